@@ -15,6 +15,7 @@ const FITS_ANY_WINDOW: usize = 250;
 pub struct Server {
     client: Client<OpenAIConfig>,
     model: String,
+    key: String,
     /// For messages: the URL without its credentials or path.
     origin: String,
     host: String,
@@ -54,6 +55,7 @@ impl Server {
         Ok(Self {
             client: Client::build(http_client(patchsleuth_outbound::model_client(&parsed))?, config),
             model: model.into(),
+            key: api_key.into(),
             origin,
             host,
         })
@@ -110,6 +112,9 @@ impl Server {
     }
 
     fn explain(&self, error: OpenAIError) -> EmbedError {
+        // A server may quote the key that it refuses, and this message goes to clients.
+        let hidden = |said: &str| if self.key.is_empty() { said.into() } else { said.replace(&self.key, "[key]") };
+        let quoted = |said: &str| printable(&shorten(hidden(said).trim(), 200));
         let (status, said) = match error {
             OpenAIError::ApiError(reply) => (Some(reply.status_code.as_u16().into()), quoted(&reply.api_error.message)),
             // The client drops the status of an error that is not in OpenAI's shape, such as those of vLLM and of
@@ -142,8 +147,4 @@ impl Server {
 fn halve(text: &mut String) {
     let half = text.floor_char_boundary(text.len() / 2);
     text.truncate(text[..half].rfind('\n').filter(|end| *end > half / 2).unwrap_or(half));
-}
-
-fn quoted(said: &str) -> String {
-    printable(&shorten(said.trim(), 200))
 }

@@ -103,6 +103,19 @@ mod tests {
     }
 
     #[test]
+    fn files_of_the_first_format_are_read_whole() {
+        let cases = include_str!("../tests/samples/cases-v1.jsonl");
+        assert_eq!(read_cases(cases.as_bytes()).unwrap().iter().map(line_of).collect::<String>(), cases);
+        let run = include_str!("../tests/samples/run-v1.jsonl");
+        assert_eq!(read_outcomes(run.as_bytes()).unwrap().iter().map(line_of).collect::<String>(), run);
+        let [repair] = &read_repair_cases(include_bytes!("../tests/samples/repairs-v1.jsonl")).unwrap()[..] else {
+            panic!()
+        };
+        assert_eq!((&*repair.hidden_files["check.sh"], repair.test.as_deref()), ("false", Some("make check")));
+        assert_eq!(repair.fixes, ["4f68e96"]);
+    }
+
+    #[test]
     fn errors_name_their_cause() {
         for (text, cause) in [
             (format!("{LINE}\n{}", LINE.replace("ABCDEF0", "main")), "\"main\" is not a commit hash"),

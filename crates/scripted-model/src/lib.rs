@@ -168,6 +168,6 @@ fn read_request(stream: &TcpStream) -> io::Result<Received> {
     let mut head = String::new();
     while reader.read_line(&mut head)? > "\r\n".len() {}
     let length = head.lines().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
-    let body = serde_json::from_reader(reader.take(length.unwrap_or(0)))?;
+    let body = length.map(|length| serde_json::from_reader(reader.take(length))).transpose()?.unwrap_or_default();
     Ok(Received { head, body, at: Instant::now() })
 }

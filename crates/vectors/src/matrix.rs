@@ -197,13 +197,4 @@ mod tests {
             assert_eq!(commits(&path), [kept, &[3]].concat());
         }
     }
-
-    #[test]
-    fn the_first_format_still_opens() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        fs::write(&file, [&b"PSVECTR1\x01\0\0\0"[..], &[7; 20], b"\0\0\x80\x3f"].concat()).unwrap();
-        let matrix = Matrix::open(file.path()).unwrap().unwrap();
-        let rows: Vec<_> = matrix.rows(&None).map(|(commit, vector)| (commit, dot(vector, &[0.5]))).collect();
-        assert_eq!(rows, [(CommitId([7; 20]), 0.5)]);
-    }
 }

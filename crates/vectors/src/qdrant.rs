@@ -177,3 +177,19 @@ impl From<QdrantError> for StoreError {
         Self::Qdrant(printable(&shorten(&cause, 300)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_layout_keeps_its_names() {
+        let space = Space { repository: RepoId("/srv/shelf".into()), model: "m".into() };
+        assert_eq!(collection(&space), "patchsleuth_v1_62c66a7a5dd70c3146618063c344e531");
+        assert_eq!(point_id(&space, CommitId([7; 20])), "08dece43-5138-f564-995a-085a08017703".into());
+        assert_eq!(
+            tenant(&space.repository),
+            Condition::matches("repository", "ef999cde02e4aa94faa30cf3c34c9cc9".to_owned())
+        );
+    }
+}

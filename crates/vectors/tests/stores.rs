@@ -135,3 +135,13 @@ async fn concurrent_writers_lose_nothing(open: Open<'_>, space: Space) {
     writers.join_all().await;
     assert_eq!(open().stored(&space, Among::All).await.unwrap(), (0..90).map(commit).collect());
 }
+
+#[tokio::test]
+async fn a_matrix_of_the_first_format_is_found_and_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("ef999cde02e4aa94faa30cf3c34c9cc9/62c66a7a5dd70c3146618063c344e531.matrix");
+    std::fs::create_dir(file.parent().unwrap()).unwrap();
+    std::fs::write(file, [&b"PSVECTR1\x01\0\0\0"[..], &[7; 20], b"\0\0\x80\x3f"].concat()).unwrap();
+    let space = Space { repository: RepoId("/srv/shelf".into()), model: "m".into() };
+    assert_eq!(nearest(&VectorStore::matrix(folder.path().into()), &space, &[0.5]).await, [(CommitId([7; 20]), 100)]);
+}

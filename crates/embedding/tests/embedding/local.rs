@@ -3,7 +3,7 @@ use std::path::Path;
 use patchsleuth_domain::Advisory;
 use patchsleuth_embedding::{Embedder, Hub, Location, Settings};
 
-use crate::script::serve;
+use crate::serve;
 
 fn settings(model: &str, url: &str, cache: &Path, offline: bool) -> Settings {
     let hub = Hub { url: url.into(), token: None, cache: cache.into(), offline };
@@ -22,22 +22,22 @@ async fn failure(settings: Settings) -> String {
 #[tokio::test]
 async fn nothing_is_fetched_offline_or_for_a_name_that_is_a_path() {
     let cache = tempfile::tempdir().unwrap();
-    let (url, requests) = serve(&[(404, "")]);
+    let (url, server) = serve(&[(404, "")]);
     assert!(failure(settings("a/b", &url, cache.path(), true)).await.contains("the network is forbidden"));
     assert!(failure(settings("a/../b", &url, cache.path(), false)).await.contains("neither a folder nor"));
-    assert!(requests.try_recv().is_err());
+    assert!(server.received().is_empty());
 }
 
 #[tokio::test]
 async fn a_failed_download_leaves_nothing_and_a_whole_one_is_kept() {
     let cache = tempfile::tempdir().unwrap();
-    let (url, requests) = serve(&[(200, "{}"), (500, ""), (200, "{}"), (404, ""), (200, "weights")]);
+    let (url, server) = serve(&[(200, "{}"), (500, ""), (200, "{}"), (404, ""), (200, "weights")]);
     assert!(failure(settings("a/b", &url, cache.path(), false)).await.contains("cannot download"));
     assert_eq!(cache.path().read_dir().unwrap().count(), 0);
     for offline in [false, true] {
         assert!(failure(settings("a/b", &url, cache.path(), offline)).await.contains("is unusable: tokenizer.json"));
     }
-    assert!(requests.iter().last().unwrap().starts_with("GET /a/b/resolve/main/onnx/model_quantized.onnx "));
+    assert!(server.received().last().unwrap().head.starts_with("GET /a/b/resolve/main/onnx/model_quantized.onnx "));
 }
 
 #[tokio::test]
