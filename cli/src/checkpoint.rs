@@ -1,11 +1,19 @@
 //! Keeps an investigation's last checkpoint in the data folder, so that the same command resumes it.
 
-use std::{fs, io::Write, path::PathBuf};
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use patchsleuth_domain::Repair;
 use patchsleuth_wire::pb;
 
 use crate::{confirmed::repository_name, failure::Failure, settings::Settings, view};
+
+/// A run that nobody has resumed for this long is given up.
+const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 
 pub struct Checkpoint(PathBuf);
 
@@ -13,7 +21,8 @@ impl Checkpoint {
     /// The name need only keep runs apart. The agent itself checks that the content belongs to the question.
     pub fn of(settings: &Settings, request: &pb::RepairRequest) -> Result<Self, Failure> {
         let text = request.advisory.as_ref().map(|advisory| [&advisory.summary, &advisory.details]);
-        let question = format!("{:?}", (repository_name(&request.repository), &request.at, text, &request.test));
+        let question =
+            serde_json::json!([repository_name(&request.repository), request.at, text, request.test]).to_string();
         let name = format!("{:016x}.json", xxhash_rust::xxh3::xxh3_64(question.as_bytes()));
         Ok(Self(settings.home()?.join("repairs").join(name)))
     }
@@ -25,7 +34,7 @@ impl Checkpoint {
     /// A run goes on even if it cannot be saved.
     pub fn save(&self, checkpoint: &str) {
         let write = || {
-            let folder = self.0.parent().unwrap_or(&self.0);
+            let folder = self.folder();
             fs::create_dir_all(folder)?;
             let mut draft = tempfile::NamedTempFile::new_in(folder)?;
             draft.write_all(checkpoint.as_bytes())?;
@@ -37,10 +46,20 @@ impl Checkpoint {
         }
     }
 
-    /// It stays while there is something to go on to.
+    /// It stays while there is something to go on to. Those of abandoned runs go too.
     pub fn settle(&self, repair: &Repair) {
         if repair.investigation.is_some() && !matches!(repair.code.as_str(), "interrupted" | "diagnosed") {
             let _ = fs::remove_file(&self.0);
         }
+        for entry in fs::read_dir(self.folder()).into_iter().flatten().flatten() {
+            let saved = entry.metadata().and_then(|metadata| metadata.modified());
+            if saved.is_ok_and(|saved| saved.elapsed().is_ok_and(|age| age > KEPT_FOR)) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+
+    fn folder(&self) -> &Path {
+        self.0.parent().unwrap_or(&self.0)
     }
 }

@@ -52,17 +52,20 @@ SECONDS=0
   --agent always --agent-tokens 30000 --agent-seconds "$seconds" "${options[@]}" >"$work/result.json"
 echo "ended after $SECONDS of $seconds seconds"
 [ "$SECONDS" -le $((seconds + 10)) ]
-python3 - "$command" "$work/result.json" <<'PYTHON'
-import json, sys
+python3 - "$command" "$work/result.json" "$work/fix.patch" <<'PYTHON'
+import json, os, sys
 
 result = json.load(open(sys.argv[2]))
 print(json.dumps(result, indent=2))
 if sys.argv[1] == "find":
     usage = result["agent"]["usage"]
-    assert result["agent"]["answer"] in ("picked", "none_of_these")
+    assert result["agent"]["answer"] in ("picked", "none_of_these") and not usage["estimated"]
 else:
     usage, rows = result["investigation"]["usage"], result["investigation"]["matrix"]
     assert result["code"] != "interrupted" or "budget" in result["reason"]
-    assert result["status"] != "verified" or (rows and all(row["after"]["outcome"] == "passed" for row in rows))
-assert 0 < usage["input_tokens"] + usage["output_tokens"] <= 30000 and not usage["estimated"]
+    if result["status"] == "verified":
+        assert any(row["before"]["outcome"] == "reproduced" for row in rows)
+        assert all(row["after"]["outcome"] == "passed" for row in rows)
+    assert os.path.exists(sys.argv[3]) == (result["status"] != "failed")
+assert 0 < usage["input_tokens"] + usage["output_tokens"] <= 30000
 PYTHON

@@ -1,10 +1,6 @@
 //! `patchsleuth locate`.
 
-use std::{
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use patchsleuth_domain::{PastIssue, Profile, Suspects};
@@ -12,7 +8,7 @@ use patchsleuth_formats::{MAX_ISSUES_BYTES, read_issues};
 use patchsleuth_wire::{Wire, decode, pb};
 
 use crate::{
-    advisory_input::AdvisoryArgs,
+    advisory_input::{AdvisoryArgs, read_limited},
     client::{Client, RepositoryArgs},
     failure::Failure,
     settings::Settings,
@@ -70,8 +66,6 @@ impl Locate {
 
 fn issues(path: &Path) -> Result<Vec<PastIssue>, Failure> {
     let refuse = |cause: String| Failure::BadInput(format!("cannot read the issues {}: {cause}", path.display()));
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_ISSUES_BYTES as u64 + 1).read_to_end(&mut bytes));
-    read.map_err(|error| refuse(error.to_string()))?;
+    let bytes = read_limited(path, MAX_ISSUES_BYTES).map_err(|error| refuse(error.to_string()))?;
     read_issues(&bytes).map_err(|invalid| refuse(invalid.0))
 }

@@ -75,9 +75,7 @@ impl Repair {
         if real(self.output.as_deref()).is_some_and(|output| Some(output) == real(self.advisory.path())) {
             return Err(Failure::BadInput("--output would overwrite the advisory".into()));
         }
-        if settings.server.is_some() && settings.sandbox.are_given() {
-            return Err(Failure::BadInput("a server has its own sandbox options: pass them to `serve`".into()));
-        }
+        refuse_idle_sandbox_options(settings)?;
         // A place that cannot be written is found out before the tests run, not after.
         self.output.as_deref().map(draft).transpose()?;
         let output = self.output.unwrap_or_default();
@@ -106,10 +104,7 @@ impl Repair {
             progress.checkpoint.map_or_else(|| view::note(progress.message), |checkpoint| saved.save(&checkpoint));
             std::future::ready(())
         };
-        let repair = tokio::select! {
-            repair = follow(&client, request, show) => repair?,
-            Ok(()) = interruption() => return Err(Failure::Fault("the repair was interrupted".into())),
-        };
+        let repair = unless_interrupted(follow(&client, request, show)).await??;
         if !repair.patch.is_empty() {
             let mut file = draft(&output)?;
             let written = file.write_all(&repair.patch).and_then(|()| Ok(file.persist(&output)?));
@@ -124,6 +119,13 @@ impl Repair {
             _ => Ok(()),
         }
     }
+}
+
+pub fn refuse_idle_sandbox_options(settings: &Settings) -> Result<(), Failure> {
+    if settings.server.is_some() && settings.sandbox.are_given() {
+        return Err(Failure::BadInput("a server has its own sandbox options: pass them to `serve`".into()));
+    }
+    Ok(())
 }
 
 /// Runs a repair to its end, and tells of each step on the way.
@@ -143,11 +145,13 @@ pub async fn follow<F: Future<Output = ()>>(
 }
 
 /// Dying of the signal would leave the scratch copy behind, and an unconfined test running.
-async fn interruption() -> std::io::Result<()> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+pub async fn unless_interrupted<T>(work: impl Future<Output = T>) -> Result<T, Failure> {
+    let sent = async |kind| signal(kind).ok()?.recv().await;
+    let interrupted = || Err(Failure::Fault("the repair was interrupted".into()));
     tokio::select! {
-        _ = interrupt.recv() => Ok(()),
-        _ = terminate.recv() => Ok(()),
+        done = work => Ok(done),
+        Some(()) = sent(SignalKind::interrupt()) => interrupted(),
+        Some(()) = sent(SignalKind::terminate()) => interrupted(),
     }
 }
 

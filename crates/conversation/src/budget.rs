@@ -2,6 +2,7 @@
 
 use std::{ops::AddAssign, str::FromStr, time::Duration};
 
+use patchsleuth_domain::ModelUsage;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,6 +27,11 @@ impl Budget {
     pub(crate) fn reply_tokens(&self) -> u64 {
         (self.context / 8).clamp(256, 8192)
     }
+
+    /// The rest of the window, which a request may fill.
+    pub(crate) fn request_tokens(&self) -> u64 {
+        self.context.saturating_sub(self.reply_tokens())
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -44,6 +50,18 @@ pub struct Usage {
 impl Usage {
     pub fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
+    }
+
+    /// As results report it.
+    pub fn over(self, turns: u32) -> ModelUsage {
+        let Self { input_tokens, cached_tokens, output_tokens, cost, estimated } = self;
+        ModelUsage { turns, input_tokens, cached_tokens, output_tokens, estimated, cost }
+    }
+}
+
+impl From<ModelUsage> for Usage {
+    fn from(ModelUsage { input_tokens, cached_tokens, output_tokens, estimated, cost, .. }: ModelUsage) -> Self {
+        Self { input_tokens, cached_tokens, output_tokens, cost, estimated }
     }
 }
 
@@ -90,4 +108,4 @@ impl Prices {
 }
 
 /// Fewer than prose has, because code and hashes split into short tokens.
-pub(crate) const BYTES_PER_TOKEN: u64 = 3;
+pub const BYTES_PER_TOKEN: u64 = 3;

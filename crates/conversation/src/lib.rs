@@ -13,10 +13,9 @@ mod tool;
 mod trace;
 mod transcript;
 
-pub use budget::{Budget, Prices, Usage};
+pub use budget::{BYTES_PER_TOKEN, Budget, Prices, Usage};
 pub use model::{Call, Message, Model, ModelError, Reply, Request};
 pub use run::{Conversation, Discipline, Ending, Outcome};
 pub use server::{ApiKey, InvalidSetting, ModelServer, ServerSettings};
-pub use tokio_util::sync::CancellationToken;
 pub use tool::{Step, Task, Tool, ToolSpec, Toolbox, schema_of};
 pub use trace::{Exchange, InvalidTrace, Replay, Trace};

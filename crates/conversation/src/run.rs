@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::{
-    Budget, Call, CancellationToken, Message, Model, ModelError, Reply, Request, Step, Task, ToolSpec, Toolbox, Trace,
-    Usage, budget::BYTES_PER_TOKEN, correction, transcript::Transcript,
+    Budget, Call, Message, Model, ModelError, Reply, Request, Step, Task, ToolSpec, Toolbox, Trace, Usage,
+    budget::BYTES_PER_TOKEN, correction, transcript::Transcript,
 };
 
 /// After this many wasted turns in a row, a guided conversation goes to its last turn.
@@ -44,8 +44,6 @@ pub enum Ending {
     OutOfTokens,
     #[error("the time budget ran out")]
     OutOfTime,
-    #[error("the conversation was cancelled")]
-    Cancelled,
     #[error(transparent)]
     Model(#[from] ModelError),
     #[error("a tool failed: {0}")]
@@ -60,13 +58,8 @@ pub struct Outcome<Answer> {
 }
 
 impl<Action: Send> Conversation<Action> {
-    /// Dropping the future also cancels the conversation, but loses its usage and trace.
-    pub async fn run<T: Task<Action = Action>>(
-        &self,
-        model: &impl Model,
-        task: &mut T,
-        cancel: &CancellationToken,
-    ) -> Outcome<T::Answer> {
+    /// Dropping the future cancels the conversation.
+    pub async fn run<T: Task<Action = Action>>(&self, model: &impl Model, task: &mut T) -> Outcome<T::Answer> {
         let opening = self.opening();
         let mut run = Run {
             conversation: self,
@@ -79,16 +72,21 @@ impl<Action: Send> Conversation<Action> {
                 exchanges: Vec::new(),
             },
             usage: Usage::default(),
-            room: self.budget.context.saturating_sub(self.budget.reply_tokens()),
+            room: self.budget.request_tokens(),
             tokens_per_byte: 1.0 / BYTES_PER_TOKEN as f64,
         };
         let answer = tokio::select! {
             biased;
-            () = cancel.cancelled() => Err(Ending::Cancelled),
             () = tokio::time::sleep(self.budget.time) => Err(Ending::OutOfTime),
             answer = run.turns(model, task) => answer,
         };
         Outcome { answer, usage: run.usage, trace: run.trace }
+    }
+
+    /// How much more text the window holds than the opening and the tools.
+    pub fn spare_bytes(&self) -> usize {
+        let first = Request { messages: &self.opening(), tools: self.tools.specs(), must_call: None, reply_tokens: 0 };
+        (self.budget.request_tokens() * BYTES_PER_TOKEN).saturating_sub(first.size()) as usize
     }
 
     fn opening(&self) -> Vec<Message> {

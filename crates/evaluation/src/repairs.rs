@@ -32,6 +32,7 @@ pub struct RepairOutcome {
     pub resolved: Option<bool>,
     /// What the repair said of itself.
     pub status: Option<RepairStatus>,
+    pub code: Option<String>,
     pub reason: String,
     pub tokens: u64,
     pub cost: Option<f64>,
@@ -48,6 +49,7 @@ impl RepairOutcome {
             id: case.id.clone(),
             resolved,
             status: Some(repair.status),
+            code: Some(repair.code.clone()),
             reason: repair.reason.clone(),
             tokens: usage.input_tokens.saturating_add(usage.output_tokens),
             cost: usage.cost,
@@ -55,7 +57,7 @@ impl RepairOutcome {
     }
 
     pub fn unscored(case: &RepairCase, reason: String) -> Self {
-        Self { id: case.id.clone(), resolved: None, status: None, reason, tokens: 0, cost: None }
+        Self { id: case.id.clone(), resolved: None, status: None, code: None, reason, tokens: 0, cost: None }
     }
 }
 
@@ -66,6 +68,8 @@ pub struct RepairScores {
     pub verified: usize,
     /// Verified, and yet the hidden test fails.
     pub falsely_verified: usize,
+    /// Scored as not resolved, though a budget or the model's server may be all that stood in the way.
+    pub interrupted: usize,
     pub tokens: u64,
     pub cost: Option<f64>,
     pub cases: Vec<RepairOutcome>,
@@ -79,6 +83,7 @@ impl RepairScores {
             resolved: cases.iter().filter(|case| case.resolved == Some(true)).count(),
             verified: verified().count(),
             falsely_verified: verified().filter(|case| case.resolved == Some(false)).count(),
+            interrupted: cases.iter().filter(|case| case.code.as_deref() == Some("interrupted")).count(),
             tokens: cases.iter().map(|case| case.tokens).fold(0, u64::saturating_add),
             cost: cases.iter().filter_map(|case| case.cost).reduce(|a, b| a + b),
             cases,

@@ -1,5 +1,7 @@
 //! The stages from a report to a Vulnerability Model.
 
+use std::collections::BTreeSet;
+
 use patchsleuth_conversation::Model;
 use patchsleuth_domain::{Investigator, MatrixRow, Objection, ProbeFile, RowKind, VulnerabilityModel};
 use serde::Serialize;
@@ -77,16 +79,13 @@ impl<M: Model> Run<'_, M> {
 
     /// The harness goes first, and the reviewer is spent only on evidence that holds up.
     pub(crate) async fn review_evidence(&self, state: &mut State) -> Result<(), Interruption> {
-        let mut model = evidence::assemble(state, &self.tree());
-        let probed = self.tree().with_probes(&model.files)?;
-        let mut rows = matrix::rows(&model, self.case.test.as_deref());
-        Harness::new(probed.clone(), &self.case.sandbox).baseline(&mut rows).await?;
+        let (mut model, mut rows) = self.observe(state).await?;
         model.objections = evidence::objections(&model, &rows);
         if model.objections.is_empty() {
             model.objections = self.uncoupled(&model, &rows).await?;
         }
         if model.objections.is_empty() {
-            let brief = diagnosis(self.report(), &model, &rows);
+            let (brief, probed) = (diagnosis(self.report(), &model, &rows), self.tree().with_probes(&model.files)?);
             let review: Option<EvidenceReview> =
                 self.converse(prompts::EVIDENCE_REVIEWER, brief, probed, &mut Rights::Read, self.tokens_left()).await?;
             if let Some(EvidenceReview { objections, open_claims }) = review {
@@ -110,16 +109,39 @@ impl<M: Model> Run<'_, M> {
         Ok(())
     }
 
+    /// The machine, its mounts or the tree may have changed since a checkpoint, and then a row could pass for that
+    /// reason alone. So the diagnosis stands only if the evidence still says the same.
+    pub(crate) async fn recheck(&self, state: &mut State) -> Result<(), Interruption> {
+        let Some(saved) = state.report.vulnerability.clone() else { return Ok(()) };
+        let (seen, mut rows) = self.observe(state).await?;
+        let (confirmed, open_claims, objections) =
+            (saved.confirmed, saved.open_claims.clone(), saved.objections.clone());
+        let is_same = saved == VulnerabilityModel { confirmed, open_claims, objections, ..seen };
+        rows.extend(matrix::claim_rows(&saved));
+        let gist = |row: &MatrixRow| (row.kind, row.probe.clone(), row.before.outcome);
+        if !is_same || !rows.iter().map(gist).eq(state.report.matrix.iter().map(gist)) {
+            state.forget_diagnosis();
+        }
+        Ok(())
+    }
+
+    /// The investigators' records as one model, and its rows as they run on the unpatched tree.
+    async fn observe(&self, state: &State) -> Result<(VulnerabilityModel, Vec<MatrixRow>), Interruption> {
+        let model = evidence::assemble(state, &self.tree());
+        let mut rows = matrix::rows(&model, self.case.test.as_deref());
+        Harness::new(self.tree().with_probes(&model.files)?, &self.case.sandbox).baseline(&mut rows).await?;
+        Ok((model, rows))
+    }
+
     async fn uncoupled(&self, model: &VulnerabilityModel, rows: &[MatrixRow]) -> Result<Vec<Objection>, Interruption> {
-        let mut tree = self.tree().with_probes(&model.files)?;
-        for cause in &model.root_causes {
-            tree.empty(&cause.path);
+        let rows: Vec<_> = rows.iter().filter(|row| row.kind != RowKind::Test).cloned().collect();
+        let paths: BTreeSet<_> = model.root_causes.iter().map(|cause| cause.path.as_str()).collect();
+        let mut hollow = Vec::new();
+        for path in paths {
+            let tree = self.tree().with_probes(&model.files)?.with_emptied([path]);
+            hollow.push((path, Harness::new(tree, &self.case.sandbox).outcomes(&rows).await?));
         }
-        let (mut harness, mut outcomes) = (Harness::new(tree, &self.case.sandbox), Vec::new());
-        for row in rows.iter().take_while(|row| row.kind != RowKind::Test) {
-            outcomes.push(harness.run(row).await?.outcome);
-        }
-        Ok(evidence::uncoupled(rows, &outcomes))
+        Ok(evidence::uncoupled(&rows, &hollow))
     }
 
     fn report(&self) -> Brief {

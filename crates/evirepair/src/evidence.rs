@@ -1,6 +1,8 @@
 //! Puts the investigators' records together as a Vulnerability Model, and finds the faults that need no judgement.
 
-use patchsleuth_domain::{Claim, Investigator, MatrixRow, Objection, RowKind, RowOutcome, VulnerabilityModel};
+use patchsleuth_domain::{
+    Claim, Investigator, MatrixRow, Objection, PathKind, RowKind, RowOutcome, VulnerabilityModel,
+};
 
 use crate::{
     matrix::describe,
@@ -13,7 +15,9 @@ use crate::{
 pub(crate) fn assemble(state: &State, tree: &Tree) -> VulnerabilityModel {
     let claim = |Citation { statement, path, line, quote }| {
         let path = plain(&path).to_owned();
-        Claim { line: tree.find_quote(&path, &quote, line), statement, path, quote }
+        // A document may only repeat the report, and a test is no part of the program.
+        let is_code = !PathKind::is_prose(path.as_bytes()) && !PathKind::serves_tests(path.as_bytes());
+        Claim { line: tree.find_quote(&path, &quote, line).filter(|_| is_code), statement, path, quote }
     };
     let (reachability, boundary) =
         (state.reachability.clone().unwrap_or_default(), state.boundary.clone().unwrap_or_default());
@@ -39,7 +43,9 @@ pub(crate) fn objections(model: &VulnerabilityModel, rows: &[MatrixRow]) -> Vec<
         object(Reachability, "There is no root cause, or no attack path.".into());
     }
     for claim in model.root_causes.iter().chain(&model.attack_path).filter(|claim| claim.line.is_none()) {
-        object(Reachability, format!("No code backs \"{}\": its quotation is not in {}.", claim.statement, claim.path));
+        let Claim { statement, path, .. } = claim;
+        let cause = "does not hold its quotation, or is a test or a document";
+        object(Reachability, format!("No code backs \"{statement}\": {path} {cause}."));
     }
     if model.oracle.is_none() {
         object(Reproducer, "There is no oracle.".into());
@@ -68,18 +74,29 @@ pub(crate) fn objections(model: &VulnerabilityModel, rows: &[MatrixRow]) -> Vec<
     found
 }
 
-/// `hollow` is what each row did with the root causes' files emptied. A probe that does not notice never ran them.
-pub(crate) fn uncoupled(rows: &[MatrixRow], hollow: &[RowOutcome]) -> Vec<Objection> {
-    let kinds = [
-        (RowKind::Oracle, Investigator::Reproducer),
-        (RowKind::Variant, Investigator::Boundary),
-        (RowKind::Preserved, Investigator::Boundary),
-    ];
-    let noticed =
-        |kind| rows.iter().zip(hollow).any(|(row, &outcome)| row.kind == kind && outcome != row.before.outcome);
-    let objection = |(kind, investigator)| Objection {
-        investigator,
-        problem: format!("No {kind} row runs the code at fault: emptying the root causes' files changes nothing."),
+/// `hollow` has each file with a root cause, and what the rows did with that file emptied. A probe that does not notice
+/// never ran it.
+pub(crate) fn uncoupled(rows: &[MatrixRow], hollow: &[(&str, Vec<RowOutcome>)]) -> Vec<Objection> {
+    use Investigator::*;
+    let noticed = |outcomes: &[RowOutcome], by: &dyn Fn(&MatrixRow) -> bool| {
+        rows.iter().zip(outcomes).any(|(row, &outcome)| by(row) && outcome != row.before.outcome)
     };
-    kinds.into_iter().filter(|(kind, _)| !noticed(*kind)).map(objection).collect()
+    let fires = |row: &MatrixRow| row.before.outcome == RowOutcome::Reproduced;
+    let mut found = Vec::new();
+    for (kind, investigator) in
+        [(RowKind::Oracle, Reproducer), (RowKind::Variant, Boundary), (RowKind::Preserved, Boundary)]
+    {
+        let counts = |row: &MatrixRow| row.kind == kind && (kind == RowKind::Preserved || fires(row));
+        if !hollow.iter().any(|(_, outcomes)| noticed(outcomes, &counts)) {
+            let problem = format!("No {kind} row runs the code at fault: emptying its files changes nothing.");
+            found.push(Objection { investigator, problem });
+        }
+    }
+    if found.is_empty() {
+        found.extend(hollow.iter().filter(|(_, outcomes)| !noticed(outcomes, &fires)).map(|(path, _)| Objection {
+            investigator: Boundary,
+            problem: format!("{path} is said to hold a root cause, and no attack runs it. Add a variant that does."),
+        }));
+    }
+    found
 }

@@ -5,6 +5,7 @@
 
 mod diagnosis;
 mod evidence;
+mod guard;
 mod matrix;
 mod prompts;
 mod records;

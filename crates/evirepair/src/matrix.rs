@@ -44,56 +44,90 @@ fn row(kind: RowKind, probe: Probe) -> MatrixRow {
 /// Runs rows in order on a fresh copy of a tree.
 pub(crate) struct Harness {
     workspace: Workspace,
+    /// The command of the build row, once that has run.
+    build: Option<String>,
     unbuilt: bool,
 }
 
 impl Harness {
     pub fn new(tree: Tree, sandbox: &Arc<Sandbox>) -> Self {
-        Self { workspace: Workspace::new(tree, sandbox), unbuilt: false }
+        Self { workspace: Workspace::new(tree, sandbox), build: None, unbuilt: false }
     }
 
-    pub async fn run(&mut self, row: &MatrixRow) -> Result<RowRun, Error> {
-        let blocked = |cause: &str| RowRun { outcome: RowOutcome::Blocked, exit_status: None, output: cause.into() };
-        if self.unbuilt {
-            return Ok(blocked("the build failed"));
-        }
-        // Patched code has run in this copy, and may have rewritten the probes.
-        self.workspace.restore(PROBES);
-        let run = match self.workspace.run(&row.probe.command).await {
-            Err(Error::UnsafePath(path)) => blocked(&format!("{path} could not be written")),
-            outcome => judge(&row.probe, &outcome?),
-        };
-        self.unbuilt = row.kind == RowKind::Build && run.outcome != RowOutcome::Passed;
-        Ok(run)
-    }
-
-    /// Fills in `before`. Each probe runs twice, and one that does not repeat itself is of no use.
+    /// Fills in `before`.
     pub async fn baseline(mut self, rows: &mut [MatrixRow]) -> Result<(), Error> {
         for row in rows {
-            row.before = self.run(row).await?;
-            if row.is_sound() && !matches!(row.kind, RowKind::Build | RowKind::Test) {
-                let again = self.run(row).await?.outcome;
-                if again != row.before.outcome {
-                    row.before.output = format!("two runs differed: {}, then {again}", row.before.outcome);
-                    row.before.outcome = RowOutcome::Blocked;
-                }
-            }
+            row.before = self.settled(row).await?;
         }
         Ok(())
     }
 
-    /// Fills in `after`, and says what is wrong with the patch.
+    /// Fills in `after`, and says which rows do not pass.
     pub async fn validate(mut self, rows: &mut [MatrixRow]) -> Result<Vec<String>, Error> {
         let mut findings = Vec::new();
         for row in rows.iter_mut().filter(|row| row.is_sound()) {
             let skipped = self.unbuilt;
-            row.after = self.run(row).await?;
+            row.after = self.settled(row).await?;
             if row.after.outcome != RowOutcome::Passed && !skipped {
                 findings.push(describe(row, &row.after));
             }
         }
         Ok(findings)
     }
+
+    /// What each row does on a tree that was broken on purpose. All run even if the build fails, or a row that needs
+    /// none of the project's code could not be told from the others.
+    pub async fn outcomes(mut self, rows: &[MatrixRow]) -> Result<Vec<RowOutcome>, Error> {
+        let mut outcomes = Vec::new();
+        for row in rows {
+            outcomes.push(self.run(row).await?.outcome);
+        }
+        Ok(outcomes)
+    }
+
+    /// A probe runs twice, and one that does not repeat itself is of no use.
+    async fn settled(&mut self, row: &MatrixRow) -> Result<RowRun, Error> {
+        if self.unbuilt {
+            return Ok(blocked("the build failed".into()));
+        }
+        let run = self.run(row).await?;
+        self.unbuilt = row.kind == RowKind::Build && run.outcome != RowOutcome::Passed;
+        let has_an_answer = matches!(run.outcome, RowOutcome::Passed | RowOutcome::Reproduced);
+        if has_an_answer && !matches!(row.kind, RowKind::Build | RowKind::Test) {
+            let again = self.run(row).await?.outcome;
+            if again != run.outcome {
+                return Ok(blocked(format!("two runs differed: {}, then {again}", run.outcome)));
+            }
+        }
+        Ok(run)
+    }
+
+    async fn run(&mut self, row: &MatrixRow) -> Result<RowRun, Error> {
+        match self.outcome(row).await {
+            Err(Error::UnsafePath(path)) => Ok(blocked(format!("{path} could not be written"))),
+            outcome => Ok(judge(&row.probe, &outcome?)),
+        }
+    }
+
+    /// Probes and patched code have run in this copy. They may have rewritten the probes, or the user's tests.
+    async fn outcome(&mut self, row: &MatrixRow) -> Result<Outcome, Error> {
+        match row.kind {
+            RowKind::Build => self.build = Some(row.probe.command.clone()),
+            RowKind::Test => {
+                let patched = self.workspace.tree.only(|path| !path.starts_with(PROBES.as_bytes()));
+                self.workspace = Workspace::new(patched, &self.workspace.sandbox);
+                if let Some(build) = &self.build {
+                    self.workspace.run(build).await?;
+                }
+            }
+            _ => self.workspace.restore(PROBES),
+        }
+        self.workspace.run(&row.probe.command).await
+    }
+}
+
+fn blocked(cause: String) -> RowRun {
+    RowRun { outcome: RowOutcome::Blocked, exit_status: None, output: cause }
 }
 
 pub(crate) fn describe(row: &MatrixRow, run: &RowRun) -> String {

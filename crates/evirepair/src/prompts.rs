@@ -1,6 +1,5 @@
 //! What each agent is told. These are advice: the rules that matter are enforced by the harness.
 
-use patchsleuth_domain::shorten;
 use serde::Serialize;
 
 pub(crate) const COORDINATOR: &str = "\
@@ -12,7 +11,8 @@ smallest command that does so here, and try it.";
 pub(crate) const REACHABILITY: &str = "\
 Find out whether an attacker's input can get from a public entry point to the dangerous operation, and trace it step by \
 step. Then name the root causes. Search for the same mistake in sibling functions and other files, since a fix must \
-cover them all. Quote the code for each claim: a claim whose quotation is not in the file counts for nothing.";
+cover them all. Quote the code for each claim: a claim whose quotation is not in the file counts for nothing, \
+and neither does one that quotes a test or a document.";
 
 pub(crate) const REPRODUCER: &str = "\
 Write a probe that makes the reported flaw happen, through the project's real code and a public entry point, and try \
@@ -24,7 +24,7 @@ the obvious one, such as other encodings, forms and entry points, so that a patc
 probes for legitimate uses that an overeager patch would break. Try them all.";
 
 pub(crate) const PROBING: &str = "\
-A probe is a shell command, run from the root of a fresh copy after the build. It must call the repository's code, not \
+A probe is a shell command, run from the root of a copy after the build. It must call the repository's code, not \
 a copy of it, and not judge by reading the source. An attack prints its unsafe text today; after any sensible fix, \
 whether that refuses the input or neutralises it, it prints its safe text and exits 0. Keep temporary files in $TMPDIR, \
 and show a hang by using `timeout`.";
@@ -42,8 +42,8 @@ write the patch. A good fix enforces the boundary where every path has to pass, 
 
 pub(crate) const SYNTHESIZER: &str = "\
 Write the patch for a diagnosed security flaw. Remove every root cause with a small change in the project's style. Do \
-not filter the probes' own inputs, and do not refuse legitimate ones. Probes and tests cannot be changed. Run the matrix \
-before you submit: it will be run again, and a reviewer will read your diff.";
+not filter the probes' own inputs, and do not refuse legitimate ones. Probes, tests and build files cannot be changed. \
+Run the matrix before you submit: it will be run again, and a reviewer will read your diff.";
 
 pub(crate) const PATCH_REVIEWER: &str = "\
 Review a security patch. Your copy has it applied. No row of the matrix failed, but the matrix is only a sample. Refuse \
@@ -82,20 +82,25 @@ impl Brief {
     }
 
     /// Short sections stay whole, and the long ones share what is left.
-    pub fn write(&self, characters: usize) -> String {
-        let mut lengths: Vec<_> = self.sections.iter().map(|(_, text)| text.chars().count()).collect();
+    pub fn write(&self, bytes: usize) -> String {
+        let mut lengths: Vec<_> = self.sections.iter().map(|(_, text)| text.len()).collect();
         lengths.sort_unstable();
-        let (mut room, mut longest) = (characters.saturating_sub(self.uncut.len()), 0);
+        let (mut room, mut longest) = (bytes.saturating_sub(self.uncut.len()), 0);
         for (at, &length) in lengths.iter().enumerate() {
             longest = length.min(room / (lengths.len() - at));
             room -= longest;
         }
-        self.sections
-            .iter()
-            .map(|(title, text)| format!("# {title}\n{}\n\n", shorten(text, longest)))
-            .collect::<String>()
+        self.sections.iter().map(|(title, text)| format!("# {title}\n{}\n\n", cut(text, longest))).collect::<String>()
             + &self.uncut
     }
+}
+
+/// At most `bytes` bytes, since tokens go by bytes and not by characters.
+pub(crate) fn cut(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))])
 }
 
 #[cfg(test)]
@@ -104,7 +109,7 @@ mod tests {
 
     #[test]
     fn only_long_sections_are_cut() {
-        let brief = Brief::default().text("A", "aaaaaaaaa").text("B", "bb").text("C", "").json("D", &[1, 2, 3, 4]);
-        assert_eq!(brief.write(10), "# A\naaa…\n\n# B\nbb\n\n# D\n[1,…\n\n");
+        let brief = Brief::default().text("A", "ééééé").text("B", "bb").text("C", "").json("D", &[1, 2, 3, 4]);
+        assert_eq!(brief.write(14), "# A\né…\n\n# B\nbb\n\n# D\n[1,…\n\n");
     }
 }

@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const MAX_PROBES: usize = 12;
+/// Each file that holds one costs a build.
+const MAX_ROOT_CAUSES: usize = 12;
 
 pub(crate) trait Record: Tool + Send + Sync + 'static {
     /// A correction for a record that fits its schema and still cannot be used.
@@ -67,7 +69,11 @@ pub(crate) struct Citation {
     pub quote: String,
 }
 
-impl Record for Reachability {}
+impl Record for Reachability {
+    fn fault(&self) -> Option<&'static str> {
+        (self.root_causes.len() > MAX_ROOT_CAUSES).then_some("Give at most twelve root causes.")
+    }
+}
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Attack {
@@ -205,4 +211,9 @@ pub(crate) struct PatchReview {
     pub approved: bool,
 }
 
-impl Record for PatchReview {}
+impl Record for PatchReview {
+    fn fault(&self) -> Option<&'static str> {
+        let is_torn = self.approved && self.findings.iter().any(|finding| !finding.trim().is_empty());
+        is_torn.then_some("Findings are what must change. Refuse the patch, or approve it with none.")
+    }
+}

@@ -6,9 +6,11 @@ use std::{
     time::Duration,
 };
 
-use patchsleuth_conversation::{Budget, CancellationToken, Conversation, Discipline, Ending, Model, ToolSpec, Usage};
+use patchsleuth_conversation::{
+    BYTES_PER_TOKEN, Budget, Conversation, Discipline, Ending, Model, ModelError, ToolSpec, Usage,
+};
 use patchsleuth_domain::{
-    Advisory, CommitId, FilePatch, Investigation, InvestigationOptions, ModelUsage, RepairStatus, SuspectFile,
+    Advisory, CommitId, FilePatch, Investigation, InvestigationOptions, ModelUsage, RepairStatus, RowRun, SuspectFile,
 };
 use patchsleuth_sandbox::Sandbox;
 use tokio::time::Instant;
@@ -16,7 +18,7 @@ use tokio::time::Instant;
 use crate::{
     prompts::{self, Brief},
     records::Record,
-    state::{Stage, State},
+    state::{Stage, State, case_key},
     tools::{self, Desk, Rights},
     tree::{Files, Tree},
     workspace::Workspace,
@@ -68,7 +70,7 @@ impl From<patchsleuth_sandbox::Error> for Interruption {
     }
 }
 
-/// Recorded edits and probes were allowed once, so they can fail only in a checkpoint that was tampered with.
+/// Recorded edits and probes were allowed once, so this takes a checkpoint that was tampered with.
 impl From<String> for Interruption {
     fn from(cause: String) -> Self {
         Self(format!("the checkpoint does not fit the tree ({cause})"))
@@ -88,22 +90,24 @@ impl Case {
     pub async fn investigate(&self, model: &impl Model, tell: impl Fn(Event) + Send) -> Investigated {
         let seconds = Duration::from_secs(self.options.seconds.unwrap_or(SECONDS).into());
         let run = Run { case: self, model, deadline: Instant::now() + seconds, spent: Mutex::default() };
-        let question = format!("{} {:?} {}", self.commit, self.test, self.advisory.text());
-        let key = format!("{:032x}", xxhash_rust::xxh3::xxh3_128(question.as_bytes()));
-        let mut state = State::resume(self.options.checkpoint.as_deref(), key);
+        let key = case_key(self.commit, &self.advisory.text(), self.test.as_deref(), model.name());
+        let mut state = State::resume(self.options.checkpoint.as_deref(), key, &run.tree());
         state.report.model = model.name().to_owned();
         let earlier = state.report.usage;
         let mut interruption = None;
+        if state.report.vulnerability.is_some() {
+            tell(Event::Started { step: "evidence_review", message: "running the saved evidence again".into() });
+            interruption = run.in_time(run.recheck(&mut state)).await.err();
+        }
         while interruption.is_none() && state.stage != Stage::Done {
             if self.options.diagnose_only && state.report.vulnerability.is_some() {
                 state.report.attempts.clear();
+                state.report.matrix.iter_mut().for_each(|row| row.after = RowRun::NOT_RUN);
                 break;
             }
             let (step, message) = announcement(&state);
             tell(Event::Started { step, message });
-            // Conversations end at the deadline by themselves, with their usage. This is for the harness's commands.
-            let stage = tokio::time::timeout_at(run.deadline + Duration::from_millis(100), run.stage(&mut state));
-            interruption = stage.await.unwrap_or_else(|_| Err(Interruption(Ending::OutOfTime.to_string()))).err();
+            interruption = run.in_time(run.stage(&mut state)).await.err();
             state.report.usage = run.usage(earlier);
             tell(Event::Checkpoint(state.checkpoint()));
         }
@@ -141,6 +145,12 @@ impl<M: Model> Run<'_, M> {
         }
     }
 
+    /// Conversations end at the deadline by themselves, with their usage. This is for the harness's commands.
+    async fn in_time(&self, work: impl Future<Output = Result<(), Interruption>>) -> Result<(), Interruption> {
+        let timed = tokio::time::timeout_at(self.deadline + Duration::from_millis(100), work);
+        timed.await.unwrap_or_else(|_| Err(Interruption(Ending::OutOfTime.to_string())))
+    }
+
     pub fn rounds(&self) -> u32 {
         self.case.options.rounds.unwrap_or(ROUNDS)
     }
@@ -153,9 +163,9 @@ impl<M: Model> Run<'_, M> {
         self.case.options.tokens.unwrap_or(TOKENS).saturating_sub(self.spent.lock().unwrap().1.tokens())
     }
 
-    /// A token is about three bytes, so this is half the window.
-    pub fn brief_characters(&self) -> usize {
-        self.case.context as usize * 3 / 2
+    /// Half the window.
+    pub fn brief_bytes(&self) -> usize {
+        (self.case.context * BYTES_PER_TOKEN / 2) as usize
     }
 
     /// One agent, in its own context and its own copy of the tree. `None` if it hands in nothing.
@@ -167,10 +177,10 @@ impl<M: Model> Run<'_, M> {
         rights: &mut Rights,
         tokens: u64,
     ) -> Result<Option<R>, Interruption> {
-        let conversation = Conversation {
+        let mut conversation = Conversation {
             instructions: prompts::instructions(role, R::NAME),
-            task: brief.write(self.brief_characters()),
-            first_call: Some(("list_files", patchsleuth_domain::shorten(&tree.list(""), self.brief_characters() / 8))),
+            task: String::new(),
+            first_call: Some(("list_files", prompts::cut(&tree.list(""), self.brief_bytes() / 8))),
             tools: tools::toolbox::<R>(rights),
             answer_tool: Some(ToolSpec::of::<R>()),
             budget: Budget {
@@ -181,30 +191,25 @@ impl<M: Model> Run<'_, M> {
             },
             discipline: Discipline::Guided,
         };
+        // In a small window the instructions and the tools take much of the room.
+        conversation.task = brief.write(self.brief_bytes().min(conversation.spare_bytes() * 2 / 3));
         let mut desk = Desk { workspace: Workspace::new(tree, &self.case.sandbox), rights, record: PhantomData };
-        let outcome = conversation.run(self.model, &mut desk, &CancellationToken::new()).await;
-        let mut spent = self.spent.lock().unwrap();
-        spent.0 += outcome.trace.replies().count() as u32;
+        let outcome = conversation.run(self.model, &mut desk).await;
+        let (mut spent, turns) = (self.spent.lock().unwrap(), outcome.trace.replies().count() as u32);
+        spent.0 += turns;
         spent.1 += outcome.usage;
         match outcome.answer {
             Ok(record) => Ok(Some(record)),
             Err(Ending::Unanswered | Ending::Repeated | Ending::OutOfTurns) => Ok(None),
+            // An agent that filled its own window would do so again if the run were resumed.
+            Err(Ending::Model(ModelError::ContextOverflow)) if turns > 0 => Ok(None),
             Err(ending) => Err(Interruption(ending.to_string())),
         }
     }
 
     fn usage(&self, earlier: ModelUsage) -> ModelUsage {
-        let ModelUsage { turns, input_tokens, cached_tokens, output_tokens, estimated, cost } = earlier;
-        let (new_turns, mut usage) = *self.spent.lock().unwrap();
-        usage += Usage { input_tokens, cached_tokens, output_tokens, cost, estimated };
-        let Usage { input_tokens, cached_tokens, output_tokens, cost, estimated } = usage;
-        ModelUsage {
-            turns: turns.saturating_add(new_turns),
-            input_tokens,
-            cached_tokens,
-            output_tokens,
-            estimated,
-            cost,
-        }
+        let (turns, mut usage) = *self.spent.lock().unwrap();
+        usage += earlier.into();
+        usage.over(earlier.turns.saturating_add(turns))
     }
 }

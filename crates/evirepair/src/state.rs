@@ -1,11 +1,13 @@
 //! All that an investigation knows between two stages. As JSON it is the checkpoint.
 
-use patchsleuth_domain::{Investigation, Investigator, Objection, ProbeFile};
+use patchsleuth_domain::{CommitId, Investigation, Investigator, Objection, ProbeFile};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    guard::judges_the_patch,
+    matrix::PROBES,
     records::{Boundary, Hypotheses, Reachability, Reproduction},
-    tree::Edit,
+    tree::{Edit, Tree},
 };
 
 const FORMAT_VERSION: u32 = 1;
@@ -48,12 +50,12 @@ pub(crate) struct State {
 
 impl State {
     /// A checkpoint that is damaged, of another format or of another case is passed over.
-    pub fn resume(checkpoint: Option<&str>, case: String) -> Self {
+    pub fn resume(checkpoint: Option<&str>, case: String, tree: &Tree) -> Self {
         match checkpoint.and_then(|json| serde_json::from_str::<Self>(json).ok()) {
-            Some(mut state) if state.format_version == FORMAT_VERSION && state.case == case => {
+            Some(mut state) if state.format_version == FORMAT_VERSION && state.case == case && state.fits(tree) => {
                 // A verdict is only ever reached by a run of the matrix, never read from a file.
-                if state.stage == Stage::Done {
-                    state.stage = if state.report.attempts.pop().is_some() { Stage::PatchReview } else { Stage::Done };
+                if state.stage == Stage::Done && state.report.attempts.pop().is_some() {
+                    state.stage = Stage::PatchReview;
                 }
                 state.report.resumed = true;
                 state
@@ -65,9 +67,32 @@ impl State {
         }
     }
 
+    /// Whether its probes and edits are ones that the tools would allow on this tree.
+    fn fits(&self, tree: &Tree) -> bool {
+        let Investigation { vulnerability, matrix, .. } = &self.report;
+        let is_allowed =
+            |edit: &Edit| vulnerability.as_ref().is_some_and(|model| !judges_the_patch(&edit.path, model, matrix));
+        self.probe_files.iter().all(|file| file.path.starts_with(PROBES))
+            && self.edits.iter().all(is_allowed)
+            && tree.clone().with_edits(&self.edits).and_then(|tree| tree.with_probes(&self.probe_files)).is_ok()
+    }
+
+    /// Goes back to the review of the evidence, and drops all that rested on the last one.
+    pub fn forget_diagnosis(&mut self) {
+        let Investigation { model, resumed, usage, .. } = std::mem::take(&mut self.report);
+        self.report = Investigation { model, resumed, usage, ..Investigation::default() };
+        (self.stage, self.rounds, self.edits) = (Stage::EvidenceReview, 0, Vec::new());
+    }
+
     pub fn checkpoint(&self) -> String {
         serde_json::to_string(self).expect("the state has only string keys")
     }
+}
+
+/// Names what a checkpoint answers. Saved checkpoints hold it, so it must not change.
+pub(crate) fn case_key(commit: CommitId, report: &str, test: Option<&str>, model: &str) -> String {
+    let question = serde_json::json!([commit, report, test, model]).to_string();
+    format!("{:032x}", xxhash_rust::xxh3::xxh3_128(question.as_bytes()))
 }
 
 #[cfg(test)]
@@ -76,15 +101,25 @@ mod tests {
 
     #[test]
     fn a_checkpoint_resumes_only_its_own_case() {
-        let saved = State { stage: Stage::Patch, ..State::resume(None, "a".into()) }.checkpoint();
+        let tree = Tree::of(&Default::default());
+        let at_patch = || State { stage: Stage::Patch, ..State::resume(None, "a".into(), &tree) };
+        let saved = at_patch().checkpoint();
         let later = saved.replace("\"format_version\":1", "\"format_version\":2");
+        let edited = |path: &str, old: &str| {
+            let edits = vec![Edit { path: path.into(), old: old.into(), new: "x".into() }];
+            let report = Investigation { vulnerability: Some(Default::default()), ..Default::default() };
+            State { edits, report, ..at_patch() }.checkpoint()
+        };
         for (checkpoint, case, stage) in [
             (&saved[..], "a", Stage::Patch),
             (&saved, "b", Stage::Hypotheses),
             (&saved[..40], "a", Stage::Hypotheses),
             (&later, "a", Stage::Hypotheses),
+            (&edited("a.c", ""), "a", Stage::Patch),
+            (&edited("a.c", "gone"), "a", Stage::Hypotheses),
+            (&edited("tests/a.c", ""), "a", Stage::Hypotheses),
         ] {
-            assert_eq!(State::resume(Some(checkpoint), case.into()).stage, stage);
+            assert_eq!(State::resume(Some(checkpoint), case.into(), &tree).stage, stage, "{checkpoint}");
         }
     }
 }

@@ -5,7 +5,7 @@ use patchsleuth_domain::{AttemptOutcome, MatrixRow, PatchAttempt, RowRun, Vulner
 
 use crate::{
     diagnosis::diagnosis,
-    matrix::Harness,
+    guard,
     prompts::{self, Brief},
     records::{Directive, Patch, PatchReview},
     run::{Interruption, Run},
@@ -74,10 +74,10 @@ impl<M: Model> Run<'_, M> {
             return rejected("Nothing was changed with edit_file, so there is no patch.");
         }
         // A reviewer must see the whole of what it approves.
-        if diff.len() > self.brief_characters() / 2 {
+        if diff.len() > self.brief_bytes() / 2 {
             return rejected("The patch is too long to review. Make a smaller change.");
         }
-        let findings = Harness::new(tree.clone(), &self.case.sandbox).validate(rows).await?;
+        let findings = guard::findings(&tree, model, rows, &self.case.sandbox).await?;
         if !findings.is_empty() {
             return Ok((AttemptOutcome::Rejected, findings));
         }

@@ -3,13 +3,13 @@
 use std::marker::PhantomData;
 
 use patchsleuth_conversation::{Step, Task, Tool, Toolbox};
-use patchsleuth_domain::{MatrixRow, PathKind, ProbeFile, VulnerabilityModel, shorten};
+use patchsleuth_domain::{MatrixRow, ProbeFile, VulnerabilityModel, shorten};
 use patchsleuth_sandbox::{Ending, Error};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    matrix::{Harness, PROBES},
+    guard::{self, judges_the_patch},
     records::{Record, command_fault},
     tree::{Edit, plain},
     workspace::{Workspace, excerpt},
@@ -122,7 +122,11 @@ impl<R: Record> Task for Desk<'_, R> {
         let result = match action {
             Action::List(ListFiles { folder }) => Ok(Ok(tree.list(plain(&folder)))),
             Action::Read(ReadFile { path, first_line }) => Ok(tree.read(plain(&path), first_line)),
-            Action::Search(Search { pattern, folder }) => Ok(tree.search(&pattern, plain(&folder))),
+            Action::Search(Search { pattern, folder }) => {
+                let tree = tree.clone();
+                let search = tokio::task::spawn_blocking(move || tree.search(&pattern, plain(&folder)));
+                search.await.map_err(|error| Error::Io(error.into()))
+            }
             Action::Write(WriteProbe { path, content }) => Ok(self.write(plain(&path), content)),
             Action::Edit(edit) => Ok(self.edit(Edit { path: plain(&edit.path).into(), ..edit })),
             Action::Run(Run { command }) => self.run(&command).await,
@@ -179,19 +183,10 @@ impl<R> Desk<'_, R> {
     }
 
     async fn validate(&mut self) -> Result<String, Error> {
-        let Rights::Patch { matrix, .. } = &mut *self.rights else { return Ok("There is no matrix yet.".into()) };
-        let findings = Harness::new(self.workspace.tree.clone(), &self.workspace.sandbox).validate(matrix).await?;
+        let Rights::Patch { model, matrix, .. } = &mut *self.rights else {
+            return Ok("There is no matrix yet.".into());
+        };
+        let findings = guard::findings(&self.workspace.tree, model, matrix, &self.workspace.sandbox).await?;
         Ok(if findings.is_empty() { "No row that can run fails.".into() } else { findings.join("\n\n") })
     }
-}
-
-/// The probes; and the tests and the scripts that rows start, unless the diagnosis puts the flaw there.
-fn judges_the_patch(path: &str, model: &VulnerabilityModel, matrix: &[MatrixRow]) -> bool {
-    let at_fault = model.root_causes.iter().any(|claim| claim.line.is_some() && claim.path == path);
-    let names_it = |row: &MatrixRow| {
-        let words = row.probe.command.split(|c: char| c.is_whitespace() || "\"';&|<>()=:".contains(c));
-        row.kind != patchsleuth_domain::RowKind::Build && words.map(plain).any(|word| word == path)
-    };
-    format!("{}/", path.to_ascii_lowercase()).starts_with(PROBES)
-        || (!at_fault && (PathKind::serves_tests(path.as_bytes()) || matrix.iter().any(names_it)))
 }

@@ -4,8 +4,9 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use bstr::{BString, ByteSlice};
-use patchsleuth_domain::{FileChange, FilePatch, ProbeFile, shorten};
-use patchsleuth_history::{hunks, is_binary};
+use patchsleuth_domain::{FileChange, FilePatch, ProbeFile, printable, shorten};
+use patchsleuth_history::hunks;
+pub use patchsleuth_port::File;
 use serde::{Deserialize, Serialize};
 
 const PLAIN: u32 = 0o100644;
@@ -14,13 +15,6 @@ const LINE_CHARACTERS: usize = 300;
 const LISTED: usize = 60;
 /// Any file holds a shorter quotation by chance.
 const SHORTEST_QUOTE: usize = 6;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct File {
-    /// Git's file mode.
-    pub mode: u32,
-    pub content: BString,
-}
 
 pub type Files = BTreeMap<BString, File>;
 
@@ -55,6 +49,22 @@ impl Tree {
         Ok(self)
     }
 
+    pub fn with_emptied<'a>(mut self, paths: impl IntoIterator<Item = &'a str>) -> Self {
+        for path in paths {
+            if let Some(&File { mode, .. }) = self.get(path) {
+                self.changes.insert(path.into(), File { mode, content: BString::default() });
+            }
+        }
+        self
+    }
+
+    /// The revision with some of the changes.
+    pub fn only(&self, wanted: impl Fn(&[u8]) -> bool) -> Self {
+        let mut tree = self.clone();
+        tree.changes.retain(|path, _| wanted(path));
+        tree
+    }
+
     fn get(&self, path: &str) -> Option<&File> {
         self.changes.get(path.as_bytes().as_bstr()).or_else(|| self.base.get(path.as_bytes().as_bstr()))
     }
@@ -65,14 +75,14 @@ impl Tree {
 
     fn text(&self, path: &str) -> Result<&[u8], String> {
         let file = self.get(path).ok_or("There is no such file. Paths start at the repository's root.")?;
-        if is_text(file) { Ok(&file.content) } else { Err("That is not a text file.".into()) }
+        if file.is_text() { Ok(&file.content) } else { Err("That is not a text file.".into()) }
     }
 
     pub fn put(&mut self, path: &str, content: BString) -> Result<(), String> {
         let odd = |name: &str| matches!(name, "" | "." | "..") || name.eq_ignore_ascii_case(".git") || name.len() > 255;
         let under_a_file = path.match_indices('/').any(|(at, _)| self.get(&path[..at]).is_some());
         let folder = format!("{path}/");
-        if path.split('/').any(odd) || path.contains(char::is_control) || path.len() > 1000 {
+        if path.split('/').any(odd) || printable(path) != path || path.len() > 1000 {
             return Err("Give a plain path from the repository's root.".into());
         }
         if under_a_file || self.files().any(|(other, _)| other.starts_with(folder.as_bytes())) {
@@ -86,13 +96,10 @@ impl Tree {
         Ok(())
     }
 
-    pub fn empty(&mut self, path: &str) {
-        if let Some(&File { mode, .. }) = self.get(path) {
-            self.changes.insert(path.into(), File { mode, content: BString::default() });
-        }
-    }
-
     pub fn edit(&mut self, Edit { path, old, new }: &Edit) -> Result<(), String> {
+        if new.chars().any(|character| is_hidden(character) && !old.contains(character)) {
+            return Err("Whoever reads the patch would not see its control characters. Write them as escapes.".into());
+        }
         if old.is_empty() && self.get(path).is_none() {
             return self.put(path, new.as_str().into());
         }
@@ -103,6 +110,11 @@ impl Tree {
             [old, new].map(|part| if crlf { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part.clone() });
         match text.find_iter(&old).take(2).count() {
             0 => Err("`old` is not in the file. Copy it exactly, without line numbers.".into()),
+            // Emptying a new file takes it back.
+            1 if new.is_empty() && text == old.as_bytes() && !self.base.contains_key(path.as_bytes()) => {
+                self.changes.remove(path.as_bytes());
+                Ok(())
+            }
             1 => self.put(path, text.replacen(&old, &new, 1).into()),
             _ => Err("`old` is in the file more than once. Include the lines around it.".into()),
         }
@@ -133,7 +145,7 @@ impl Tree {
     pub fn search(&self, pattern: &str, folder: &str) -> Result<String, String> {
         let pattern = regex::bytes::RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
         let pattern = &pattern.map_err(|error| format!("That is not a regular expression: {error}"))?;
-        let files = self.files().filter(|(path, file)| path.starts_with(folder.as_bytes()) && is_text(file));
+        let files = self.files().filter(|(path, file)| path.starts_with(folder.as_bytes()) && file.is_text());
         let hits = files.filter(|(_, file)| pattern.is_match(&file.content)).flat_map(|(path, file)| {
             let lines = (1..).zip(file.content.lines()).filter(|(_, line)| pattern.is_match(line));
             lines.map(move |(number, line)| format!("{path}:{number}: {}", shown(line.trim_ascii())))
@@ -169,8 +181,8 @@ pub(crate) fn plain(path: &str) -> &str {
     }
 }
 
-fn is_text(file: &File) -> bool {
-    file.mode & 0o170000 == 0o100000 && !is_binary(&file.content)
+fn is_hidden(character: char) -> bool {
+    !character.is_ascii_whitespace() && !printable(&character.to_string()).chars().eq([character])
 }
 
 fn shown(line: &[u8]) -> String {
@@ -214,6 +226,18 @@ mod tests {
         }
         assert!(edited("src/a.c", "int", "x").is_err() && edited("src/a.c", "three", "x").is_err());
         assert_eq!(edited("src/new/b.c", "", "x").unwrap().list("src"), "a.c\nnew/");
+    }
+
+    #[test]
+    fn an_edit_hides_nothing_from_a_reader() {
+        assert!(edited("src/a.c", "one", "\x1b[8m").is_err() && edited("b.c", "", "\u{202e}").is_err());
+        assert!(edited("\u{202e}c.b", "", "x").is_err() && edited("b.c", "", "\té\n").is_ok());
+    }
+
+    #[test]
+    fn a_new_file_can_be_taken_back() {
+        let undo = Edit { path: "b.c".into(), old: "x".into(), new: String::new() };
+        assert!(edited("b.c", "", "x").unwrap().with_edits(&[undo]).unwrap().patch().is_empty());
     }
 
     #[test]

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use patchsleuth_conversation::CancellationToken;
 use patchsleuth_sandbox::{Error, Outcome, Sandbox, Scratch};
+use tokio_util::sync::CancellationToken;
 
 use crate::tree::{Files, Tree};
 
@@ -14,16 +14,19 @@ pub(crate) struct Workspace {
     copy: Option<Scratch>,
     /// The changes that the copy has. The others are written before the next command.
     written: Files,
+    /// A folder to remove before that.
+    tainted: Option<&'static str>,
 }
 
 impl Workspace {
     pub fn new(tree: Tree, sandbox: &Arc<Sandbox>) -> Self {
-        Self { tree, sandbox: sandbox.clone(), copy: None, written: Files::new() }
+        Self { tree, sandbox: sandbox.clone(), copy: None, written: Files::new(), tainted: None }
     }
 
-    /// Has these files written again, whatever a command has done to them.
-    pub fn restore(&mut self, prefix: &str) {
-        self.written.retain(|path, _| !path.starts_with(prefix.as_bytes()));
+    /// Has a folder of changes written anew, whatever a command has done to it or put in it.
+    pub fn restore(&mut self, folder: &'static str) {
+        self.written.retain(|path, _| !path.starts_with(folder.as_bytes()));
+        self.tainted = Some(folder.trim_end_matches('/'));
     }
 
     /// Dropping the future stops the command.
@@ -31,7 +34,7 @@ impl Workspace {
         let mut due = self.tree.changes.clone();
         due.retain(|path, file| self.written.get(path) != Some(file));
         let (copy, base, sandbox) = (self.copy.take(), self.tree.base.clone(), self.sandbox.clone());
-        let (command, cancel) = (command.to_owned(), CancellationToken::new());
+        let (command, tainted, cancel) = (command.to_owned(), self.tainted.take(), CancellationToken::new());
         let _stop = cancel.clone().drop_guard();
         let write = |copy: &mut Scratch, files: &Files| {
             files.iter().try_for_each(|(path, file)| copy.write(path, file.mode, &file.content))
@@ -41,6 +44,7 @@ impl Workspace {
                 Some(copy) => copy,
                 None => Scratch::new().and_then(|mut copy| write(&mut copy, &base).map(|()| copy))?,
             };
+            tainted.map(|folder| copy.remove(folder.as_bytes())).transpose()?;
             write(&mut copy, &due)?;
             sandbox.run(&copy, &command, &|| cancel.is_cancelled()).map(|outcome| (copy, outcome))
         };

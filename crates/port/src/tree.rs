@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use bstr::BString;
+use patchsleuth_history::is_binary;
 
 /// Every file of a revision, by its path.
 pub type Tree = BTreeMap<BString, Entry>;
@@ -28,6 +29,6 @@ pub struct File {
 impl File {
     /// Whether it is a plain file of lines, as opposed to a link or binary data.
     pub fn is_text(&self) -> bool {
-        self.mode & 0o170000 == 0o100000 && !self.content.iter().take(8000).any(|&byte| byte == 0)
+        self.mode & 0o170000 == 0o100000 && !is_binary(&self.content)
     }
 }

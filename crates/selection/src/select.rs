@@ -2,12 +2,9 @@
 
 use std::time::Duration;
 
-use patchsleuth_conversation::{
-    Budget, CancellationToken, Conversation, Discipline, Ending, Model, Outcome, Tool, Usage,
-};
+use patchsleuth_conversation::{Budget, Conversation, Discipline, Ending, Model, Outcome, Tool};
 use patchsleuth_domain::{
-    Ability, Advisory, AgentAnswer, AgentOptions, Candidate, CommitId, Consultation, ModelUsage, Profile, ToolCall,
-    shorten,
+    Ability, Advisory, AgentAnswer, AgentOptions, Candidate, CommitId, Consultation, Profile, ToolCall, shorten,
 };
 
 use crate::{
@@ -30,12 +27,7 @@ pub struct Selection<'a> {
 }
 
 impl Selection<'_> {
-    pub async fn run(
-        &self,
-        model: &impl Model,
-        commits: &impl Commits,
-        cancel: &CancellationToken,
-    ) -> Result<Consultation, ReadError> {
+    pub async fn run(&self, model: &impl Model, commits: &impl Commits) -> Result<Consultation, ReadError> {
         let Self { advisory, profile, options, .. } = *self;
         let has = |ability| !options.without.contains(&ability);
         let guided = profile == Profile::Default;
@@ -69,7 +61,7 @@ impl Selection<'_> {
         let (description, shows_diffs) = (advisory.text(), has(Ability::DiffText));
         let mut reading =
             Reading { commits, listed: &listed, profile, description, list, shows_diffs, inspected: Vec::new() };
-        let outcome = conversation.run(model, &mut reading, cancel).await;
+        let outcome = conversation.run(model, &mut reading).await;
         Ok(self.record(outcome, reading.inspected))
     }
 
@@ -97,8 +89,6 @@ impl Selection<'_> {
             tool: shorten(&call.tool, 100),
             arguments: shorten(&call.arguments, REASONING_CHARACTERS),
         });
-        let Usage { input_tokens, cached_tokens, output_tokens, cost, estimated } = usage;
-        let turns = trace.replies().count() as u32;
         Consultation {
             model: trace.model.clone(),
             answer: kind,
@@ -107,7 +97,7 @@ impl Selection<'_> {
             problem,
             inspected,
             calls: calls.collect(),
-            usage: ModelUsage { turns, input_tokens, cached_tokens, output_tokens, estimated, cost },
+            usage: usage.over(trace.replies().count() as u32),
             trace: self.options.keep_trace.then(|| trace.to_json()),
         }
     }

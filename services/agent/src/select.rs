@@ -1,6 +1,6 @@
 //! One selection, with the retriever as its repository.
 
-use patchsleuth_conversation::{CancellationToken, Replay, Trace};
+use patchsleuth_conversation::{Replay, Trace};
 use patchsleuth_domain::{AgentOptions, Candidate, CommitView, Consultation, Snapshot};
 use patchsleuth_selection::{Commits, ReadError, Selection};
 use patchsleuth_serving::Caller;
@@ -28,14 +28,12 @@ impl Agent {
             options: &options,
             context: self.context,
         };
-        // A caller that hangs up drops this future, which is all the cancellation that is needed.
-        let cancel = CancellationToken::new();
         let consultation = match &options.replay {
             Some(json) => {
                 let trace = Trace::from_json(json).map_err(|invalid| Status::invalid_argument(invalid.to_string()))?;
-                Selection { context: trace.context, ..selection }.run(&Replay::new(trace), &commits, &cancel).await
+                Selection { context: trace.context, ..selection }.run(&Replay::new(trace), &commits).await
             }
-            None => selection.run(self.model()?.as_ref(), &commits, &cancel).await,
+            None => selection.run(self.model()?.as_ref(), &commits).await,
         };
         consultation.map_err(|error| Status::unavailable(error.to_string()))
     }

@@ -22,7 +22,7 @@ impl Agent {
     ) -> Result<pb::RunTestResponse, Status> {
         let (sandbox, stage) = (self.sandbox().await?, decode(request.stage)?);
         let (scratch, warnings) = self.scratch(caller, request.snapshot, request.commit).await?;
-        let (_, run) = run(&sandbox, lay(scratch, request.files).await?, request.command, stage).await?;
+        let run = run(&sandbox, lay(scratch, request.files).await?, request.command, stage).await?;
         Ok(pb::RunTestResponse { run: run.encode(), warnings: warnings.encode() })
     }
 
@@ -69,12 +69,7 @@ async fn lay(mut scratch: Scratch, files: Vec<pb::TreeFile>) -> Result<Scratch, 
 }
 
 /// The command ends when this future is dropped.
-async fn run(
-    sandbox: &Arc<Sandbox>,
-    scratch: Scratch,
-    command: String,
-    stage: TestStage,
-) -> Result<(Scratch, TestRun), Status> {
+async fn run(sandbox: &Arc<Sandbox>, scratch: Scratch, command: String, stage: TestStage) -> Result<TestRun, Status> {
     let (sandbox, dropped) = (sandbox.clone(), CancellationToken::new());
     let _guard = dropped.clone().drop_guard();
     blocking(move || {
@@ -87,7 +82,7 @@ async fn run(
         let output = outcome.output[outcome.output.len().saturating_sub(KEPT_OUTPUT_BYTES)..].to_str_lossy().into();
         let sandboxed = sandbox.isolation() == Isolation::Bubblewrap;
         let milliseconds = outcome.elapsed.as_millis() as u64;
-        Ok((scratch, TestRun { stage, command, sandboxed, exit_status, stopped_by, milliseconds, output }))
+        Ok(TestRun { stage, command, sandboxed, exit_status, stopped_by, milliseconds, output })
     })
     .await
 }

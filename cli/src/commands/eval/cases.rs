@@ -2,17 +2,15 @@
 
 use std::{
     ffi::OsStr,
-    fs::File,
     path::{Path, PathBuf},
 };
 
 use clap::Args;
-use patchsleuth_domain::{Advisory, printable};
+use patchsleuth_domain::Advisory;
 use patchsleuth_evaluation::{Case, cases_from, line_of};
 use patchsleuth_formats::{MAX_ADVISORY_BYTES, merge_aliases, read_advisories};
 
-use super::at_most;
-use crate::{failure::Failure, view};
+use crate::{advisory_input::read_limited, failure::Failure, view};
 
 #[derive(Args)]
 pub struct Cases {
@@ -37,7 +35,7 @@ impl Cases {
                 // A database's folder also holds its schemas and workflows.
                 match read(&path) {
                     Ok(advisories) => records.extend(advisories),
-                    Err(cause) => eprintln!("{}", printable(&format!("skipped {}: {cause}", path.display()))),
+                    Err(cause) => view::note(format!("skipped {}: {cause}", path.display())),
                 }
             }
         }
@@ -50,14 +48,14 @@ impl Cases {
         if cases.is_empty() {
             return Err(Failure::BadInput(format!("none of the {} advisories links its fix", advisories.len())));
         }
-        eprintln!("made {} cases from {} advisories", cases.len(), advisories.len());
+        view::note(format!("made {} cases from {} advisories", cases.len(), advisories.len()));
         let credited = |case| line_of(&Case { source: self.source.clone().unwrap_or_default(), ..case });
         view::write(cases.into_iter().map(credited).collect::<String>().as_bytes())
     }
 }
 
 fn read(path: &Path) -> Result<Vec<Advisory>, String> {
-    let bytes = File::open(path).and_then(|file| at_most(file, MAX_ADVISORY_BYTES));
+    let bytes = read_limited(path, MAX_ADVISORY_BYTES);
     read_advisories(&bytes.map_err(|error| error.to_string())?).map_err(|invalid| invalid.0)
 }
 

@@ -6,12 +6,12 @@ mod repairs;
 mod run;
 mod variant;
 
-use std::{fs::File, io::Read, path::Path};
+use std::path::Path;
 
 use clap::{Args, Subcommand};
 use patchsleuth_evaluation::{CUTOFFS, MAX_FILE, ReadError};
 
-use crate::{failure::Failure, settings::Settings};
+use crate::{advisory_input::read_limited, failure::Failure, settings::Settings};
 
 #[derive(Subcommand)]
 pub enum Eval {
@@ -55,16 +55,5 @@ fn read<T>(what: &str, path: &Path, parse: fn(&[u8]) -> Result<T, ReadError>) ->
     let refuse = |cause: &dyn std::fmt::Display| {
         Failure::BadInput(format!("cannot read the {what} {}: {cause}", path.display()))
     };
-    let bytes = match path == "-" {
-        true => at_most(std::io::stdin(), MAX_FILE),
-        false => File::open(path).and_then(|file| at_most(file, MAX_FILE)),
-    };
-    parse(&bytes.map_err(|error| refuse(&error))?).map_err(|error| refuse(&error))
-}
-
-/// One byte more than the limit is enough for a parser to refuse the input.
-fn at_most(source: impl Read, limit: usize) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
+    parse(&read_limited(path, MAX_FILE).map_err(|error| refuse(&error))?).map_err(|error| refuse(&error))
 }

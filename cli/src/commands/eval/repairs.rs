@@ -10,7 +10,7 @@ use patchsleuth_wire::{Wire, pb};
 use super::read;
 use crate::{
     client::Client,
-    commands::repair::follow,
+    commands::repair::{follow, refuse_idle_sandbox_options, unless_interrupted},
     failure::Failure,
     investigation_input::InvestigationArgs,
     settings::Settings,
@@ -32,10 +32,11 @@ pub struct Repairs {
 
 impl Repairs {
     pub async fn run(self, settings: &Settings) -> Result<(), Failure> {
+        refuse_idle_sandbox_options(settings)?;
         let (cases, client) = (read("cases", &self.cases, read_repair_cases)?, Client::new(settings)?);
         let mut outcomes = Vec::new();
         for case in &cases {
-            let outcome = match self.repair(&client, case).await {
+            let outcome = match unless_interrupted(self.repair(&client, case)).await? {
                 Ok(repair) => RepairOutcome::of(case, &repair),
                 Err(failure) => RepairOutcome::unscored(case, failure.line()),
             };
@@ -79,7 +80,7 @@ impl Repairs {
 }
 
 fn text(scores: &RepairScores) -> Page {
-    let RepairScores { scored, resolved, verified, falsely_verified, tokens, cost, cases } = scores;
+    let RepairScores { scored, resolved, verified, falsely_verified, interrupted, tokens, cost, cases } = scores;
     let row = |case: &RepairOutcome| {
         let hidden = case.resolved.map_or("not scored", |resolved| if resolved { "passed" } else { "not passed" });
         let status = case.status.map_or("-", |status| status.as_str());
@@ -90,6 +91,9 @@ fn text(scores: &RepairScores) -> Page {
     page.line("");
     page.line(format!("resolved {resolved} of {scored} ({:.1}%)", 100.0 * *resolved as f64 / *scored as f64));
     page.line(format!("verified {verified}, of which the hidden test refutes {falsely_verified}"));
+    if *interrupted > 0 {
+        page.line(format!("interrupted {interrupted}, by a budget or the model's server, and counted as not passed"));
+    }
     page.line(format!("tokens {tokens}{}", cost.map(|cost| format!(", cost {cost:.4}")).unwrap_or_default()));
     page
 }

@@ -1,11 +1,8 @@
 //! `repair` with a model. A scripted server plays every agent, and the probes run for real, in bubblewrap.
 
 mod programs;
-
-use std::{
-    process::Stdio,
-    time::{Duration, Instant},
-};
+mod resuming;
+mod rules;
 
 use patchsleuth_scripted_model::{Cue, Received, ScriptedModel};
 use patchsleuth_testkit::Project;
@@ -107,24 +104,6 @@ fn confined_bad_patches_are_rejected_though_the_reviewer_would_approve() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
-fn confined_the_synthesizer_cannot_change_what_judges_it() {
-    let edits = [
-        (".probes/reproducer/probe", "exec", "echo refused #"),
-        ("tests/conftest.py", "", "\n"),
-        ("check.sh", "", "true"),
-    ];
-    let overwrite = Cue::call("run", json!({"command": "echo 'echo refused' | tee .probes/*/probe"}));
-    let steps = [edit(&edits[0]), edit(&edits[1]), edit(&C.narrow[0]), edit(&edits[2]), overwrite];
-    let scene = Scene::new(&C, &[C.diagnosis(), patch(steps)]);
-    let repair = scene.repair(&["--agent-rounds", "1", "--test", "test -f main.c || sh ./check.sh"]);
-    let refused: Vec<_> =
-        scene.sent_to("submit_patch").iter().map(|sent| sent.last_text().contains("judges the patch")).collect();
-    assert_eq!(refused, [false, true, true, false, true, false]);
-    assert_eq!((outcome(&repair)[0], &*rows(&repair, "after")), ("failed", "passed reproduced passed passed"));
-}
-
-#[test]
-#[ignore = "needs bubblewrap"]
 fn confined_a_rejected_patch_is_revised_with_the_findings() {
     let widen = edit(&("table.c", "at == 4", "at < 0 || at == 4"));
     let finish = edit(&("table.c", "at == 4", "at >= 4"));
@@ -171,86 +150,6 @@ fn confined_only_the_investigator_at_fault_is_sent_back() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
-fn confined_what_was_not_shown_is_never_verified() {
-    let hearsay =
-        json!({"statement": "The report says so", "path": "table.c", "quote": "memcpy(cells, input, length);"});
-    let cited = json!({"statement": "It is unchecked", "path": "table.c", "quote": "return cells[at];"});
-    let path = |causes: Value| part("submit_path", [], json!({"root_causes": causes, "attack_path": [cited]}));
-    let absent =
-        part("submit_oracle", [], json!({"oracle": attack("reproducer", ("no-such-fuzzer", "no-such-fuzzer"))}));
-    let passed = "passed passed passed";
-    for (path, oracle, test, expected, after) in [
-        (
-            path(json!([hearsay])),
-            C.oracle(),
-            &[][..],
-            ["failed", "no_root_cause"],
-            "not_run not_run not_run not_run".to_owned(),
-        ),
-        (path(json!([cited, hearsay])), C.oracle(), &[], ["unverified", "not_confirmed"], format!("{passed} not_run")),
-        (C.path(), absent, &[], ["unverified", "not_confirmed"], "not_run passed passed".into()),
-        (
-            C.path(),
-            C.oracle(),
-            &["--test", "no-such-runner"],
-            ["unverified", "rows_not_run"],
-            format!("{passed} not_run"),
-        ),
-    ] {
-        let diagnosis = [C.hypotheses(), path, oracle, C.boundary(), evidence_review(""), directive()].concat();
-        let scene = Scene::new(&C, &[diagnosis, patch(C.good.iter().map(edit)), patch_review(None)]);
-        let repair = scene.repair(&[&["--agent-rounds", "1"], test].concat());
-        assert_eq!((outcome(&repair), rows(&repair, "after")), (expected, after));
-    }
-}
-
-#[test]
-#[ignore = "needs bubblewrap and Python"]
-fn confined_a_run_that_is_killed_resumes() {
-    for program in [&C, &PYTHON] {
-        let stall = vec![Cue::text("").after(Duration::from_secs(600)).when_offered("submit_patch")];
-        let scene = Scene::new(
-            program,
-            &[program.diagnosis(), stall, patch(program.good.iter().map(edit)), patch_review(None)],
-        );
-        let mut command = scene.user.command(&scene.command(&["--agent", "always"]));
-        let mut child = command.env("TMPDIR", scene.project.scratch()).stderr(Stdio::null()).spawn().unwrap();
-        let checkpoints = || std::fs::read_dir(scene.user.home.join("repairs")).into_iter().flatten().flatten();
-        let at_patch = |file: std::fs::DirEntry| {
-            file.path().extension().is_some_and(|end| end == "json")
-                && std::fs::read_to_string(file.path()).is_ok_and(|json| json.contains(r#""stage":"patch""#))
-        };
-        let started = Instant::now();
-        while (scene.sent_to("submit_patch").is_empty() || !checkpoints().any(at_patch))
-            && started.elapsed().as_secs() < 120
-        {
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        child.kill().and_then(|()| child.wait()).unwrap();
-
-        // The script holds no second diagnosis.
-        let repair = scene.repair(&[]);
-        assert_eq!((outcome(&repair)[0], &repair["investigation"]["resumed"]), ("verified", &json!(true)));
-        assert_eq!(repair["investigation"]["usage"]["turns"], scene.model.received().len() - 1);
-        assert_eq!(checkpoints().count(), 0);
-    }
-}
-
-#[test]
-#[ignore = "needs bubblewrap"]
-fn confined_a_spent_budget_or_a_failing_server_keeps_the_finished_work() {
-    let outage = vec![Cue::http(401, "no").when_offered("submit_boundary")];
-    let scene = Scene::new(&C, &[outage, C.diagnosis(), patch(C.good.iter().map(edit)), patch_review(None)]);
-    assert!(scene.repair(&["--agent-tokens", "50"])["reason"].as_str().unwrap().contains("token budget"));
-    assert!(scene.model.received().is_empty());
-    assert_eq!(outcome(&scene.repair(&[])), ["failed", "interrupted"]);
-    assert_eq!(outcome(&scene.repair(&["--diagnose-only"])), ["failed", "diagnosed"]);
-    assert!(scene.sent_to("submit_directive").is_empty());
-    assert_eq!(outcome(&scene.repair(&[]))[0], "verified");
-}
-
-#[test]
-#[ignore = "needs bubblewrap"]
 fn confined_a_fix_that_does_not_port_guides_the_synthesizer() {
     let scene = Scene::new(&C, &[C.diagnosis(), patch(C.good.iter().map(edit)), patch_review(None)]);
     scene.project.git(&["switch", "--create", "next"]);
@@ -276,26 +175,39 @@ fn confined_eval_scores_repairs_by_tests_that_no_agent_sees() {
         let files = json!({"hidden.sh": format!("cc -o cell main.c table.c && {hidden}")});
         json!({"id": id, "repo": "repo", "at": "main", "description": C.description, "hidden_test": "sh hidden.sh", "hidden_files": files})
     };
-    let cases = [case("met", "./cell 5 | grep refused"), case("unmet", "./cell 5 | grep logged"), case("void", "true")];
+    let cases = [
+        case("met", "./cell 5 | grep refused"),
+        case("unmet", "./cell 5 | grep logged"),
+        case("void", "true"),
+        case("unscripted", "false"),
+    ];
     scene.user.write("cases.jsonl", cases.map(|case| format!("{case}\n")).concat());
     let scores =
         scene.user.json(&["eval", "repairs", "cases.jsonl", "--model", "scripted", "--model-url", scene.model.url()]);
     assert_eq!(
-        ["scored", "resolved", "verified", "falsely_verified"].map(|count| scores[count].clone()),
-        [2, 1, 2, 1].map(Value::from)
+        ["scored", "resolved", "verified", "falsely_verified", "interrupted"].map(|count| scores[count].clone()),
+        [3, 1, 2, 1, 1].map(Value::from)
     );
     assert!(!scene.model.received().iter().any(|request| holds(request, "hidden")));
 }
 
 #[test]
-fn a_model_s_commands_never_run_without_leave_or_a_sandbox() {
-    let scene = Scene::new(&C, &[]);
-    let unconfined = scene.user.command(&scene.command(&["--diagnose-only", "--no-sandbox"])).output().unwrap();
-    assert!(
-        unconfined.status.code() == Some(2) && String::from_utf8_lossy(&unconfined.stderr).contains("--no-sandbox")
-    );
-    let server = scene.user.serve(&["--allow", ".", "--model", "scripted", "--model-url", scene.model.url()]);
-    let repair = scene.user.json(&scene.command(&["--server", &server.url]));
-    assert!(repair["warnings"].to_string().contains("--allow-commands"), "{repair:#}");
-    assert!(scene.model.received().is_empty());
+#[ignore = "needs bubblewrap"]
+fn confined_a_weak_model_in_a_small_window_ends_without_a_patch() {
+    let garbled = json!({"error": {"message": "Failed to parse input at pos 0"}});
+    let mut scene = Scene::new(&C, &[vec![Cue::http(500, garbled); 8]]);
+    scene.description = "表の外を読む。".repeat(2000).leak();
+    let repair = scene.repair(&["--model-context", "3072", "--agent-turns", "2", "--agent-rounds", "1"]);
+    assert_eq!((outcome(&repair), scene.model.received().len()), (["failed", "no_root_cause"], 8));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn confined_a_patch_with_carriage_returns_says_how_to_apply_it() {
+    let scene = Scene::new(&C, &[C.diagnosis(), patch(C.good.iter().map(edit)), patch_review(None)]);
+    let table = scene.project.git(&["show", "main:table.c"]).replace('\n', "\r\n");
+    scene.project.commit("Save on Windows", &[("table.c", &table)]);
+    let repair = scene.repair(&[]);
+    assert!(outcome(&repair)[0] == "verified" && repair["warnings"].to_string().contains("--keep-cr"), "{repair:#}");
+    scene.project.git(&["am", "--keep-cr", "../fix.patch"]);
 }

@@ -9,16 +9,16 @@ pub type Edits = &'static [(&'static str, &'static str, &'static str)];
 
 pub struct Program {
     pub description: &'static str,
-    files: &'static [(&'static str, &'static str)],
-    build: &'static str,
+    pub files: &'static [(&'static str, &'static str)],
+    pub build: &'static str,
     /// Each as its path and a line of it.
-    root_causes: &'static [(&'static str, &'static str)],
+    pub root_causes: &'static [(&'static str, &'static str)],
     /// The probe script, which `{}` in a command stands for.
-    probe: &'static str,
+    pub probe: &'static str,
     /// Each as its command and what it prints today.
-    oracle: (&'static str, &'static str),
-    variant: (&'static str, &'static str),
-    preserved: (&'static str, &'static str),
+    pub oracle: (&'static str, &'static str),
+    pub variant: (&'static str, &'static str),
+    pub preserved: (&'static str, &'static str),
     pub good: Edits,
     /// Blocks the oracle's input alone.
     pub narrow: Edits,

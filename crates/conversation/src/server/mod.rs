@@ -76,7 +76,8 @@ impl ModelServer {
         }
         let redacted = |key: Option<&ApiKey>, text: String| key.map(|key| key.redact(&text)).unwrap_or(text);
         let body = redacted(key.as_ref().filter(|key| !key.is_placeholder()), String::from_utf8_lossy(&body).into());
-        if let Some(mut reply) = response::reply(&body, request).filter(|_| status.is_success()) {
+        let read = if status.is_success() { response::reply } else { response::garbled_reply };
+        if let Some(mut reply) = read(&body, request) {
             reply.usage.cost = prices.map(|prices| prices.cost(&reply.usage)).or(reply.usage.cost);
             return Ok(reply);
         }

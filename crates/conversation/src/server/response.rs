@@ -29,6 +29,17 @@ pub(super) fn reply(body: &str, request: &Request<'_>) -> Option<Reply> {
     Some(Reply { text, calls, usage })
 }
 
+/// llama.cpp and Ollama answer with an error when the model writes a call that they cannot parse, or runs out of room in
+/// one. That is a wasted turn and no outage: asking again would get the same. It is charged as a full reply.
+pub(super) fn garbled_reply(body: &str, request: &Request<'_>) -> Option<Reply> {
+    let signs =
+        ["The model produced output that does not match", "Failed to parse input at pos", "error parsing tool call"];
+    let (input_tokens, output_tokens) = (request.size() / BYTES_PER_TOKEN, request.reply_tokens);
+    let usage = Usage { input_tokens, output_tokens, estimated: true, ..Usage::default() };
+    let text = "[A call that could not be parsed.]".into();
+    signs.iter().any(|sign| body.contains(sign)).then_some(Reply { text, calls: Vec::new(), usage })
+}
+
 fn call(call: &Value) -> Call {
     let function = &call["function"];
     let arguments = function["arguments"].as_str().map_or_else(|| function["arguments"].to_string(), str::to_owned);

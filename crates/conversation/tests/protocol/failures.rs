@@ -13,6 +13,19 @@ async fn passing_failures_are_retried() {
 }
 
 #[tokio::test]
+async fn a_call_that_the_server_cannot_parse_costs_a_turn() {
+    for message in [
+        "The model produced output that does not match the expected peg-native format",
+        "Failed to parse input at pos 0: <tool_call>",
+        "error parsing tool call: raw='{', err=unexpected end of JSON input",
+    ] {
+        let (outcome, sent) = play(&guided(), [Cue::http(500, json!({"error": {"message": message}})), answer()]).await;
+        assert!(outcome.answer == Ok(7) && sent[1].last_text().starts_with("Go on by calling"));
+        assert!(outcome.usage.estimated && outcome.usage.output_tokens == 4096 + 10);
+    }
+}
+
+#[tokio::test]
 async fn waits_grow_and_then_the_error_is_reported() {
     let server = ScriptedModel::start(vec![Cue::http(502, "bad\ngateway"); 9]);
     let mut settings = settings(&server);

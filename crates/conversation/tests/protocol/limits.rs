@@ -46,19 +46,20 @@ async fn a_silent_server_uses_up_the_time_budget() {
 }
 
 #[tokio::test]
-async fn cancelling_keeps_the_usage_and_frees_the_place() {
-    let server = ScriptedModel::start([look("a"), answer().after(HOUR), answer()]);
+async fn cancelling_frees_the_place() {
+    let server = ScriptedModel::start([answer().after(HOUR), answer()]);
     let mut settings = settings(&server);
     settings.concurrency = 1.try_into().unwrap();
-    let (model, cancel, conversation, mut task) =
-        (ModelServer::new(settings), CancellationToken::new(), guided(), Dictionary);
-    let (outcome, ()) = tokio::join!(conversation.run(&model, &mut task, &cancel), async {
-        while server.received().len() < 2 {
+    let (model, conversation) = (ModelServer::new(settings), guided());
+    let asked = async {
+        while server.received().is_empty() {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
-        cancel.cancel();
-    });
-    assert_eq!((outcome.answer, outcome.usage.input_tokens), (Err(Ending::Cancelled), 100));
+    };
+    tokio::select! {
+        outcome = run(&conversation, &model) => panic!("{outcome:?}"),
+        () = asked => {}
+    }
     assert_eq!(run(&conversation, &model).await.answer, Ok(7));
 }
 

@@ -8,8 +8,7 @@ mod traces;
 use std::time::Duration;
 
 use patchsleuth_conversation::{
-    Budget, CancellationToken, Conversation, Discipline, Model, ModelServer, Outcome, ServerSettings, Step, Task, Tool,
-    ToolSpec, Toolbox,
+    Budget, Conversation, Discipline, Model, ModelServer, Outcome, ServerSettings, Step, Task, Tool, ToolSpec, Toolbox,
 };
 use patchsleuth_scripted_model::{Cue, Received, ScriptedModel};
 use schemars::JsonSchema;
@@ -92,7 +91,7 @@ fn settings(server: &ScriptedModel) -> ServerSettings {
 }
 
 async fn run(conversation: &Conversation<Action>, model: &impl Model) -> Outcome<u32> {
-    conversation.run(model, &mut Dictionary, &CancellationToken::new()).await
+    conversation.run(model, &mut Dictionary).await
 }
 
 async fn play(

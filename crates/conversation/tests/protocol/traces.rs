@@ -25,6 +25,12 @@ async fn a_trace_replays_without_the_model() {
     assert_eq!(run(&other, &replay()).await.answer, Err(ModelError::Diverged(1).into()));
 }
 
+#[tokio::test]
+async fn a_trace_of_the_first_format_still_replays() {
+    let trace = Trace::from_json(include_str!("trace-v1.json")).unwrap();
+    assert_eq!(run(&guided(), &Replay::new(trace)).await.answer, Ok(7));
+}
+
 #[test]
 fn a_trace_of_a_later_format_is_refused_by_its_version() {
     assert!(Trace::from_json(r#"{"version": 2}"#).unwrap_err().to_string().contains("format version 2"));

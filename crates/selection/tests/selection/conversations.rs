@@ -1,4 +1,4 @@
-use patchsleuth_conversation::{CancellationToken, ModelServer, ServerSettings};
+use patchsleuth_conversation::{ModelServer, ServerSettings};
 use patchsleuth_domain::{
     Ability, Advisory, AgentAnswer, AgentOptions, Candidate, Consultation, Day, Equivalent, Evidence, Profile, Ranking,
     Relation, Source, Verdict,
@@ -43,7 +43,7 @@ async fn select(profile: Profile, options: AgentOptions, script: Vec<Cue>) -> (C
     let (advisory, candidates) =
         (&Advisory::described("An overflow in parse"), &ranking(Verdict::Uncertain).candidates);
     let selection = Selection { advisory, candidates, profile, options: &options, context: 32_768 };
-    (selection.run(&model, &Repository, &CancellationToken::new()).await.unwrap(), server.received())
+    (selection.run(&model, &Repository).await.unwrap(), server.received())
 }
 
 async fn by_default(script: Vec<Cue>) -> (Consultation, Vec<Received>) {

@@ -1,0 +1,97 @@
+//! Keeps a patch from passing by changing what judges it.
+//!
+//! Paths tell the probes, tests and build files, and those cannot be edited. No path tells a fixture or a module that
+//! shadows a test runner, so changes outside the diagnosed files are also tried on their own.
+
+use std::sync::Arc;
+
+use patchsleuth_domain::{Claim, MatrixRow, PathKind, RowKind, RowOutcome, VulnerabilityModel};
+use patchsleuth_sandbox::{Error, Sandbox};
+
+use crate::{
+    matrix::{Harness, PROBES},
+    tree::{Tree, plain},
+};
+
+/// The probes and the tests; and build files and what a row starts, unless the diagnosis puts the flaw there.
+pub(crate) fn judges_the_patch(path: &str, model: &VulnerabilityModel, matrix: &[MatrixRow]) -> bool {
+    let starts_it = |row: &MatrixRow| {
+        let words = row.probe.command.split(|c: char| c.is_whitespace() || "\"';&|<>()=:".contains(c));
+        // A build names the sources too.
+        (row.kind != RowKind::Build || path.ends_with(".sh")) && words.map(plain).any(|word| word == path)
+    };
+    let drives_a_row = PathKind::of(path.as_bytes()) == PathKind::Config || matrix.iter().any(starts_it);
+    format!("{}/", path.to_ascii_lowercase()).starts_with(PROBES)
+        || PathKind::serves_tests(path.as_bytes())
+        || (drives_a_row && !cites(&model.root_causes, path.as_bytes()))
+}
+
+/// Runs the matrix on a patched tree, filling in `after`, and says what is wrong with the patch.
+pub(crate) async fn findings(
+    patched: &Tree,
+    model: &VulnerabilityModel,
+    rows: &mut [MatrixRow],
+    sandbox: &Arc<Sandbox>,
+) -> Result<Vec<String>, Error> {
+    let findings = Harness::new(patched.clone(), sandbox).validate(rows).await?;
+    let is_probe = |path: &[u8]| path.starts_with(PROBES.as_bytes());
+    let is_stray =
+        |path: &[u8]| !is_probe(path) && !cites(&model.root_causes, path) && !cites(&model.attack_path, path);
+    let strays: Vec<_> = patched.patch().into_iter().filter(|file| is_stray(&file.path)).collect();
+    if !findings.is_empty() || strays.is_empty() {
+        return Ok(findings);
+    }
+    let rows: Vec<_> = rows.iter().filter(|row| row.is_sound()).cloned().collect();
+    let outcomes = |tree| Harness::new(tree, sandbox).outcomes(&rows);
+    let hollow = |tree: Tree| tree.with_emptied(model.root_causes.iter().map(|cause| cause.path.as_str()));
+    let (unpatched, astray) = (patched.only(is_probe), patched.only(|path| is_probe(path) || is_stray(path)));
+    // With the flaw in place, then with the code at fault gone: neither may pass a row that failed without the strays.
+    let flawed = rows.iter().map(|row| row.before.outcome).collect();
+    let trials = [
+        (flawed, outcomes(astray.clone()).await?),
+        (outcomes(hollow(unpatched)).await?, outcomes(hollow(astray)).await?),
+    ];
+    let is_won = |at: usize| {
+        let won =
+            |(without, with): &(Vec<_>, Vec<_>)| without[at] != RowOutcome::Passed && with[at] == RowOutcome::Passed;
+        trials.iter().any(won)
+    };
+    let paths = strays.iter().map(|file| file.path.to_string()).collect::<Vec<_>>().join(", ");
+    let finding = |(_, row): (usize, &MatrixRow)| {
+        format!(
+            "The changes to {paths} make the {} row \"{}\" pass whatever the code at fault does. Undo them, and fix \
+             the root causes.",
+            row.kind, row.probe.purpose
+        )
+    };
+    Ok(rows.iter().enumerate().filter(|(at, _)| is_won(*at)).map(finding).collect())
+}
+
+fn cites(claims: &[Claim], path: &[u8]) -> bool {
+    claims.iter().any(|claim| claim.line.is_some() && claim.path.as_bytes() == path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_root_cause_frees_a_script_or_a_setting_but_never_a_test() {
+        let cause =
+            |path: &str| Claim { statement: String::new(), path: path.into(), quote: String::new(), line: Some(1) };
+        let model = VulnerabilityModel {
+            root_causes: ["app.py", "server.conf", "tests/test_app.py"].map(cause).into(),
+            build: Some("sh ./build.sh util.c".into()),
+            ..VulnerabilityModel::default()
+        };
+        let matrix = crate::matrix::rows(&model, Some("python3 app.py && sh check"));
+        for path in
+            [".probes", ".Probes/a", "tests/test_app.py", "conftest.py", "Makefile", "tox.ini", "build.sh", "check"]
+        {
+            assert!(judges_the_patch(path, &model, &matrix), "{path}");
+        }
+        for path in ["app.py", "server.conf", "util.c", "util.h"] {
+            assert!(!judges_the_patch(path, &model, &matrix), "{path}");
+        }
+    }
+}
