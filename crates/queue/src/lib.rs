@@ -4,7 +4,7 @@
 mod part;
 mod worker;
 
-use std::sync::LazyLock;
+use std::{sync::LazyLock, time::Duration};
 
 use async_trait::async_trait;
 use patchsleuth_scan::{Claim, Input, Job, JobState, JobStore, Page, StoreError};
@@ -45,8 +45,10 @@ impl Queue {
 
 #[async_trait]
 impl JobStore for Queue {
-    async fn create(&self, job: Job, input: Input) -> Result<Job, StoreError> {
-        read_job(self.step("create", &job.id, (to_json(&job)?, to_json(&input)?)).await?)
+    async fn create(&self, job: Job, input: Input, max_unfinished: Option<usize>) -> Result<Job, StoreError> {
+        let arguments = (to_json(&job)?, to_json(&input)?, &job.owner, max_unfinished);
+        let stored: Option<StoredJob> = self.step("create", &job.id, arguments).await?;
+        read_job(stored.ok_or(StoreError::TooMany(max_unfinished.unwrap_or_default()))?)
     }
 
     async fn job(&self, id: &str) -> Result<Option<Job>, StoreError> {
@@ -65,8 +67,8 @@ impl JobStore for Queue {
         self.step("stop", id, (to_json(&state)?.trim_matches('"'), failure.unwrap_or_default())).await
     }
 
-    async fn remove(&self, id: &str) -> Result<(), StoreError> {
-        self.step("remove", id, NO_ARGUMENTS).await
+    async fn expire(&self, kept: Duration) -> Result<(), StoreError> {
+        self.step("expire", "", kept.as_secs()).await
     }
 
     async fn rows(&self, id: &str, cursor: &str, limit: usize) -> Result<Page, StoreError> {

@@ -39,12 +39,31 @@ local function describe()
   return job[1] and job
 end
 
-function steps.create(job, input)
+local function now()
+  return tonumber(redis.call('TIME')[1])
+end
+
+local function unfinished(owner)
+  local count = 0
+  for _, member in ipairs(redis.call('SMEMBERS', JOBS)) do
+    local job = redis.call('HMGET', PREFIX .. member .. ':job', 'owner', 'ended')
+    if job[1] == owner and not job[2] then
+      count = count + 1
+    end
+  end
+  return count
+end
+
+-- Nil if the job is new, and its owner has reached the limit.
+function steps.create(job, input, owner, limit)
+  if limit and not describe() and unfinished(owner) >= tonumber(limit) then
+    return nil
+  end
   if redis.call('EXISTS', STREAM) == 0 then
     redis.call('XGROUP', 'CREATE', STREAM, GROUP, '0', 'MKSTREAM')
   end
   if redis.call('HSETNX', key('job'), 'created', job) == 1 then
-    redis.call('HSET', key('job'), 'state', 'planning', 'rows', 0)
+    redis.call('HSET', key('job'), 'owner', owner, 'state', 'planning', 'rows', 0)
     redis.call('HSET', key('parts'), 'plan', input)
     redis.call('SADD', JOBS, id)
     enqueue('plan')
@@ -65,14 +84,21 @@ end
 
 function steps.stop(state, failure)
   if is_live() then
-    redis.call('HSET', key('job'), 'state', state, 'failure', failure)
+    redis.call('HSET', key('job'), 'state', state, 'failure', failure, 'ended', now())
     redis.call('UNLINK', key('parts'), key('tries'), key('done'))
   end
 end
 
-function steps.remove()
-  redis.call('SREM', JOBS, id)
-  redis.call('UNLINK', key('job'), key('parts'), key('tries'), key('done'), key('rows'))
+-- The keys have no time to live, because Redis evicts such keys when its memory is short.
+function steps.expire(seconds)
+  for _, member in ipairs(redis.call('SMEMBERS', JOBS)) do
+    id = member
+    local ended = redis.call('HGET', key('job'), 'ended')
+    if ended and now() - ended > tonumber(seconds) then
+      redis.call('SREM', JOBS, id)
+      redis.call('UNLINK', key('job'), key('rows'))
+    end
+  end
 end
 
 function steps.rows(first, last)

@@ -5,13 +5,14 @@ use std::{
     io::{self, BufRead, BufReader, BufWriter, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use async_trait::async_trait;
 use patchsleuth_domain::ScanRow;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Claim, Input, Job, JobState, JobStore, Page, Plan, RowSink, StoreError};
+use crate::{Claim, Input, Job, JobState, JobStore, Page, Plan, RESUMABLE, RowSink, StoreError};
 
 const JOB: &str = "job.json";
 const INPUT: &str = "input.json";
@@ -66,6 +67,22 @@ fn change(folder: &Path, edit: impl FnOnce(&mut Job)) -> io::Result<()> {
     Ok(())
 }
 
+/// Whether nothing has been written to a job's folder for this long, and nobody holds its claim.
+fn is_idle(folder: &Path, time: Duration) -> bool {
+    let age = |path: &Path| path.metadata().ok()?.modified().ok()?.elapsed().ok();
+    let is_held = || File::open(folder.join(ROWS)).is_ok_and(|rows| rows.try_lock().is_err());
+    [folder, &folder.join(ROWS)].into_iter().filter_map(age).min().is_some_and(|age| age > time) && !is_held()
+}
+
+fn folders(root: &Path) -> impl Iterator<Item = PathBuf> {
+    root.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Without the drafts of jobs that are being created, whose folders have other names.
+fn stored(root: &Path) -> impl Iterator<Item = Job> {
+    folders(root).filter_map(|folder| read::<Job>(&folder.join(JOB)).ok()?.filter(|job| folder.ends_with(&job.id)))
+}
+
 /// Visits whole rows from an offset for as long as `visit` wants more, and returns the offset after the last one.
 fn walk(file: &File, mut offset: u64, mut visit: impl FnMut(ScanRow) -> bool) -> io::Result<u64> {
     let mut reader = BufReader::new(file);
@@ -84,7 +101,7 @@ fn walk(file: &File, mut offset: u64, mut visit: impl FnMut(ScanRow) -> bool) ->
 
 #[async_trait]
 impl JobStore for Journal {
-    async fn create(&self, job: Job, input: Input) -> Result<Job, StoreError> {
+    async fn create(&self, job: Job, input: Input, max_unfinished: Option<usize>) -> Result<Job, StoreError> {
         let (root, folder) = (self.root.clone(), self.folder(&job.id));
         blocking(move || {
             fs::create_dir_all(&root)?;
@@ -92,13 +109,23 @@ impl JobStore for Journal {
             write(draft.path(), JOB, &job)?;
             write(draft.path(), INPUT, &input)?;
             File::create(draft.path().join(ROWS))?;
-            // Renaming onto a folder with files fails, so of two requests with one id only the first is stored.
-            match fs::rename(draft.path(), &folder) {
-                Ok(()) => Ok(job),
-                Err(error) => read(&folder.join(JOB))?.ok_or(error),
+
+            let lock = File::open(&root)?;
+            lock.lock()?;
+            if let Some(earlier) = read(&folder.join(JOB))? {
+                return Ok(Ok(earlier));
             }
+            // A job whose process died goes on only when it is asked for, so it must not count for ever.
+            let counts = |other: &Job| {
+                other.owner == job.owner && !other.state.is_over() && !is_idle(&root.join(&other.id), RESUMABLE)
+            };
+            if let Some(limit) = max_unfinished.filter(|limit| stored(&root).filter(counts).count() >= *limit) {
+                return Ok(Err(StoreError::TooMany(limit)));
+            }
+            fs::rename(draft.path(), &folder)?;
+            Ok(Ok(job))
         })
-        .await
+        .await?
     }
 
     async fn job(&self, id: &str) -> Result<Option<Job>, StoreError> {
@@ -108,14 +135,7 @@ impl JobStore for Journal {
 
     async fn jobs(&self) -> Result<Vec<Job>, StoreError> {
         let root = self.root.clone();
-        blocking(move || {
-            let folders = root.read_dir().into_iter().flatten().flatten();
-            let stored = |folder: fs::DirEntry| {
-                read::<Job>(&folder.path().join(JOB)).ok()?.filter(|job| folder.file_name() == job.id.as_str())
-            };
-            Ok(folders.filter_map(stored).collect())
-        })
-        .await
+        blocking(move || Ok(stored(&root).collect())).await
     }
 
     async fn end(&self, id: &str, state: JobState, failure: Option<String>) -> Result<(), StoreError> {
@@ -128,9 +148,14 @@ impl JobStore for Journal {
         .await
     }
 
-    async fn remove(&self, id: &str) -> Result<(), StoreError> {
-        let folder = self.folder(id);
-        blocking(move || fs::remove_dir_all(folder)).await
+    async fn expire(&self, kept: Duration) -> Result<(), StoreError> {
+        let root = self.root.clone();
+        blocking(move || {
+            // Another process may be removing a folder too.
+            folders(&root).filter(|folder| is_idle(folder, kept)).for_each(|folder| _ = fs::remove_dir_all(folder));
+            Ok(())
+        })
+        .await
     }
 
     async fn rows(&self, id: &str, cursor: &str, limit: usize) -> Result<Page, StoreError> {

@@ -12,4 +12,4 @@ pub use input::{Input, ListedFile};
 pub use journal::Journal;
 pub use plan::{Plan, Search, Task};
 pub use runner::{Investigator, Setback, finish_rows, run};
-pub use store::{Claim, Job, JobState, JobStore, Page, RowSink, StoreError};
+pub use store::{Claim, Job, JobState, JobStore, Page, RESUMABLE, RowSink, StoreError};

@@ -1,11 +1,16 @@
 //! Where jobs are kept. Whoever holds a job's [`Claim`] is its only writer; anyone may read it or cancel it.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use jiff::Timestamp;
 use patchsleuth_domain::ScanRow;
 use serde::{Deserialize, Serialize};
 
 use crate::{Input, Plan};
+
+/// How long an unfinished job is worth taking up. An older plan would miss the advisories published since.
+pub const RESUMABLE: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -51,6 +56,8 @@ pub struct Page {
 pub enum StoreError {
     #[error("the page token is not one that this scan gave out")]
     BadCursor,
+    #[error("{0} of your scans are not finished")]
+    TooMany(usize),
     #[error("the scan could not be stored: {0}")]
     Failed(String),
     /// The work was stopped, and may go better later.
@@ -60,13 +67,15 @@ pub enum StoreError {
 
 #[async_trait]
 pub trait JobStore: Send + Sync {
-    /// Stores the job unless one has its id, and returns the one that is stored.
-    async fn create(&self, job: Job, input: Input) -> Result<Job, StoreError>;
+    /// Stores the job unless one has its id, and returns the one that is stored. A new job is refused if its owner has
+    /// `max_unfinished` already, however many are created at once.
+    async fn create(&self, job: Job, input: Input, max_unfinished: Option<usize>) -> Result<Job, StoreError>;
     async fn job(&self, id: &str) -> Result<Option<Job>, StoreError>;
     async fn jobs(&self) -> Result<Vec<Job>, StoreError>;
     /// Has no effect on a job that is over.
     async fn end(&self, id: &str, state: JobState, failure: Option<String>) -> Result<(), StoreError>;
-    async fn remove(&self, id: &str) -> Result<(), StoreError>;
+    /// Removes the jobs that ended, or were abandoned, longer ago than `kept`. One that is being worked on stays.
+    async fn expire(&self, kept: Duration) -> Result<(), StoreError>;
     /// In the order in which they were finished. The empty cursor is the start.
     async fn rows(&self, id: &str, cursor: &str, limit: usize) -> Result<Page, StoreError>;
     async fn finished_rows(&self, id: &str) -> Result<u32, StoreError>;

@@ -1,6 +1,12 @@
 //! Planning, running and resuming, with an investigator that records what it is asked.
 
-use std::{fs, io::Write, path::Path, sync::Mutex};
+use std::{
+    fs,
+    io::Write,
+    path::Path,
+    sync::Mutex,
+    time::{Duration, SystemTime},
+};
 
 use async_trait::async_trait;
 use patchsleuth_domain::{Advisory, Check, Finding, Outcome, RepoSource, ScanRow};
@@ -11,6 +17,7 @@ use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
 const ID: &str = "0a";
+const DAY: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Default)]
 struct Recorder {
@@ -75,21 +82,32 @@ fn sbom() -> Input {
     Input::new(read_inventory(document.to_string().as_bytes()).unwrap(), Vec::new())
 }
 
-async fn created(home: &Path, input: Input) -> Journal {
-    let (id, owner, digest, created) = (ID.into(), "me".into(), input.digest(), jiff::Timestamp::now());
-    let job = Job {
+fn job(id: &str, owner: &str) -> Job {
+    let (id, owner, digest, edition) = (id.into(), owner.into(), String::new(), String::new());
+    Job {
         id,
         owner,
         digest,
-        edition: String::new(),
-        created,
+        edition,
+        created: jiff::Timestamp::now(),
         state: JobState::Planning,
         total_rows: 0,
         failure: None,
-    };
+    }
+}
+
+async fn created(home: &Path, input: Input) -> Journal {
     let journal = Journal::new(home);
-    journal.create(job, input).await.unwrap();
+    journal.create(job(ID, "me"), input, None).await.unwrap();
     journal
+}
+
+/// As if nothing had been written to the job for this long.
+fn age(home: &Path, id: &str, time: Duration) {
+    for name in ["", "rows.jsonl"] {
+        let file = fs::File::open(home.join("scans/v1").join(id).join(name)).unwrap();
+        file.set_modified(SystemTime::now() - time).unwrap();
+    }
 }
 
 async fn finished(home: &Path, journal: &Journal) -> (Vec<ScanRow>, Vec<String>) {
@@ -177,4 +195,44 @@ async fn cancelling_stops_the_run_and_keeps_its_rows() {
     assert_eq!(first.rows.len(), 4);
     assert_eq!([first.rows, rest.rows].concat(), journal.rows(ID, "", 100).await.unwrap().rows);
     assert!(matches!(journal.rows(ID, "3", 1).await, Err(StoreError::BadCursor)));
+}
+
+#[tokio::test]
+async fn a_job_expires_only_once_it_is_left_alone() {
+    let home = tempdir().unwrap();
+    let journal = Journal::new(home.path());
+    let [running, just_ended, long_ended, abandoned] = ["01", "02", "03", "04"];
+    for id in [running, just_ended, long_ended, abandoned] {
+        journal.create(job(id, "me"), Input::default(), None).await.unwrap();
+        if id == long_ended {
+            journal.end(id, JobState::Succeeded, None).await.unwrap();
+        }
+        age(home.path(), id, 8 * DAY);
+    }
+    let _claim = journal.claim(running).await.unwrap();
+    journal.end(just_ended, JobState::Succeeded, None).await.unwrap();
+
+    journal.expire(7 * DAY).await.unwrap();
+    let mut left = Vec::from_iter(journal.jobs().await.unwrap().into_iter().map(|job| job.id));
+    left.sort();
+    assert_eq!(left, [running, just_ended]);
+}
+
+#[tokio::test]
+async fn jobs_that_are_created_at_once_keep_to_the_limit() {
+    let home = tempdir().unwrap();
+    let journal = Journal::new(home.path());
+    let create = async |id: &str, owner| journal.create(job(id, owner), Input::default(), Some(3)).await;
+    let ids = Vec::from_iter((10..30).map(|number| number.to_string()));
+    let outcomes = futures::future::join_all(ids.iter().map(|id| create(id, "me"))).await;
+    let [first, second, _] = <[Job; 3]>::try_from(Vec::from_iter(outcomes.into_iter().flatten())).unwrap();
+    assert!(matches!(create("a0", "me").await, Err(StoreError::TooMany(3))));
+    assert_eq!(create(&first.id, "me").await.unwrap(), first, "a repeated request is no new job");
+    create("b0", "another").await.unwrap();
+
+    journal.end(&first.id, JobState::Cancelled, None).await.unwrap();
+    age(home.path(), &second.id, 2 * DAY);
+    for (id, passes) in [("a1", true), ("a2", true), ("a3", false)] {
+        assert_eq!(create(id, "me").await.is_ok(), passes, "{id}");
+    }
 }

@@ -1,8 +1,10 @@
 //! Takes an upload, and makes a job of it or finds the job that it repeats.
 
-use jiff::{SignedDuration, Timestamp};
+use std::time::Duration;
+
+use jiff::Timestamp;
 use patchsleuth_formats::{MAX_INVENTORY_BYTES, read_inventory};
-use patchsleuth_scan::{Input, Job, JobState, ListedFile};
+use patchsleuth_scan::{Input, Job, JobState, ListedFile, RESUMABLE};
 use patchsleuth_serving::{Access, Caller, blocking};
 use patchsleuth_wire::pb;
 use prost::Message;
@@ -12,9 +14,8 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::store_status;
 use crate::Gateway;
 
-const KEPT: SignedDuration = SignedDuration::from_hours(7 * 24);
-/// An older plan would miss the advisories that have been published since.
-const RESUMABLE: SignedDuration = SignedDuration::from_hours(24);
+/// After a job has ended.
+const KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
 /// For each caller of a server, so that the queue cannot grow without end.
 const MAX_UNFINISHED: usize = 32;
 
@@ -29,31 +30,22 @@ impl Gateway {
         let (digest, input) = blocking(move || read(request).map(|input| (input.digest(), input))).await?;
         let (owner, edition, created) = (caller.name().to_owned(), self.catalog().await?.edition(), Timestamp::now());
 
-        let (mut unfinished, mut busy) = (None, Vec::new());
-        for job in self.jobs.jobs().await.map_err(store_status)? {
-            let age = created.duration_since(job.created);
-            let same = job.owner == owner && job.digest == digest && job.edition == edition;
-            if job.owner == owner && !job.state.is_over() && age < RESUMABLE {
-                busy.push(job.id.clone());
-            }
-            if age > KEPT {
-                // Another gateway may be removing it too.
-                _ = self.jobs.remove(&job.id).await;
-            } else if resume && request_id.is_empty() && same && age < RESUMABLE && !job.state.is_over() {
-                unfinished = Some(job);
-            }
+        self.jobs.expire(KEPT).await.map_err(store_status)?;
+        let mut unfinished = None;
+        if resume && request_id.is_empty() {
+            let same = |job: &Job| job.owner == owner && job.digest == digest && job.edition == edition;
+            let resumable = |job: &Job| !job.state.is_over() && job.created > created - RESUMABLE;
+            unfinished = self.jobs.jobs().await.map_err(store_status)?.into_iter().filter(same).find(resumable);
         }
         let job = match unfinished {
             Some(job) => job,
             None => {
                 let name = if request_id.is_empty() { format!("{created} {}", fastrand::u128(..)) } else { request_id };
                 let id = format!("{:032x}", xxh3_128(format!("{owner}\0{name}").as_bytes()));
-                if busy.len() >= MAX_UNFINISHED && !busy.contains(&id) && !matches!(self.access, Access::Everything) {
-                    return Err(Status::resource_exhausted(format!("{MAX_UNFINISHED} of your scans are not finished")));
-                }
+                let limit = (!matches!(self.access, Access::Everything)).then_some(MAX_UNFINISHED);
                 let (owner, digest, state) = (owner.clone(), digest.clone(), JobState::Planning);
                 let job = Job { id, owner, digest, edition, created, state, total_rows: 0, failure: None };
-                self.jobs.create(job, input).await.map_err(store_status)?
+                self.jobs.create(job, input, limit).await.map_err(store_status)?
             }
         };
         if job.digest != digest || job.owner != owner {

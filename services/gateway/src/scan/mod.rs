@@ -16,7 +16,7 @@ const MAX_PAGE: usize = 1000;
 
 impl Gateway {
     /// Runs a job to its end for its owner. Returns at once if it is over, or if another process or task has it.
-    pub async fn run_scan(&self, caller: &Caller, id: &str) -> Result<(), Status> {
+    async fn run_scan(&self, caller: &Caller, id: &str) -> Result<(), Status> {
         let investigator = self.investigator(caller);
         patchsleuth_scan::run(&*self.jobs, id, self.sources.clone(), &investigator).await.map_err(store_status)
     }
@@ -87,6 +87,7 @@ impl Gateway {
 fn store_status(error: StoreError) -> Status {
     match error {
         StoreError::BadCursor => Status::invalid_argument(error.to_string()),
+        StoreError::TooMany(_) => Status::resource_exhausted(error.to_string()),
         StoreError::Failed(_) | StoreError::PutOff(_) => Status::unavailable(error.to_string()),
     }
 }
