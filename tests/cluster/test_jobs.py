@@ -4,8 +4,11 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import pytest
 from patchsleuth.v1 import scan_pb2
-from rig import refusal
+from peers import bulk_input
+from rig import refusal, until
+from test_faults import asking_the_model
 
 PREFIX = "patchsleuth:jobs:1:"
 DAY = 86400
@@ -45,3 +48,47 @@ def test_a_job_expires_seven_days_after_it_ends(rig):
     assert state(client, just_ended).state == scan_pb2.SCAN_STATE_CANCELLED
     assert refusal(state, client, long_ended) == "NOT_FOUND"
     assert not redis.ask("KEYS", f"{PREFIX}{long_ended}*")
+
+
+@pytest.mark.parametrize("store", ["journal", "redis"])
+def test_revoking_a_token_ends_its_calls_streams_and_jobs(rig, forge, repositories, model, store):
+    upload, mapping = bulk_input(rig.folder, repositories[:1], 6)
+    redis = rig.redis() if store == "redis" else None
+    flags = ["--redis-url", redis.url, "--job-lease-seconds", "1"] if redis else []
+    tokens = rig.tokens(ann=["*"], bob=["*"])
+    server = rig.serve("server", "--allow", forge, "--tokens", tokens, *model.flags, *flags, **mapping)
+    ann, bob, model.budget = server.client("secret-of-ann"), server.client("secret-of-bob"), 0
+    scan_id = ann.start_scan(*upload)
+    calls = [
+        client.stub.Find.future(asking_the_model(repository), metadata=client.metadata)
+        for client, repository in [(ann, repositories[1]), (bob, repositories[2])]
+    ]
+    watch = ann.stub.WatchScan(scan_pb2.WatchScanRequest(id=scan_id), metadata=ann.metadata)
+    next(watch)
+    until(lambda: model.held == 3, "the job and both calls wait for the model")
+
+    rig.tokens(bob=["*"])
+    assert refusal(list, watch) == calls[0].code().name == "UNAUTHENTICATED"
+    until(lambda: model.abandoned == 2, "the work for the token has stopped")
+    model.budget = float("inf")
+    assert calls[1].result().finding.agent.commits, "another token's call goes on"
+    if redis:
+        job = f"{PREFIX}{scan_id}:job"
+        until(lambda: redis.ask("HGET", job, "state") == "failed", "the job has used up its tries")
+
+    rig.tokens(ann=["*"])
+    until(lambda: server.log.read_text().count("read the tokens again") == 2, "the token is back")
+    scan = state(ann, scan_id)
+    assert (scan.state, scan.failure) == (scan_pb2.SCAN_STATE_FAILED, "its token is no longer valid")
+
+
+def test_a_running_job_loses_the_repositories_that_its_token_loses(rig, forge, repositories, model):
+    upload, mapping = bulk_input(rig.folder, repositories[:1], 6)
+    server = rig.serve("server", "--allow", forge, "--tokens", rig.tokens(ann=["*"]), *model.flags, **mapping)
+    ann, model.budget = server.client("secret-of-ann"), 0
+    scan_id = ann.start_scan(*upload)
+    until(lambda: model.held, "the fourth advisory waits for the model")
+    rig.tokens(ann=repositories[1:2])
+    server.said("read the tokens again")
+    model.budget = float("inf")
+    assert [row.reason.code for row in ann.rows(scan_id)] == [""] * 3 + ["find_failed"] * 3

@@ -7,7 +7,7 @@ use std::{
 
 use async_trait::async_trait;
 use patchsleuth_domain::ScanRow;
-use patchsleuth_scan::{Investigator, Job, JobState, JobStore, Plan, RowSink, StoreError, Task, finish_rows};
+use patchsleuth_scan::{Investigator, Job, JobState, JobStore, Plan, REVOKED, RowSink, StoreError, Task, finish_rows};
 use patchsleuth_sources::{Catalog, Sources};
 
 use crate::{Queue, StoredJob, from_json, read_job, to_json};
@@ -46,15 +46,27 @@ impl<'a> Part<'a> {
 
     /// After an error the part stays in the stream, and is taken again when its lease has run out.
     pub async fn work(&self, sources: &Sources, investigator: Option<impl Investigator>) -> Result<(), StoreError> {
-        let outcome = match investigator {
-            // Another gateway may have read a new tokens file first, so this too is tried again.
-            None => Err(StoreError::PutOff("its token is no longer valid".into())),
-            Some(_) if self.name == "plan" => self.plan(sources).await,
-            Some(investigator) => match from_json(&self.content) {
-                Ok(plan) => return self.investigate(&plan, &investigator).await,
-                Err(damaged) => Err(damaged),
-            },
+        let attempt = |investigator| async move {
+            if self.name == "plan" {
+                return self.or_fail(self.plan(sources).await).await;
+            }
+            match from_json(&self.content) {
+                Ok(plan) => self.investigate(&plan, investigator).await,
+                Err(damaged) => self.or_fail(Err(damaged)).await,
+            }
         };
+        if let Some(investigator) = &investigator {
+            tokio::select! {
+                outcome = attempt(investigator) => return outcome,
+                () = investigator.revoked() => {}
+            }
+        }
+        // Another gateway may have read a new tokens file first, so this too is tried again.
+        self.or_fail(Err(StoreError::PutOff(REVOKED.into()))).await
+    }
+
+    /// For an error that cannot become a row: on the last try, it ends the job.
+    async fn or_fail(&self, outcome: Result<(), StoreError>) -> Result<(), StoreError> {
         match outcome {
             Err(cause) if self.tries() >= MAX_TRIES => {
                 self.queue.end(&self.job.id, JobState::Failed, Some(cause.to_string())).await

@@ -11,5 +11,5 @@ mod store;
 pub use input::{Input, ListedFile};
 pub use journal::Journal;
 pub use plan::{Plan, Search, Task};
-pub use runner::{Investigator, Setback, finish_rows, run};
+pub use runner::{Investigator, REVOKED, Setback, finish_rows, run};
 pub use store::{Claim, Job, JobState, JobStore, Page, RESUMABLE, RowSink, StoreError};

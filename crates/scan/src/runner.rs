@@ -47,7 +47,15 @@ pub trait Investigator: Sync {
         finding: &Finding,
         at: &str,
     ) -> Result<Check, Setback>;
+
+    /// Ends when the job's owner may ask nothing more.
+    async fn revoked(&self) {
+        std::future::pending().await
+    }
 }
+
+/// Why a job fails whose owner's token is gone.
+pub const REVOKED: &str = "its token is no longer valid";
 
 /// Runs the job to its end, unless another holds it. The job's state says how it went.
 pub async fn run(
@@ -66,6 +74,7 @@ pub async fn run(
     tokio::select! {
         biased;
         ended = ended => ended,
+        () = investigator.revoked() => store.end(id, JobState::Failed, Some(REVOKED.into())).await,
         outcome = finish(store, id, &*claim, sources, investigator) => match outcome {
             Ok(()) => store.end(id, JobState::Succeeded, None).await,
             Err(error) => store.end(id, JobState::Failed, Some(error.to_string())).await,

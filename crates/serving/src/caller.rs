@@ -2,10 +2,16 @@
 //!
 //! A bearer token stops at the gateway. What goes on is its name, and limits that can only narrow what a service does.
 
-use std::{os::unix::ffi::OsStrExt, path::Path, sync::Arc, time::Duration};
+use std::{
+    os::unix::ffi::OsStrExt,
+    path::Path,
+    sync::{Arc, RwLock},
+    time::Duration,
+};
 
 use opentelemetry::{Context, trace::TraceContextExt};
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 use tonic::{
     Request,
     metadata::{MetadataMap, MetadataValue},
@@ -20,17 +26,19 @@ const BULK: &str = "patchsleuth-bulk";
 
 #[derive(Clone, Default)]
 pub struct Caller {
-    pub(crate) grant: Arc<Grant>,
+    grant: Arc<Grant>,
     pub(crate) deadline: Option<Instant>,
     bulk: bool,
     trace: Context,
 }
 
+/// Shared by all the work for one token, which so follows a change to the tokens file.
 #[derive(Default)]
 pub(crate) struct Grant {
     pub name: String,
     /// `None` leaves it to the server's own list.
-    pub rights: Option<AllowList>,
+    pub rights: RwLock<Option<Arc<AllowList>>>,
+    pub revoked: CancellationToken,
 }
 
 impl Caller {
@@ -62,12 +70,17 @@ impl Caller {
         self.bulk
     }
 
+    /// Ends when the tokens file no longer has the caller's name.
+    pub async fn revoked(&self) {
+        self.grant.revoked.cancelled().await;
+    }
+
     pub(crate) fn with(grant: Arc<Grant>) -> Self {
         Self { grant, ..Self::default() }
     }
 
-    pub(crate) fn rights(&self) -> Option<&AllowList> {
-        self.grant.rights.as_ref()
+    pub(crate) fn rights(&self) -> Option<Arc<AllowList>> {
+        self.grant.rights.read().unwrap().clone()
     }
 
     /// A spawned task has no span of its own, and stays in the trace of its caller.
@@ -101,9 +114,12 @@ impl Caller {
             for folder in folders.to_bytes().unwrap_or_default().split(|byte| *byte == 0) {
                 rights.add_folder(Path::new(std::ffi::OsStr::from_bytes(folder)));
             }
-            rights
+            Arc::new(rights)
         });
         let name = metadata.get(NAME).and_then(|name| name.to_str().ok()).unwrap_or_default().to_owned();
-        Self { bulk: metadata.contains_key(BULK), ..Self::with(Arc::new(Grant { name, rights })) }
+        Self {
+            bulk: metadata.contains_key(BULK),
+            ..Self::with(Arc::new(Grant { name, rights: rights.into(), ..Grant::default() }))
+        }
     }
 }

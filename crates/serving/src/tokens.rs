@@ -9,6 +9,7 @@ use std::{
 
 use patchsleuth_domain::Invalid;
 use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use crate::{Caller, access::AllowList, caller::Grant, overloaded, parse_toml, sha256};
@@ -40,8 +41,34 @@ pub struct Tokens(Arc<Mutex<Table>>);
 #[derive(Default)]
 struct Table {
     /// By the digest of the secret, so the time that a lookup takes tells nothing about any secret.
-    names: HashMap<String, String>,
+    secrets: HashMap<String, Secret>,
     holders: HashMap<String, (Arc<Grant>, Bucket)>,
+}
+
+struct Secret {
+    holder: String,
+    revoked: CancellationToken,
+}
+
+impl Table {
+    /// Work under way holds the old grants and signals. Those that stay are carried over, and the rest are revoked.
+    fn succeed(&mut self, old: Self) {
+        for (digest, secret) in old.secrets {
+            match self.secrets.get_mut(&digest).filter(|new| new.holder == secret.holder) {
+                Some(new) => *new = secret,
+                None => secret.revoked.cancel(),
+            }
+        }
+        for (name, (grant, _)) in old.holders {
+            match self.holders.get_mut(&name) {
+                Some((new, _)) => {
+                    *grant.rights.write().unwrap() = new.rights.read().unwrap().clone();
+                    *new = grant;
+                }
+                None => grant.revoked.cancel(),
+            }
+        }
+    }
 }
 
 impl Tokens {
@@ -61,7 +88,8 @@ impl Tokens {
                 if *digest == sha256(&[]) {
                     return Err(refuse("has the digest of an empty secret"));
                 }
-                if table.names.insert(digest.to_ascii_lowercase(), entry.name.clone()).is_some() {
+                let secret = Secret { holder: entry.name.clone(), revoked: CancellationToken::new() };
+                if table.secrets.insert(digest.to_ascii_lowercase(), secret).is_some() {
                     return Err(refuse("has a secret that is listed twice"));
                 }
             }
@@ -71,13 +99,16 @@ impl Tokens {
                 return Err(refuse("needs requests-per-second of 0.001 or more, and a burst of 1 or more"));
             }
             let rights = rights(&entry.repositories).map_err(|cause| refuse(&format!("is not valid: {cause}")))?;
-            let grant = Arc::new(Grant { name: entry.name.clone(), rights });
+            let grant =
+                Arc::new(Grant { name: entry.name.clone(), rights: rights.map(Arc::new).into(), ..Grant::default() });
             let bucket = Bucket { rate, burst, level: burst, filled: Instant::now() };
             if table.holders.insert(entry.name.clone(), (grant, bucket)).is_some() {
                 return Err(refuse("is listed twice"));
             }
         }
-        *self.0.lock().unwrap() = table;
+        let current = &mut *self.0.lock().unwrap();
+        table.succeed(std::mem::take(current));
+        *current = table;
         Ok(())
     }
 
@@ -86,17 +117,19 @@ impl Tokens {
         Some(Caller::with(self.0.lock().unwrap().holders.get(name)?.0.clone()))
     }
 
-    pub(crate) fn authenticate(&self, headers: &http::HeaderMap) -> Result<Caller, Status> {
+    /// The caller, and the signal that its secret has been revoked.
+    pub(crate) fn authenticate(&self, headers: &http::HeaderMap) -> Result<(Caller, CancellationToken), Status> {
         let given = headers.get(http::header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let Some((_, secret)) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
             return Err(Status::unauthenticated("this server needs a bearer token; set PATCHSLEUTH_TOKEN"));
         };
         let digest = sha256(&[secret.trim().as_bytes()]);
-        let Table { names, holders } = &mut *self.0.lock().unwrap();
-        let holder = names.get(&digest).and_then(|name| holders.get_mut(name));
-        let (grant, bucket) = holder.ok_or_else(|| Status::unauthenticated("the server does not know this token"))?;
+        let Table { secrets, holders } = &mut *self.0.lock().unwrap();
+        let known = secrets.get(&digest).and_then(|secret| Some((secret, holders.get_mut(&secret.holder)?)));
+        let (secret, (grant, bucket)) =
+            known.ok_or_else(|| Status::unauthenticated("the server does not know this token"))?;
         match bucket.take(Instant::now()) {
-            Ok(()) => Ok(Caller::with(grant.clone())),
+            Ok(()) => Ok((Caller::with(grant.clone()), secret.revoked.clone())),
             Err(wait) => Err(overloaded(format!("the token {} is over its rate limit", grant.name), wait)),
         }
     }
@@ -148,6 +181,30 @@ mod tests {
             [0, 0, 0, 250, 500, 500, 9000, 9000, 9000].map(|at| bucket.take(start + Duration::from_millis(at)));
         assert_eq!(passed.map(|taken| taken.is_ok()), [true, true, false, false, true, false, true, true, false]);
         assert_eq!(passed[3], Err(Duration::from_millis(250)));
+    }
+
+    #[test]
+    fn work_under_way_follows_the_file() {
+        let file = |secrets: &[&str], host: &str| {
+            let digests = Vec::from_iter(secrets.iter().map(|secret| sha256(&[secret.as_bytes()])));
+            format!("[[token]]\nname = 'ci'\nrepositories = ['{host}']\nsha256 = {digests:?}")
+        };
+        let tokens = Tokens::default();
+        tokens.replace(&file(&["old", "new"], "a.invalid")).unwrap();
+        let [(caller, old), (_, new)] = ["Bearer old", "Bearer new"].map(|header| {
+            let headers = http::HeaderMap::from_iter([(http::header::AUTHORIZATION, header.parse().unwrap())]);
+            tokens.authenticate(&headers).unwrap()
+        });
+        let job = tokens.0.lock().unwrap().holders["ci"].0.revoked.clone();
+        let repository = patchsleuth_domain::RepoSource::parse(b"https://a.invalid/r").unwrap();
+        let admitted = || crate::Access::Everything.admit(&caller, &repository).is_ok();
+        assert!(admitted());
+
+        tokens.replace(&file(&["new"], "b.invalid")).unwrap();
+        assert!(!admitted());
+        assert_eq!([&old, &new, &job].map(CancellationToken::is_cancelled), [true, false, false]);
+        tokens.replace("").unwrap();
+        assert!(new.is_cancelled() && job.is_cancelled());
     }
 
     #[test]

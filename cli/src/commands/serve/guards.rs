@@ -15,6 +15,7 @@ use crate::{config::read_text, failure::Failure, tls};
 
 const MAX_MESSAGE_MIB: u32 = (MAX_MESSAGE_BYTES >> 20) as u32;
 const TOKENS_POLL: Duration = Duration::from_secs(1);
+const TOKENS_SETTLING: Duration = Duration::from_millis(250);
 
 #[derive(Args)]
 #[command(next_help_heading = "Guards")]
@@ -108,7 +109,12 @@ impl GuardArgs {
             loop {
                 std::thread::sleep(TOKENS_POLL);
                 let text = read_text(&file);
-                if text.as_ref().ok() != seen.as_ref() {
+                // A file that is caught while it is being saved would revoke tokens, and end their jobs.
+                let is_settled = || {
+                    std::thread::sleep(TOKENS_SETTLING);
+                    read_text(&file).ok().as_ref() == text.as_ref().ok()
+                };
+                if text.as_ref().ok() != seen.as_ref() && is_settled() {
                     seen = text.as_ref().ok().cloned();
                     match text.and_then(|text| load(&tokens, &file, &text)) {
                         Ok(()) => tracing::info!("read the tokens again"),

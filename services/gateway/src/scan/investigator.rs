@@ -33,6 +33,8 @@ impl Investigator for OnBehalf {
         advisory: &Advisory,
         confirmed: Vec<String>,
     ) -> Result<Finding, Setback> {
+        // The token may have lost the repository since it was opened, and a remote shard judges only folders.
+        self.gateway.access.admit(&self.caller, &snapshot.repository).map_err(setback)?;
         let options = pb::FindRequest { confirmed, ..Default::default() };
         self.gateway.finding_in(&self.caller, snapshot, advisory, &options).await.map_err(setback)
     }
@@ -49,6 +51,10 @@ impl Investigator for OnBehalf {
             self.gateway.check_in(&self.caller, snapshot, advisory, finding, at, None).await.map_err(setback)?;
         check.warnings.extend(warnings.iter().cloned());
         Ok(check)
+    }
+
+    async fn revoked(&self) {
+        self.caller.revoked().await;
     }
 }
 
