@@ -82,6 +82,23 @@ fn a_list_names_files_beside_it_and_a_wrong_file_is_refused() {
     assert!(error.contains("credential helper") && !error.contains("secret"), "{error}");
 }
 
+#[test]
+fn an_ignored_finding_has_a_row_and_trips_no_gate() {
+    let (project, fix) = Project::with_fix();
+    let user = prepared(&project, fix);
+    let ignored = json!({"artifact": {"name": "shelf", "purl": PURLS[0]}, "vulnerability": {"id": ID},
+                         "appliedIgnoreRules": [{"reason": "no pages are served"}]});
+    user.write("grype.json", json!({"matches": [], "ignoredMatches": [ignored]}).to_string());
+    let rows = &user.json(&["scan", "grype.json", "--fail-on", "not_checked"])["rows"];
+    assert_eq!([column(rows, "status"), column(rows, "advisory")], ["not_checked", ID]);
+    let message = "the scanner was told to ignore it: no pages are served";
+    assert_eq!(rows[0]["reason"], json!({"code": "ignored", "message": message}));
+
+    let vex: Value = serde_json::from_str(&user.text(&["scan", "grype.json", "--format", "cyclonedx"])).unwrap();
+    assert_eq!(vex["vulnerabilities"], json!([]));
+    assert_eq!(vex["metadata"]["properties"][0]["value"], format!("{}: {ID}: {message}", PURLS[0]));
+}
+
 /// Adds a component whose repository is at the returned listener, so that its row waits until the test answers.
 fn with_stalling_repository(user: &User) -> TcpListener {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

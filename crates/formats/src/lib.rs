@@ -10,5 +10,7 @@ pub mod purl;
 
 pub use advisory::{MAX_ADVISORY_BYTES, merge_aliases, osv_record, read_advisories};
 pub use document::decode;
-pub use inventory::{Component, Inventory, InventoryKind, MAX_INVENTORY_BYTES, Reported, listed_files, read_inventory};
+pub use inventory::{
+    Component, Ignored, Inventory, InventoryKind, MAX_INVENTORY_BYTES, Reported, listed_files, read_inventory,
+};
 pub use issues::{MAX_ISSUES_BYTES, read_issues};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use futures::{StreamExt, stream};
 use patchsleuth_domain::{Advisory, Check, Outcome, ScanRow, Status, Warning, shorten};
 use patchsleuth_formats::{
-    Component, InventoryKind, Reported, merge_aliases,
+    Component, Ignored, InventoryKind, Reported, merge_aliases,
     purl::{Purl, package_key},
 };
 use patchsleuth_sources::{Catalog, Error, Matches, Release};
@@ -80,6 +80,9 @@ impl Plan {
             }
         }
 
+        let mut ignored: HashMap<usize, Vec<Ignored>> = HashMap::new();
+        inventory.ignored.into_iter().for_each(|one| ignored.entry(one.component).or_default().push(one));
+
         let mut plan = Builder::default();
         for (start, components) in (0..).step_by(CHUNK).zip(inventory.components.chunks(CHUNK)) {
             let releases: Vec<_> = components.iter().map(release).collect();
@@ -88,7 +91,9 @@ impl Plan {
             let mut work = Vec::new();
             for ((at, component), release) in (start..).zip(components).zip(releases) {
                 let matches = release.map(|_| matches.next());
-                work.push(component_rows(component, reported.remove(&Some(at)).unwrap_or_default(), matches, catalog));
+                let (reported, ignored) = (reported.remove(&Some(at)), ignored.remove(&at));
+                let (reported, ignored) = (reported.unwrap_or_default(), ignored.unwrap_or_default());
+                work.push(component_rows(component, reported, ignored, matches, catalog));
             }
             stream::iter(work)
                 .buffered(PARALLEL)
@@ -175,6 +180,7 @@ fn release(component: &Component) -> Result<Release, Warning> {
 async fn component_rows(
     component: &Component,
     mut advisories: Vec<Advisory>,
+    ignored: Vec<Ignored>,
     matches: Result<Option<Matches>, Warning>,
     catalog: &Catalog,
 ) -> Vec<Draft> {
@@ -185,6 +191,7 @@ async fn component_rows(
         ..row.clone()
     };
     let own_row = match matches {
+        _ if !ignored.is_empty() => None,
         Err(why) => {
             (advisories.is_empty() && !component.unlisted).then(|| row.clone().not_checked(&why.code, why.message))
         }
@@ -204,6 +211,10 @@ async fn component_rows(
     let mut drafts = Vec::from_iter(own_row.map(|row| (row, None)));
     for advisory in merge_aliases(advisories) {
         drafts.push(advisory_row(Some(component), advisory, catalog).await);
+    }
+    for Ignored { advisory, reason, .. } in ignored {
+        let why = format!("the scanner was told to ignore it: {}", shorten(&reason, 200));
+        drafts.push((describe(row.clone(), &advisory).not_checked("ignored", why.trim_end_matches([':', ' '])), None));
     }
     drafts
 }

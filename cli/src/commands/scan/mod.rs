@@ -72,7 +72,9 @@ impl Gate {
             || match self {
                 Self::Affected => false,
                 Self::Unknown => row.status == Outcome::Unknown,
-                Self::NotChecked => matches!(row.status, Outcome::Unknown | Outcome::NotChecked),
+                Self::NotChecked => {
+                    matches!(row.status, Outcome::Unknown | Outcome::NotChecked) && !report::is_ignored(row)
+                }
             }
     }
 }

@@ -41,6 +41,8 @@ pub struct Inventory {
     pub components: Vec<Component>,
     /// What the file itself reports, with duplicates and aliases folded.
     pub findings: Vec<Reported>,
+    /// What a scanner matched and was told to leave out. None of these is among the findings too.
+    pub ignored: Vec<Ignored>,
     /// The advisory files that a list names. Whoever has the list reads them.
     pub files: Vec<String>,
 }
@@ -70,6 +72,15 @@ pub struct Reported {
     pub advisory: Advisory,
     /// An index into the components.
     pub component: Option<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ignored {
+    pub advisory: Advisory,
+    /// An index into the components.
+    pub component: usize,
+    /// As the scanner's rule gives it. It may be empty.
+    pub reason: String,
 }
 
 impl Component {

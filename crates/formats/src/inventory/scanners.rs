@@ -1,11 +1,11 @@
 //! The JSON reports of grype, trivy and osv-scanner.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use patchsleuth_domain::{Advisory, Affected, EventKind, Invalid};
 use serde_json::Value;
 
-use super::{Component, Inventory, InventoryKind, Reported};
+use super::{Component, Ignored, Inventory, InventoryKind, Reported};
 use crate::{
     advisory::{cwes, named, osv, reference, spans},
     document::Document,
@@ -49,7 +49,22 @@ impl Report {
         self.inventory.findings.push(Reported { advisory, component: Some(at) });
     }
 
-    fn finish(self) -> Inventory {
+    fn ignore(&mut self, component: usize, advisory: Advisory, reasons: impl IntoIterator<Item = Option<String>>) {
+        let reason = reasons.into_iter().flatten().next().unwrap_or_default();
+        self.inventory.ignored.push(Ignored { advisory, component, reason });
+    }
+
+    /// A flaw that is ignored in one place, and reported for the same package in another, is reported.
+    fn finish(mut self) -> Inventory {
+        let keys = |at, advisory: &Advisory| Vec::from_iter(advisory.ids().map(|id| (at, id.to_ascii_uppercase())));
+        let Inventory { findings, ignored, .. } = &mut self.inventory;
+        let mut seen: HashSet<_> = findings.iter().flat_map(|found| keys(found.component, &found.advisory)).collect();
+        ignored.retain(|one| {
+            let own = keys(Some(one.component), &one.advisory);
+            let is_new = !own.iter().any(|key| seen.contains(key));
+            seen.extend(own);
+            is_new
+        });
         Inventory { kind: InventoryKind::Report, ..self.inventory }
     }
 }
@@ -74,26 +89,40 @@ fn made_purl(ecosystem: &str, name: &str, version: Option<&str>) -> Option<Strin
 pub(super) fn grype(document: &Document) -> Result<Inventory, Invalid> {
     let mut report = Report::default();
     document.for_each("matches", |found| {
-        let (artifact, flaw) = (found.at("artifact")?, found.at("vulnerability")?);
-        let (name, ecosystem) = (artifact.text("name")?, artifact.text("type")?);
-        let at = report.add(name, artifact.given("version")?, artifact.given("purl")?, ecosystem);
-        // A distribution's update is related to every flaw that it fixes, and those are not one flaw.
-        let related = found.list("relatedVulnerabilities")?;
-        let related = if related.len() > 1 && report.is_distribution_package(at) { &[] } else { related };
-        let mut advisory = Advisory::default();
-        let mut ids = Vec::new();
-        for record in [flaw].into_iter().chain(related) {
-            ids.extend(record.given("id")?);
-            advisory.references.extend(record.texts("urls")?.into_iter().map(|url| reference("WEB", url)));
-            if record.text("description")?.len() > advisory.details.len() {
-                advisory.details = record.text("description")?.into();
-            }
-        }
-        let Advisory { id, aliases, .. } = named(ids);
-        report.report(at, Advisory { id, aliases, ..advisory }, &flaw.texts("fix.versions")?);
+        let (at, advisory) = grype_match(found, &mut report)?;
+        report.report(at, advisory, &found.texts("vulnerability.fix.versions")?);
+        Ok(())
+    })?;
+    document.for_each("ignoredMatches", |found| {
+        let (at, advisory) = grype_match(found, &mut report)?;
+        let stated = |field| found.each("appliedIgnoreRules", field).map(|values| values.into_iter().next());
+        let vex = stated("vex-status")?.map(|status| format!("a VEX says {status}"));
+        let fix = stated("fix-state")?.map(|state| format!("its fix state is {state}"));
+        report.ignore(at, advisory, [stated("reason")?, vex, fix]);
         Ok(())
     })?;
     Ok(report.finish())
+}
+
+/// The place of the match's component, and its advisory.
+fn grype_match(found: &Value, report: &mut Report) -> Result<(usize, Advisory), Invalid> {
+    let (artifact, flaw) = (found.at("artifact")?, found.at("vulnerability")?);
+    let (name, ecosystem) = (artifact.text("name")?, artifact.text("type")?);
+    let at = report.add(name, artifact.given("version")?, artifact.given("purl")?, ecosystem);
+    // A distribution's update is related to every flaw that it fixes, and those are not one flaw.
+    let related = found.list("relatedVulnerabilities")?;
+    let related = if related.len() > 1 && report.is_distribution_package(at) { &[] } else { related };
+    let mut advisory = Advisory::default();
+    let mut ids = Vec::new();
+    for record in [flaw].into_iter().chain(related) {
+        ids.extend(record.given("id")?);
+        advisory.references.extend(record.texts("urls")?.into_iter().map(|url| reference("WEB", url)));
+        if record.text("description")?.len() > advisory.details.len() {
+            advisory.details = record.text("description")?.into();
+        }
+    }
+    let Advisory { id, aliases, .. } = named(ids);
+    Ok((at, Advisory { id, aliases, ..advisory }))
 }
 
 pub(super) fn trivy(document: &Document) -> Result<Inventory, Invalid> {
@@ -106,26 +135,38 @@ pub(super) fn trivy(document: &Document) -> Result<Inventory, Invalid> {
             let at = report.add(package.text("Name")?, package.given("Version")?, purl.clone(), ecosystem);
             listed.extend(purl.map(|purl| (purl, at)));
         }
-        for flaw in result.list("Vulnerabilities")? {
+        let place = |flaw: &Value, report: &mut Report| {
             let purl = flaw.given("PkgIdentifier.PURL")?;
-            let at = match purl.as_ref().and_then(|purl| listed.get(purl)) {
+            Ok::<_, Invalid>(match purl.as_ref().and_then(|purl| listed.get(purl)) {
                 Some(&at) => at,
                 None => report.add(flaw.text("PkgName")?, flaw.given("InstalledVersion")?, purl, ecosystem),
-            };
-            let aliases = flaw.texts("VendorIDs")?.into_iter().filter(|id| id.starts_with("GHSA-"));
-            let advisory = Advisory {
-                summary: flaw.text("Title")?.into(),
-                details: flaw.text("Description")?.into(),
-                published: flaw.day("PublishedDate")?,
-                cwes: cwes(flaw.texts("CweIDs")?),
-                references: flaw.texts("References")?.into_iter().map(|url| reference("WEB", url)).collect(),
-                ..named(flaw.given("VulnerabilityID")?.into_iter().chain(aliases))
-            };
-            report.report(at, advisory, flaw.given("FixedVersion")?.as_slice());
+            })
+        };
+        for flaw in result.list("Vulnerabilities")? {
+            let at = place(flaw, &mut report)?;
+            report.report(at, trivy_advisory(flaw)?, flaw.given("FixedVersion")?.as_slice());
+        }
+        // These are there with `--show-suppressed`.
+        for entry in result.list("ExperimentalModifiedFindings")?.iter().filter(|one| one["Type"] == "vulnerability") {
+            let flaw = entry.at("Finding")?;
+            let at = place(flaw, &mut report)?;
+            report.ignore(at, trivy_advisory(flaw)?, [entry.given("Statement")?, entry.given("Source")?]);
         }
         Ok(())
     })?;
     Ok(report.finish())
+}
+
+fn trivy_advisory(flaw: &Value) -> Result<Advisory, Invalid> {
+    let aliases = flaw.texts("VendorIDs")?.into_iter().filter(|id| id.starts_with("GHSA-"));
+    Ok(Advisory {
+        summary: flaw.text("Title")?.into(),
+        details: flaw.text("Description")?.into(),
+        published: flaw.day("PublishedDate")?,
+        cwes: cwes(flaw.texts("CweIDs")?),
+        references: flaw.texts("References")?.into_iter().map(|url| reference("WEB", url)).collect(),
+        ..named(flaw.given("VulnerabilityID")?.into_iter().chain(aliases))
+    })
 }
 
 pub(super) fn osv_scanner(document: &Document) -> Result<Inventory, Invalid> {

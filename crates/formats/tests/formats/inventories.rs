@@ -131,3 +131,29 @@ fn hashes_and_branches_are_no_releases() {
         assert_eq!((component.exact_version().as_deref(), component.revision().as_deref()), (release, revision));
     }
 }
+
+#[test]
+fn an_ignored_finding_is_kept_apart_unless_it_is_reported_too() {
+    let grype = |id, rule| {
+        format!(
+            r#"{{"artifact": {{"name": "lantern", "version": "1.9", "type": "python"}}, "vulnerability": {{"id": "{id}"}},
+                "appliedIgnoreRules": [{{"vulnerability": "{id}"}}, {{{rule}}}]}}"#
+        )
+    };
+    let ignored = [
+        grype("CVE-2031-1000", ""),
+        grype("CVE-2031-2000", r#""reason": "unused""#),
+        grype("cve-2031-2000", ""),
+        grype("CVE-2031-3000", r#""vex-status": "not_affected""#),
+    ];
+    let grype = GRYPE.replacen('{', &format!(r#"{{"ignoredMatches": [{}], "#, ignored.join(",")), 1);
+    let suppressed = r#""ExperimentalModifiedFindings": [{"Type": "secret", "Finding": {}}, {"Type": "vulnerability",
+        "Statement": "unused", "Finding": {"VulnerabilityID": "CVE-2031-2000", "PkgName": "lantern", "InstalledVersion": "1.9"}}],"#;
+    let trivy = TRIVY.replace(r#""pip","#, &format!(r#""pip", {suppressed}"#));
+    let expected = [("CVE-2031-2000", "unused"), ("CVE-2031-3000", "a VEX says not_affected")];
+    for (text, expected) in [(grype, &expected[..]), (trivy, &expected[..1])] {
+        let Inventory { components, findings, ignored, .. } = read(&text);
+        let ignored = Vec::from_iter(ignored.iter().map(|one| (one.advisory.id.as_deref().unwrap(), &*one.reason)));
+        assert_eq!((components.len(), findings.len(), &ignored[..]), (1, 1, expected));
+    }
+}

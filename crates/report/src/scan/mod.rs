@@ -48,14 +48,20 @@ pub fn link_into(sbom: &str, rows: &mut [ScanRow]) {
     }
 }
 
+/// Whether the user told their scanner to leave this finding out. No gate, alert or statement may overrule that.
+pub fn is_ignored(row: &ScanRow) -> bool {
+    row.reason.as_ref().is_some_and(|reason| reason.code == "ignored")
+}
+
 fn is_stated(row: &ScanRow) -> bool {
-    row.advisory.is_some() && row.name.is_some()
+    row.advisory.is_some() && row.name.is_some() && !is_ignored(row)
 }
 
 fn gaps(rows: &[ScanRow]) -> impl Iterator<Item = String> {
     rows.iter().filter(|row| row.status == Outcome::NotChecked && !is_stated(row)).map(|row| {
-        let subject = [&row.purl, &row.name, &row.advisory].into_iter().flatten().next();
-        subject.map_or(row.explanation(), |subject| format!("{subject}: {}", row.explanation()))
+        let component = row.purl.as_ref().or(row.name.as_ref());
+        let parts = component.into_iter().chain(&row.advisory).cloned().chain([row.explanation()]);
+        Vec::from_iter(parts).join(": ")
     })
 }
 
