@@ -8,6 +8,7 @@ use std::{
 };
 
 use clap::Command;
+use patchsleuth_formats::{decode_settings, parse_toml};
 use toml::{Table, Value};
 
 use crate::failure::Failure;
@@ -30,7 +31,7 @@ pub fn named_file() -> Option<PathBuf> {
 /// The variables that the file sets.
 pub fn variables(file: &Path, command: &Command) -> Result<Vec<(String, String)>, Failure> {
     let refuse = |cause: String| Failure::BadInput(format!("{}: {cause}", file.display()));
-    let table: Table = patchsleuth_serving::parse_toml(&read_text(file)?).map_err(|invalid| refuse(invalid.0))?;
+    let table: Table = parse_toml(&read_text(file)?).map_err(|invalid| refuse(invalid.0))?;
     let known = known_variables(command);
     let variable = |(key, value): (String, Value)| {
         let name = format!("PATCHSLEUTH_{}", key.to_ascii_uppercase().replace('-', "_"));
@@ -63,9 +64,5 @@ pub fn read_text(file: &Path) -> Result<String, Failure> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(file).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
     read.map_err(|error| refuse(&error))?;
-    // An advisory must say something, but a tokens file that was emptied revokes every token.
-    if bytes.trim_ascii().is_empty() {
-        return Ok(String::new());
-    }
-    Ok(patchsleuth_formats::decode(&bytes, MAX_FILE_BYTES).map_err(|invalid| refuse(&invalid))?.into_owned())
+    Ok(decode_settings(&bytes, MAX_FILE_BYTES).map_err(|invalid| refuse(&invalid))?.into_owned())
 }

@@ -1,17 +1,13 @@
 //! Keeps an offline command from sending its input to another machine.
 
-use std::net::IpAddr;
-
 use tonic::transport::Uri;
 
 use crate::failure::Failure;
 
-/// A name other than `localhost` is refused unresolved, since resolving it would use the network.
 pub fn require_loopback(flag: &str, server: &str) -> Result<(), Failure> {
     let uri = server.parse::<Uri>().ok();
-    let host = uri.as_ref().and_then(Uri::host).unwrap_or_default().trim_matches(['[', ']']);
-    let loopback = host.parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback());
-    if loopback || host.eq_ignore_ascii_case("localhost") {
+    let host = uri.as_ref().and_then(Uri::host).unwrap_or_default();
+    if patchsleuth_outbound::is_loopback(host) {
         return Ok(());
     }
     Err(Failure::BadInput(format!("{flag} must be a loopback address when offline, and {host:?} is not one")))

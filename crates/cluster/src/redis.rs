@@ -13,9 +13,7 @@ pub struct Redis(Client);
 
 impl Redis {
     pub fn at(url: &str) -> Result<Self, Invalid> {
-        // This fails only if a provider is installed already.
-        #[allow(deprecated, reason = "ring is the only provider that is built in")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        patchsleuth_outbound::prepare_tls();
         // The URL is left out, because it may hold a password.
         let refuse = |_| Invalid("the Redis URL is not valid; write it as redis[s]://[:PASSWORD@]HOST:PORT".into());
         Client::open(url.trim()).map(Self).map_err(refuse)

@@ -67,6 +67,8 @@ impl Kind {
     }
 }
 
+pub(crate) const EMPTY: &str = "it is empty";
+
 /// The text of a file in UTF-8, or in UTF-16 with a byte-order mark.
 pub fn decode(bytes: &[u8], limit: usize) -> Result<Cow<'_, str>, Invalid> {
     if bytes.len() > limit {
@@ -81,7 +83,7 @@ pub fn decode(bytes: &[u8], limit: usize) -> Result<Cow<'_, str>, Invalid> {
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     match text.trim() {
-        "" => Err(Invalid("it is empty".into())),
+        "" => Err(Invalid(EMPTY.into())),
         text if text.contains('\0') => binary("binary data, or UTF-16 without a byte-order mark"),
         _ if !text.contains('\n') && text.contains('\r') => Ok(text.replace('\r', "\n").into()),
         _ => Ok(text),

@@ -7,6 +7,7 @@ pub mod id;
 mod inventory;
 mod issues;
 pub mod purl;
+mod settings;
 
 pub use advisory::{MAX_ADVISORY_BYTES, merge_aliases, osv_record, read_advisories};
 pub use document::decode;
@@ -14,3 +15,4 @@ pub use inventory::{
     Component, Ignored, Inventory, InventoryKind, MAX_INVENTORY_BYTES, Reported, listed_files, read_inventory,
 };
 pub use issues::{MAX_ISSUES_BYTES, read_issues};
+pub use settings::{decode_settings, parse_toml};

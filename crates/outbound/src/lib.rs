@@ -1,7 +1,9 @@
 //! How clients of other servers are set up.
 
+use std::{error::Error, net::IpAddr};
+
 use reqwest::{Client, ClientBuilder, redirect::Policy};
-use url::{Host, Url};
+use url::Url;
 
 /// Call this before making any client that may use TLS.
 pub fn prepare_tls() {
@@ -20,10 +22,16 @@ pub fn model_client(server: &Url) -> ClientBuilder {
 }
 
 pub fn is_on_this_machine(server: &Url) -> bool {
-    match server.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
+    is_loopback(server.host_str().unwrap_or_default())
+}
+
+/// A name other than `localhost` is not resolved, since that would use the network.
+pub fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.to_canonical().is_loopback())
+}
+
+/// The outer errors of a client say only that a request failed.
+pub fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error)
 }

@@ -5,6 +5,7 @@ use std::{error::Error, fmt, net::SocketAddr, time::Duration};
 use http::{HeaderValue, Uri};
 use http_body_util::BodyExt;
 use patchsleuth_domain::Invalid;
+use patchsleuth_outbound::root_cause;
 use tonic::{
     Status,
     body::Body,
@@ -125,8 +126,4 @@ fn unanswered(verb: &str, server: &str, error: &(dyn Error + 'static)) -> Status
         cause if cause.is::<tonic::TimeoutExpired>() => layers::too_late(),
         cause => Status::unavailable(format!("{verb} {server}: {cause}")),
     }
-}
-
-pub fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error)
 }

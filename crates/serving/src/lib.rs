@@ -16,10 +16,9 @@ pub use access::{Access, AllowList};
 pub use blocking::blocking;
 pub use caller::Caller;
 pub use connection::{Connection, HttpRequest, HttpResponse};
-pub use dialer::{Address, Dialer, root_cause};
+pub use dialer::{Address, Dialer};
 pub use layers::code_in;
 pub use method::{Method, Subject};
-use patchsleuth_domain::Invalid;
 pub use server::{Guards, MEMBER_HEADER, Services};
 pub use tokens::Tokens;
 use tonic::Status;
@@ -48,16 +47,4 @@ pub fn sha256(parts: &[&[u8]]) -> String {
     let mut digest = ring::digest::Context::new(&ring::digest::SHA256);
     parts.iter().for_each(|part| digest.update(part));
     digest.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// The error names the line but quotes no value, which may be a secret.
-pub fn parse_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, Invalid> {
-    toml::from_str(text).map_err(|error| {
-        let before = text.as_bytes().get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-        let cause = match error.message().rsplit_once(", expected ") {
-            Some((found, expected)) if found.starts_with("invalid type") => format!("expected {expected}"),
-            _ => error.message().to_owned(),
-        };
-        Invalid(format!("line {}: {cause}", before.split(|byte| *byte == b'\n').count()))
-    })
 }

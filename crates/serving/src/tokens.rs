@@ -8,11 +8,12 @@ use std::{
 };
 
 use patchsleuth_domain::Invalid;
+use patchsleuth_formats::parse_toml;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-use crate::{Caller, access::AllowList, caller::Grant, overloaded, parse_toml, sha256};
+use crate::{Caller, access::AllowList, caller::Grant, overloaded, sha256};
 
 /// A token's folders travel to the shard in one header.
 const MAX_FOLDER_BYTES: usize = 8000;

@@ -6,11 +6,12 @@ use patchsleuth_domain::{Advisory, Warning};
 use patchsleuth_formats::{id, merge_aliases};
 
 use crate::{
-    Error, Mapping, Service, Settings,
+    Error, Service, Settings,
     api::{cve, github, osv},
     blocking,
     database::Database,
     http::Http,
+    resolve::Mapping,
 };
 
 /// The most aliases whose own records are fetched.

@@ -259,9 +259,7 @@ fn broken(error: reqwest::Error) -> Failure {
     if error.is_timeout() {
         return Failure::Passing("did not answer in time".into());
     }
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+    let cause = patchsleuth_outbound::root_cause(&error.without_url()).to_string();
     if cause.contains("certificate") {
         return Failure::Final(format!("could not be trusted: {cause}; PATCHSLEUTH_CA_FILE adds a private CA"));
     }

@@ -7,7 +7,8 @@ use std::{
 };
 
 use clap::{Args, builder::BoolishValueParser, value_parser};
-use patchsleuth_serving::{Access, Guards, MAX_MESSAGE_BYTES, Tokens, root_cause};
+use patchsleuth_outbound::root_cause;
+use patchsleuth_serving::{Access, Guards, MAX_MESSAGE_BYTES, Tokens};
 use tonic::transport::{Server, ServerTlsConfig};
 
 use super::roles::Role;

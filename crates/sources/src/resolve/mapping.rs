@@ -2,24 +2,31 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    fs::File,
+    io::Read,
     path::{Path, PathBuf},
 };
 
 use patchsleuth_domain::{Package, RemoteUrl, RepoSource};
-use patchsleuth_formats::purl::{Purl, package_key};
+use patchsleuth_formats::{
+    decode_settings, parse_toml,
+    purl::{Purl, package_key},
+};
 use serde::Deserialize;
 
 use super::link::Place;
 use crate::Error;
 
+const MAX_BYTES: usize = 64 << 20;
+
 #[derive(Debug, Default)]
-pub struct Mapping {
+pub(crate) struct Mapping {
     packages: HashMap<String, Place>,
     advisories: HashMap<String, Place>,
     repositories: HashMap<String, String>,
     mirrors: Vec<String>,
     /// Of the file's text.
-    pub(crate) digest: u64,
+    pub digest: u64,
 }
 
 #[derive(Deserialize, Default)]
@@ -41,13 +48,11 @@ enum Target {
 impl Mapping {
     /// Relative paths in the file start at its folder.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let bytes = std::fs::read(path).map_err(|error| Error::input(path, error))?;
-        let text = patchsleuth_formats::decode(&bytes, 64 << 20).map_err(|error| Error::input(path, error))?;
-        let written: Written = toml::from_str(&text).map_err(|error| {
-            let line =
-                text.as_bytes()[..error.span().map_or(0, |span| span.start)].split(|byte| *byte == b'\n').count();
-            Error::input(path, format!("line {line}: {}", error.message().replace('\n', "; ")))
-        })?;
+        let mut bytes = Vec::new();
+        let read = File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
+        read.map_err(|error| Error::input(path, error))?;
+        let text = decode_settings(&bytes, MAX_BYTES).map_err(|error| Error::input(path, error))?;
+        let written: Written = parse_toml(&text).map_err(|error| Error::input(path, error))?;
         let folder = std::path::absolute(path).map_err(|error| Error::input(path, error))?.with_file_name("");
         let anchored = |target: String| match RepoSource::parse(target.as_bytes()) {
             Ok(RepoSource::Path(relative)) => Ok(folder.join(relative).to_string_lossy().into_owned()),

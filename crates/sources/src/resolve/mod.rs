@@ -5,7 +5,7 @@ mod mapping;
 mod references;
 
 use link::Place;
-pub use mapping::Mapping;
+pub(crate) use mapping::Mapping;
 use patchsleuth_domain::{Advisory, Affected, Package, RangeKind, RepoSource};
 use patchsleuth_formats::{
     Component,

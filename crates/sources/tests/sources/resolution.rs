@@ -91,6 +91,18 @@ async fn the_mapping_file_overrides_and_finds_mirrors() {
 }
 
 #[tokio::test]
+async fn a_mapping_file_may_be_empty_and_its_values_are_not_quoted() {
+    let home = tempdir().unwrap();
+    let refusal = async |text: &str| {
+        fs::write(home.path().join("repositories.toml"), text).unwrap();
+        Catalog::open(Settings::local(home.path())).await.err().map(|error| error.to_string())
+    };
+    assert_eq!([refusal("").await, refusal("\u{feff}\r\n").await], [None, None]);
+    let error = refusal("mirrors = 'https://me:hunter2@git.invalid/{path}'").await.unwrap();
+    assert!(error.contains("line 1: expected a sequence") && !error.contains("hunter2"), "{error}");
+}
+
+#[tokio::test]
 async fn a_packages_other_advisories_outvote_a_link_to_another_project() {
     let record = |number: u32, url: &str| {
         json!({"id": format!("X-{number}"), "details": "It shows in server.", "references": [{"url": url}],
