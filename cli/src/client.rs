@@ -3,7 +3,7 @@
 use std::{ffi::OsString, io::IsTerminal};
 
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use patchsleuth_domain::{Snapshot, Warning};
 use patchsleuth_serving::{Access, Connection, MAX_MESSAGE_BYTES};
 use patchsleuth_wire::{
@@ -11,7 +11,11 @@ use patchsleuth_wire::{
     pb::{self, gateway_service_client::GatewayServiceClient},
 };
 
-use crate::{failure::Failure, settings::Settings};
+use crate::{
+    failure::Failure,
+    settings::Settings,
+    view::{bar_style, note},
+};
 
 #[derive(Args)]
 pub struct RepositoryArgs {
@@ -46,10 +50,10 @@ impl Client {
         let connection = match &settings.server {
             Some(url) => {
                 if settings.model.is_named() {
-                    eprintln!("note: --model is not used with --server, which has its own settings");
+                    note("note: --model is not used with --server, which has its own settings");
                 }
                 if settings.dense.is_named() {
-                    eprintln!("note: --embedder is not used with --server, which has its own settings");
+                    note("note: --embedder is not used with --server, which has its own settings");
                 }
                 settings.remote(url)?
             }
@@ -70,9 +74,8 @@ impl Client {
     ) -> Result<(Snapshot, Vec<Warning>), Failure> {
         let mut steps =
             self.gateway().index(pb::IndexRequest { repository, max_staleness_seconds }).await?.into_inner();
-        let style = |template| ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
         // Dropping the bar clears it, on an error too.
-        let bar = ProgressBar::no_length().with_style(style("reading the history {elapsed}"));
+        let bar = ProgressBar::no_length().with_style(bar_style("reading the history {elapsed}"));
         loop {
             // Cloning and walking the history report no steps, so the clock is kept going from here.
             let Ok(step) = tokio::time::timeout(std::time::Duration::from_millis(500), steps.message()).await else {
@@ -82,7 +85,7 @@ impl Client {
             let step = step?.ok_or_else(|| Failure::Fault("the gateway stopped before the index was ready".into()))?;
             let Some(progress) = step.progress else { return Ok((decode(step.snapshot)?, decode(step.warnings)?)) };
             if bar.length().is_none() {
-                bar.set_style(style("indexing {wide_bar} {human_pos}/{human_len} commits, {eta} left"));
+                bar.set_style(bar_style("indexing {wide_bar} {human_pos}/{human_len} commits, {eta} left"));
                 bar.set_length(progress.total.into());
             }
             bar.set_position(progress.done.into());

@@ -148,7 +148,7 @@ impl InquiryArgs {
             None => plain.print(&finding, view::finding::text)?,
         }
         if finding.verdict != Verdict::Found && matches!(self.format, Output::Osv | Output::Patch) {
-            eprintln!("warning: the fix is not known for sure; review it with `find`, then `confirm` it");
+            view::note("warning: the fix is not known for sure; review it with `find`, then `confirm` it");
         }
         Ok(check)
     }

@@ -11,7 +11,7 @@ use crate::{
     confirmed::{Confirmed, repository_name},
     failure::Failure,
     settings::Settings,
-    view::{self, Page},
+    view::Page,
 };
 
 #[derive(Args)]
@@ -62,7 +62,7 @@ impl Confirm {
             let (path, _) = Confirmed::replace(settings, &advisory, Some(&case.repo), Some(&case))?;
             page.line(format!("Kept as the fix for {id} in {}", path.display()));
         }
-        view::Format::Text.print(&(), |()| page)
+        page.print()
     }
 
     /// The commit that a name stands for, as a search that starts from it sees it, with its subject and its copies.

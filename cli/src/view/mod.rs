@@ -29,13 +29,15 @@ pub enum Format {
 impl Format {
     pub fn print<T: Serialize>(self, value: &T, text: impl FnOnce(&T) -> Page) -> Result<(), Failure> {
         match self {
-            Self::Text => write(text(value).0.as_bytes()),
-            Self::Json => write(
-                (serde_json::to_string_pretty(value).map_err(|error| Failure::Fault(error.to_string()))? + "\n")
-                    .as_bytes(),
-            ),
+            Self::Text => text(value).print(),
+            Self::Json => print_json(value),
         }
     }
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<(), Failure> {
+    let json = serde_json::to_string_pretty(value).map_err(|error| Failure::Fault(error.to_string()))?;
+    write((json + "\n").as_bytes())
 }
 
 /// Writes a result. A reader that has had enough, such as `head`, is no failure.
@@ -58,6 +60,10 @@ pub fn note(text: impl AsRef<str>) {
 pub struct Page(String);
 
 impl Page {
+    pub fn print(&self) -> Result<(), Failure> {
+        write(self.0.as_bytes())
+    }
+
     pub fn line(&mut self, text: impl AsRef<str>) {
         self.0 += printable(text.as_ref()).trim_end();
         self.0.push('\n');
@@ -109,5 +115,9 @@ impl Page {
 /// Shown on stderr if that is a terminal, and cleared when dropped.
 pub fn progress_bar(doing: &str, things: &str, total: u64) -> ProgressBar {
     let template = format!("{doing} {{wide_bar}} {{human_pos}}/{{human_len}} {things}, {{eta}} left");
-    ProgressBar::new(total).with_style(ProgressStyle::with_template(&template).expect("the template is valid"))
+    ProgressBar::new(total).with_style(bar_style(&template))
+}
+
+pub fn bar_style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
 }

@@ -53,9 +53,7 @@ impl Gateway {
         advisory: &Advisory,
         finding: &Finding,
         at: &str,
-        package: Option<&str>,
     ) -> Result<Check, Status> {
-        let advisory = &advisory.clone().narrowed_to(package);
         let target = Target::Revision(at.into()).encode();
         decode(self.judge(caller, snapshot, advisory, finding, target).await?.check)
     }

@@ -154,7 +154,7 @@ impl Job<'_> {
     /// A target that has since reworked the fix would conflict with it, or get it twice.
     async fn needs_no_fix(&mut self, finding: &Finding) -> Result<bool, Status> {
         let (gateway, at) = (self.gateway, &self.request.at);
-        let check = gateway.check_in(self.caller, &self.snapshot, &self.advisory, finding, at, None).await?;
+        let check = gateway.check_in(self.caller, &self.snapshot, &self.advisory, finding, at).await?;
         let (code, claim) = match check.status {
             _ if check.basis == Basis::Advisory => return Ok(false),
             _ if check.warnings.iter().any(|warning| warning.code == "follow_up_missing") => return Ok(false),

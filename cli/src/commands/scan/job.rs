@@ -2,13 +2,17 @@
 
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use patchsleuth_domain::ScanRow;
 use patchsleuth_wire::{decode, pb};
 use tonic::{Code, Status};
 
 use super::upload::Upload;
-use crate::{client::Client, failure::Failure, view::note};
+use crate::{
+    client::Client,
+    failure::Failure,
+    view::{bar_style, note},
+};
 
 /// How often in a row a broken watch is taken up again, as when a gateway restarts.
 const RETRIES: u32 = 7;
@@ -28,8 +32,7 @@ pub async fn rows(
             scan.created, scan.finished_rows, scan.total_rows
         ));
     }
-    let style = |template| ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar = ProgressBar::no_length().with_style(style("matching advisories {elapsed}"));
+    let bar = ProgressBar::no_length().with_style(bar_style("matching advisories {elapsed}"));
     bar.enable_steady_tick(Duration::from_millis(500));
 
     let (mut rows, mut page_token, mut failures) = (Vec::new(), String::new(), 0);
@@ -59,7 +62,7 @@ pub async fn rows(
         scan = update.scan.unwrap_or(scan);
         let finished: Vec<ScanRow> = decode(update.rows)?;
         if scan.total_rows > 0 && bar.length().is_none() {
-            bar.set_style(style("scanning {wide_bar} {human_pos}/{human_len} rows, {elapsed}"));
+            bar.set_style(bar_style("scanning {wide_bar} {human_pos}/{human_len} rows, {elapsed}"));
             bar.set_length(scan.total_rows.into());
         }
         bar.suspend(|| finished.iter().try_for_each(&on_row))?;

@@ -19,7 +19,7 @@ use crate::{
     confirmed::Confirmed,
     failure::Failure,
     settings::Settings,
-    view::{self, note},
+    view::{self, note, print_json},
 };
 
 #[derive(Args)]
@@ -119,12 +119,9 @@ impl Scan {
 
     fn print(&self, rows: &[ScanRow]) -> Result<(), Failure> {
         let (name, now) = (self.file.to_string_lossy(), jiff::Timestamp::now());
-        let json = |document| view::Format::Json.print(&document, |_| view::Page::default());
         match self.format {
-            Format::Text => return view::Format::Text.print(&rows, |rows| table::table(rows)),
-            Format::Json => {
-                view::Format::Json.print(&Results { summary: report::tally(rows), rows }, |_| view::Page::default())?;
-            }
+            Format::Text => return table::table(rows).print(),
+            Format::Json => print_json(&Results { summary: report::tally(rows), rows })?,
             Format::Jsonl => {}
             Format::Csv => {
                 let mut table = Vec::new();
@@ -136,10 +133,10 @@ impl Scan {
                 if document["statements"][0].is_null() {
                     note("warning: no advisory is on any component, and OpenVEX's schema wants at least one statement");
                 }
-                json(document)?;
+                print_json(&document)?;
             }
-            Format::Cyclonedx => json(report::cyclonedx(rows, now))?,
-            Format::Sarif => json(report::sarif(rows, Some(&*name).filter(|name| *name != "-")))?,
+            Format::Cyclonedx => print_json(&report::cyclonedx(rows, now))?,
+            Format::Sarif => print_json(&report::sarif(rows, Some(&*name).filter(|name| *name != "-")))?,
             Format::Html => view::write(report::page(&name, rows).as_bytes())?,
         }
         note(table::summary(rows));

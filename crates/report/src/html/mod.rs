@@ -9,7 +9,7 @@ use patchsleuth_domain::{
 
 use crate::{TOOL, TOOL_VERSION, link::commit_page};
 
-pub const STYLE: &str = include_str!("style.css");
+pub(crate) const STYLE: &str = include_str!("style.css");
 const RUNNERS_UP: usize = 9;
 const MAX_DESCRIPTION: usize = 4000;
 
@@ -22,7 +22,7 @@ pub struct Review<'a> {
 }
 
 /// One line of text, safe inside an element or a quoted attribute.
-pub fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     let text = printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     text.replace('"', "&quot;").replace('\'', "&#39;")
 }
@@ -85,7 +85,7 @@ fn hash(finding: &Finding, commit: CommitId) -> String {
 }
 
 /// A stable name such as `not_found`, for reading.
-fn words(name: &str) -> String {
+pub(crate) fn words(name: &str) -> String {
     name.replace('_', " ")
 }
 

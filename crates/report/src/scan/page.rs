@@ -6,7 +6,7 @@ use patchsleuth_domain::{ScanRow, Verdict, shorten};
 
 use crate::{
     TOOL, TOOL_VERSION,
-    html::{STYLE, escape},
+    html::{STYLE, escape, words},
     link::commit_page,
 };
 
@@ -17,7 +17,7 @@ pub fn page(title: &str, rows: &[ScanRow]) -> String {
     let title = escape(title);
     let mut filters = String::new();
     for (status, count) in super::tally(rows) {
-        let words = status.as_str().replace('_', " ");
+        let words = words(status.as_str());
         _ = write!(
             filters,
             r#"<label class="{status}"><input type="checkbox" value="{status}" checked> {count} {words}</label>"#
@@ -55,7 +55,7 @@ fn line(row: &ScanRow, hidden: bool) -> String {
         let hash = format!("<code>{}</code>", commit.short());
         page.map_or(hash.clone(), |page| format!(r#"<a href="{}">{hash}</a>"#, escape(&page)))
     });
-    let verdict = row.verdict.map(|verdict| verdict.as_str().replace('_', " "));
+    let verdict = row.verdict.map(|verdict| words(verdict.as_str()));
     let basis = row.check.as_ref().map(|check| match check.status.into() {
         status if row.status == status => format!("by {}", check.basis),
         _ if row.is_affected() => "listed as affected".into(),
@@ -64,7 +64,7 @@ fn line(row: &ScanRow, hidden: bool) -> String {
     let repository =
         row.repository.as_ref().zip(row.repository_reason.as_ref()).map(|(name, why)| format!("{name}: {why}"));
     let cells = [
-        (row.status.as_str().replace('_', " "), text(&basis)),
+        (words(row.status.as_str()), text(&basis)),
         (format!("{} {}", text(&row.name), text(&row.version)), text(&row.purl)),
         (text(&row.advisory), escape(&format!("{} {}", row.aliases.join(" "), shorten(&row.summary, 140)))),
         (text(&row.check.as_ref().and_then(|check| check.upgrade_to.clone())), String::new()),

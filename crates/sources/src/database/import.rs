@@ -124,7 +124,7 @@ impl Writer {
     }
 
     /// Returns the bytes read.
-    pub fn add_file(&mut self, name: &str, content: &mut dyn Read) -> Result<u64, Error> {
+    fn add_file(&mut self, name: &str, content: &mut dyn Read) -> Result<u64, Error> {
         let mut bytes = Vec::new();
         let read = content.take(MAX_ADVISORY_BYTES as u64 + 1).read_to_end(&mut bytes);
         read.map_err(|error| Error::input(Path::new(name), error))?;

@@ -83,7 +83,7 @@ impl Database {
     }
 
     /// The records that have this id or alias, and those that the id's own record names as its aliases.
-    pub fn with_aliases(&self, id: &str) -> Result<Vec<Advisory>, Error> {
+    pub(crate) fn with_aliases(&self, id: &str) -> Result<Vec<Advisory>, Error> {
         let has_id = |record: &Advisory, id: &str| record.id.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(id));
         let mut records = self.under(id_key(id))?;
         records.retain(|record| record.ids().any(|known| known.eq_ignore_ascii_case(id)));
@@ -98,7 +98,7 @@ impl Database {
     }
 
     /// The records that name the package with this [`package_key`].
-    pub fn of_package(&self, key: &str) -> Result<Vec<Advisory>, Error> {
+    pub(crate) fn of_package(&self, key: &str) -> Result<Vec<Advisory>, Error> {
         let mut records = self.under(name_key(key))?;
         records.retain(|record| record.packages().any(|package| package_key(package) == key));
         Ok(records)

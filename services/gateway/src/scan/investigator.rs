@@ -47,8 +47,7 @@ impl Investigator for OnBehalf {
         at: &str,
     ) -> Result<Check, Setback> {
         // The plan has cut the advisory down to the component's own package.
-        let mut check =
-            self.gateway.check_in(&self.caller, snapshot, advisory, finding, at, None).await.map_err(setback)?;
+        let mut check = self.gateway.check_in(&self.caller, snapshot, advisory, finding, at).await.map_err(setback)?;
         check.warnings.extend(warnings.iter().cloned());
         Ok(check)
     }

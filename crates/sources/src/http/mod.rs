@@ -1,39 +1,28 @@
 //! Asks a service within its limits: paced, retried, cached, and left alone for a while once it is down.
 
-use std::{
-    collections::BTreeMap,
-    sync::Mutex,
-    time::{Duration, SystemTime},
-};
+mod client;
+mod turns;
+
+use std::time::{Duration, SystemTime};
 
 use patchsleuth_domain::shorten;
 use patchsleuth_formats::MAX_ADVISORY_BYTES;
-use reqwest::{Client, Response, StatusCode, header::HeaderMap, redirect};
+use reqwest::{Client, Response, StatusCode, header::HeaderMap};
 use serde_json::Value;
-use tokio::{
-    sync::OnceCell,
-    time::{Instant, sleep_until},
-};
+use tokio::{sync::OnceCell, time::sleep_until};
 use url::Url;
 
-use crate::{Error, Service, Settings, blocking, cache};
+use self::{client::client, turns::Turns};
+use crate::{Error, Service, Settings, cache};
 
 const TRIES: u32 = 4;
-/// How long a service that failed every try is left alone, so that a scan does not wait for it on each row.
-const REST: Duration = Duration::from_secs(60);
 /// Matches and absences are what a new advisory changes, so they are kept only briefly.
 const BRIEFLY: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Http {
     pub settings: Settings,
     client: OnceCell<Client>,
-    turns: Mutex<BTreeMap<Service, Turn>>,
-}
-
-struct Turn {
-    not_before: Instant,
-    /// Why the service is not being asked until then.
-    given_up: Option<String>,
+    turns: Turns,
 }
 
 pub(crate) struct Request {
@@ -62,7 +51,7 @@ enum Failure {
 
 impl Http {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, client: OnceCell::new(), turns: Mutex::default() }
+        Self { settings, client: OnceCell::new(), turns: Turns::default() }
     }
 
     /// A GET below the service's base URL. `None` if the service is switched off.
@@ -131,9 +120,14 @@ impl Http {
     {
         let (service, patience) = (request.service, self.settings.patience);
         let client = self.client.get_or_try_init(|| client(self.settings.clone())).await?;
+        let interval = match (service, &self.settings.nvd_key) {
+            (Service::Nvd, None) => patience.nvd_interval,
+            (Service::Nvd, Some(_)) => patience.nvd_interval / 10,
+            _ => Duration::ZERO,
+        };
         let mut tried = 0;
         loop {
-            sleep_until(self.take_turn(service)?).await;
+            sleep_until(self.turns.take(service, interval)?).await;
             tried += 1;
             let failure = match self.send(client, request).await {
                 Ok(response) => match read(response).await {
@@ -147,15 +141,10 @@ impl Http {
                 Failure::Passing(cause) => (patience.backoff * (1 << (tried - 1)), cause),
                 Failure::Throttled(pause) => (pause, self.throttled(service, pause)),
             };
-            let give_up = tried == TRIES || request.optional || pause > patience.longest_pause;
-            let not_before = Instant::now() + if give_up { pause.max(REST) } else { pause };
-            let mut turns = self.turns.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-            let turn = turns.entry(service).or_insert(Turn { not_before, given_up: None });
-            turn.not_before = turn.not_before.max(not_before);
-            if give_up {
-                turn.given_up = Some(cause.clone());
-                return Err(Error::Service { service, cause });
+            if tried == TRIES || request.optional || pause > patience.longest_pause {
+                return Err(self.turns.give_up(service, pause, cause));
             }
+            self.turns.pause(service, pause);
         }
     }
 
@@ -166,24 +155,6 @@ impl Http {
             _ => "",
         };
         format!("is over its rate limit for the next {} s{hint}", pause.as_secs())
-    }
-
-    /// When this request may be sent.
-    fn take_turn(&self, service: Service) -> Result<Instant, Error> {
-        let now = Instant::now();
-        let mut turns = self.turns.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        let turn = turns.entry(service).or_insert(Turn { not_before: now, given_up: None });
-        if let Some(cause) = turn.given_up.clone().filter(|_| now < turn.not_before) {
-            return Err(Error::Service { service, cause });
-        }
-        let interval = match (service, &self.settings.nvd_key) {
-            (Service::Nvd, None) => self.settings.patience.nvd_interval,
-            (Service::Nvd, Some(_)) => self.settings.patience.nvd_interval / 10,
-            _ => Duration::ZERO,
-        };
-        let ours = turn.not_before.max(now);
-        *turn = Turn { not_before: ours + interval, given_up: None };
-        Ok(ours)
     }
 
     async fn send(&self, client: &Client, request: &Request) -> Result<Response, Failure> {
@@ -264,31 +235,4 @@ fn broken(error: reqwest::Error) -> Failure {
         return Failure::Final(format!("could not be trusted: {cause}; PATCHSLEUTH_CA_FILE adds a private CA"));
     }
     Failure::Passing(format!("could not be reached: {cause}"))
-}
-
-/// Proxies come from `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
-async fn client(settings: Settings) -> Result<Client, Error> {
-    blocking(move || {
-        patchsleuth_outbound::prepare_tls();
-        // reqwest keeps `Authorization` from other hosts, but it does not know that `apiKey` is a secret too.
-        let nvd = settings.services.get(&Service::Nvd).filter(|_| settings.nvd_key.is_some()).map(Url::origin);
-        let redirects = redirect::Policy::custom(move |next| {
-            let from = next.previous().first().map(Url::origin);
-            let leaks = from == nvd && from != Some(next.url().origin());
-            if leaks || next.previous().len() > 5 { next.stop() } else { next.follow() }
-        });
-        let mut builder = Client::builder()
-            .user_agent(concat!("patchsleuth/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirects)
-            .connect_timeout(Duration::from_secs(10))
-            .read_timeout(settings.patience.silence);
-        if let Some(path) = &settings.ca_file {
-            let pem = std::fs::read(path).map_err(|error| Error::input(path, error))?;
-            let authorities = reqwest::Certificate::from_pem_bundle(&pem).ok().filter(|found| !found.is_empty());
-            builder =
-                builder.tls_certs_merge(authorities.ok_or_else(|| Error::input(path, "it holds no PEM certificate"))?);
-        }
-        builder.build().map_err(|error| Error::Input(format!("the TLS or proxy settings cannot be used: {error}")))
-    })
-    .await
 }

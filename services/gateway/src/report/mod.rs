@@ -1,9 +1,11 @@
 //! Writes a find or a check in a standard format, fetching what that format needs beyond the result itself.
 
+mod product;
+
 use jiff::Timestamp;
 use patchsleuth_domain::{Check, CommitView, EventKind, Invalid, RemoteUrl, RepoSource, Role, Verdict};
-use patchsleuth_formats::purl::{Ecosystem, Purl};
-use patchsleuth_report::{self as report, Product, Row, html};
+use patchsleuth_formats::purl::Purl;
+use patchsleuth_report::{self as report, Row, html};
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::{
     Wire, decode,
@@ -12,6 +14,7 @@ use patchsleuth_wire::{
 use serde_json::Value;
 use tonic::{Code, Status};
 
+use self::product::{fits, product};
 use crate::{Gateway, check::Inquiry};
 
 /// How many releases a VEX without a target speaks of.
@@ -108,7 +111,7 @@ impl Gateway {
         };
         let mut checks: Vec<Check> = Vec::new();
         for at in releases.into_iter().take(MAX_RELEASES) {
-            match self.check_in(caller, snapshot, advisory, finding, at, None).await {
+            match self.check_in(caller, snapshot, advisory, finding, at).await {
                 Ok(check) if checks.iter().all(|known| known.version != check.version) => checks.push(check),
                 Err(status) if status.code() != Code::NotFound => return Err(status),
                 // Seen already, or a word such as "unspecified".
@@ -156,46 +159,6 @@ impl Options {
                 .map(|url| url.to_string()),
             osv_record: wire.osv_record.as_deref().map(record).transpose()?,
         })
-    }
-}
-
-/// A product that is cleared must be one version, and the checked one or a build of it, such as `1.2.0+local`.
-fn fits(product: &Purl, check: &Check) -> Result<(), Invalid> {
-    use patchsleuth_domain::Status::{Fixed, NotAffected};
-    let is_build = |given: &str, checked: &str| {
-        let rest = given.trim_start_matches('v').strip_prefix(checked.trim_start_matches('v'));
-        given == check.at || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('+'))
-    };
-    match (product.parts().version(), check.version.as_deref()) {
-        _ if !matches!(check.status, Fixed | NotAffected) => Ok(()),
-        (None, None) => Err(Invalid("the product's purl needs a version, or it would clear every version".into())),
-        (Some(given), Some(checked)) if !is_build(given, checked) => {
-            Err(Invalid(format!("the product's purl has the version {given}, but {checked} was checked")))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// A purl without a version would clear every version of the package, so only a release is given a purl unasked.
-fn product(inquiry: &Inquiry, check: &Check, given: Option<&Purl>) -> Product {
-    if let Some(purl) = given.filter(|purl| purl.parts().version().is_some() || check.version.is_none()) {
-        let (package, version) = (purl.package(), purl.parts().version().map(Into::into));
-        return Product { name: package.name, version, purl: package.purl, ..Product::default() };
-    }
-    let mut packages = inquiry.advisory.packages();
-    let only = packages.next().filter(|first| packages.all(|other| other.name == first.name)).cloned();
-    let package = given.map(Purl::package).or(only);
-    let purl = package.as_ref().zip(check.version.as_deref()).and_then(|(package, version)| {
-        let (ecosystem, number) = (Ecosystem::named(&package.ecosystem)?, version.trim_start_matches('v'));
-        let prefix = if ecosystem.purl_type == "golang" { "v" } else { "" };
-        ecosystem.purl(&package.name, Some(&format!("{prefix}{number}")))
-    });
-    let place = check.commit.map(|commit| commit.to_string()).or(Some(check.at.clone()).filter(|at| !at.is_empty()));
-    Product {
-        name: package.map_or_else(|| inquiry.finding.repository.clone(), |package| package.name),
-        version: check.version.clone().or(place),
-        purl,
-        ..Product::default()
     }
 }
 
