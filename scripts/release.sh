@@ -52,7 +52,7 @@ done
 
 docs=$tree/share/doc/patchsleuth
 mkdir -p "$docs"
-git -C "$root" ls-files -z LICENSE ':(glob)*.md' docs | tar -C "$root" --null --files-from - -c | tar -C "$docs" -x
+git -C "$root" ls-files -z LICENSE ':(glob)*.md' docs proto clients | tar -C "$root" --null --files-from - -c | tar -C "$docs" -x
 
 # The binary holds its dependencies, whose licences ask that their notices go with it.
 shopt -s nullglob nocaseglob

@@ -76,6 +76,11 @@ impl AdvisoryArgs {
         self.facts.gather(self.advisory.as_deref(), client).await
     }
 
+    /// The advisory that an id stands for if nothing more is known of it.
+    pub fn by_id_alone(&self) -> Option<Given> {
+        named_id(self.path()).map(Given::with_id)
+    }
+
     /// The advisory and its repository.
     pub async fn resolve(&self, repository: &RepositoryArgs, client: &Client) -> Result<(Advisory, Vec<u8>), Failure> {
         let mut given = self.gather(client).await?;
@@ -85,6 +90,10 @@ impl AdvisoryArgs {
 }
 
 impl Given {
+    fn with_id(id: String) -> Self {
+        Self { advisory: Advisory { id: Some(id), ..Advisory::default() }, ..Self::default() }
+    }
+
     /// The one in `--repo`, or else the one that the advisory leads to. Stderr gets the reason, and the warnings.
     pub async fn repository(&mut self, options: &RepositoryArgs, client: &Client) -> Result<Vec<u8>, Failure> {
         self.warnings.iter().for_each(|warning| note(format!("warning: {} [{}]", warning.message, warning.code)));
@@ -102,12 +111,9 @@ impl Given {
 
 impl AdvisoryFacts {
     pub async fn gather(&self, named: Option<&Path>, client: &Client) -> Result<Given, Failure> {
-        let id = named.filter(|path| !path.is_file()).and_then(|path| id::parse(path.to_str()?.trim()));
-        let mut given = match (id, named, &self.description) {
+        let mut given = match (named_id(named), named, &self.description) {
             // An id beside a description names a flaw that need not be public yet.
-            (Some(id), _, Some(_)) if !self.merge => {
-                Given { advisory: Advisory { id: Some(id), ..Advisory::default() }, ..Given::default() }
-            }
+            (Some(id), _, Some(_)) if !self.merge => Given::with_id(id),
             (Some(id), ..) => look_up(Subject::Id(id), client).await?,
             (None, Some(file), _) if self.merge => {
                 let Given { advisory, record, .. } = self.read_file(file)?;
@@ -149,6 +155,11 @@ impl AdvisoryFacts {
             ))),
         }
     }
+}
+
+/// A file comes before an id that is spelled the same.
+fn named_id(named: Option<&Path>) -> Option<String> {
+    named.filter(|path| !path.is_file()).and_then(|path| id::parse(path.to_str()?.trim()))
 }
 
 pub async fn look_up(subject: Subject, client: &Client) -> Result<Given, Failure> {

@@ -23,6 +23,7 @@ pub enum Cache {
     },
     /// Free the index and the clone of repositories. A local repository itself is never touched
     Remove {
+        /// As `cache list` shows it, or as it was given to --repo
         #[arg(value_name = "PATH_OR_URL", required_unless_present_any = ["all", "repo"])]
         repositories: Vec<OsString>,
         /// The same as naming it without the flag

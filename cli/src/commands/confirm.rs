@@ -34,7 +34,11 @@ pub struct Confirm {
 impl Confirm {
     pub async fn run(self, settings: &Settings) -> Result<(), Failure> {
         let client = Client::new(settings)?;
-        let mut given = self.advisory.gather(&client).await?;
+        let mut given = match self.advisory.gather(&client).await {
+            // The decision may have been made from a file, on an id that no source has.
+            Err(unknown) if self.forget => self.advisory.by_id_alone().ok_or(unknown)?,
+            given => given?,
+        };
         let Some(id) = &given.advisory.id.clone() else {
             return Err(Failure::BadInput("a decision is kept under the advisory's id, and this one has none".into()));
         };

@@ -26,6 +26,7 @@ pub struct Db {
 enum Action {
     /// Add the records in folders, files or zip archives, such as OSV's all.zip
     Import {
+        /// Each file may be in any format of advisory
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
     },

@@ -13,6 +13,7 @@ use crate::{
 };
 
 #[derive(Args)]
+#[command(mut_arg("repo", |repo| repo.required(true).help("The repository: a path or a URL")))]
 pub struct Index {
     #[command(flatten)]
     repository: RepositoryArgs,

@@ -9,6 +9,9 @@ use std::{
 
 use xxhash_rust::xxh3::xxh3_128;
 
+/// An old record still serves offline or in an outage, so replies are kept well past their freshness.
+const KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
+
 #[derive(Clone)]
 pub(crate) struct Entry(PathBuf);
 
@@ -21,21 +24,47 @@ impl Entry {
     /// The reply and its age.
     pub async fn read(&self) -> Option<(serde_json::Value, Duration)> {
         let path = self.0.clone();
-        let read = move || {
-            let age = fs::metadata(&path).ok()?.modified().ok()?.elapsed().unwrap_or_default();
-            Some((serde_json::from_slice(&fs::read(&path).ok()?).ok()?, age))
-        };
+        let read = move || Some((serde_json::from_slice(&fs::read(&path).ok()?).ok()?, age(&path)?));
         tokio::task::spawn_blocking(read).await.ok()?
     }
 
+    /// Also clears old replies out of its folder, which is one of 256.
     pub async fn write(self, reply: Vec<u8>) {
         let write = move || {
             let folder = self.0.parent()?;
             fs::create_dir_all(folder).ok()?;
+            let others = folder.read_dir().ok()?.flatten().map(|entry| entry.path());
+            others.filter(|path| age(path) > Some(KEPT)).for_each(|path| _ = fs::remove_file(path));
             let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
             file.write_all(&reply).ok()?;
             file.persist(&self.0).ok()
         };
         _ = tokio::task::spawn_blocking(write).await;
+    }
+}
+
+fn age(path: &Path) -> Option<Duration> {
+    Some(path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn old_replies_give_way_to_new_ones() {
+        let folder = tempfile::tempdir().unwrap();
+        let [old, recent, new] = ["old", "recent", "new"].map(|name| Entry(folder.path().join(name)));
+        for (entry, age) in [(&recent, KEPT / 2), (&old, KEPT * 2)] {
+            entry.clone().write("1".into()).await;
+            fs::File::open(&entry.0).unwrap().set_modified(SystemTime::now() - age).unwrap();
+        }
+        new.clone().write("1".into()).await;
+        assert_eq!(
+            [old.read().await, recent.read().await, new.read().await].map(|read| read.is_some()),
+            [false, true, true]
+        );
     }
 }

@@ -24,6 +24,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Error;
 
+/// The last byte is the format's version.
 const MAGIC: &[u8; 8] = b"psadvdb1";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -68,8 +69,12 @@ impl Database {
         };
         let length = file.metadata().map_err(|error| Error::storage(&path, error))?.len();
         let mut database = Self { path, file, length, table: 0, entries: 0, summary: Summary::default() };
-        if database.number(0)? != u64::from_le_bytes(*MAGIC) {
-            return Err(database.damaged("another format"));
+        match database.number(0)?.to_le_bytes() {
+            opening if opening == *MAGIC => {}
+            [name @ .., _] if MAGIC.starts_with(&name) => {
+                return Err(Error::input(&database.path, "a later release wrote it; upgrade patchsleuth to read it"));
+            }
+            _ => return Err(database.damaged("another format")),
         }
         database.table = database.number(length.saturating_sub(16))?;
         let summary = database.number(length - 8)?;
