@@ -1,5 +1,6 @@
-"""How many jobs there may be, how long they stay, and what becomes of them when their token goes."""
+"""How many jobs there may be, how they are stored and for how long, and what becomes of them when their token goes."""
 
+import json
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,7 +8,7 @@ import grpc
 import pytest
 from patchsleuth.v1 import scan_pb2
 from peers import bulk_input
-from rig import refusal, until
+from rig import ROOT, refusal, until
 from test_faults import asking_the_model
 
 PREFIX = "patchsleuth:jobs:1:"
@@ -92,3 +93,33 @@ def test_a_running_job_loses_the_repositories_that_its_token_loses(rig, forge, r
     server.said("read the tokens again")
     model.budget = float("inf")
     assert [row.reason.code for row in ann.rows(scan_id)] == [""] * 3 + ["find_failed"] * 3
+
+
+def test_jobs_of_version_1_go_on(rig):
+    """The keys are as release 0.1 leaves them. Change the code to suit them, and never this layout."""
+    redis, samples = rig.redis(), ROOT / "crates/scan/tests/v1"
+    job, upload, plan, rows = (
+        (samples / name).read_text() for name in ["job.json", "input.json", "plan.json", "rows.jsonl"]
+    )
+    running, planning = f"{PREFIX}0a", f"{PREFIX}0b"
+    counts = "rows", 3, "parts", 1, "queued", 1, "left", 1
+    for command in [
+        ("XGROUP", "CREATE", f"{PREFIX}work", "gateways", 0, "MKSTREAM"),
+        ("SADD", f"{PREFIX}all", "0a", "0b"),
+        ("HSET", f"{running}:job", "created", job, "owner", "", "state", "running", *counts),
+        ("HSET", f"{running}:parts", 1, plan),
+        ("HSET", f"{running}:tries", "plan", 1, 1, 1),
+        ("SADD", f"{running}:done", 1, 3),
+        ("RPUSH", f"{running}:rows", *rows.splitlines()),
+        ("XADD", f"{PREFIX}work", "*", "job", "0a", "part", 1),
+        ("HSET", f"{planning}:job", "created", json.dumps(json.loads(job) | {"id": "0b"}), "owner", ""),
+        ("HSET", f"{planning}:job", "state", "planning", "rows", 0),
+        ("HSET", f"{planning}:parts", "plan", upload),
+        ("XADD", f"{PREFIX}work", "*", "job", "0b", "part", "plan"),
+    ]:
+        redis.ask(*map(str, command))
+
+    client = rig.serve("server", "--redis-url", redis.url).client()
+    resumed = [(row.name, row.commit[:12], row.reason.code) for row in client.rows("0a")]
+    assert resumed == [("bare", "", "no_purl"), ("lantern-kit", "816887e140d9", ""), ("slow", "", "repository_failed")]
+    assert {row.name for row in client.rows("0b")} == {"bare", "lantern-kit", "slow"}

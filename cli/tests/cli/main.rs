@@ -13,3 +13,4 @@ mod locate;
 mod repair;
 mod scan;
 mod services;
+mod stored;

@@ -236,3 +236,39 @@ async fn jobs_that_are_created_at_once_keep_to_the_limit() {
         assert_eq!(create(id, "me").await.is_ok(), passes, "{id}");
     }
 }
+
+/// `v1/` is a scan that release 0.1 left unfinished. Change the code to suit it, and never the sample.
+#[tokio::test]
+async fn a_journal_of_version_1_resumes() {
+    let home = tempdir().unwrap();
+    let folder = home.path().join("scans/v1").join(ID);
+    fs::create_dir_all(&folder).unwrap();
+    for name in ["job.json", "input.json", "plan.json", "rows.jsonl"] {
+        fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/v1").join(name), folder.join(name)).unwrap();
+    }
+    let sample = |name| serde_json::Deserializer::from_reader(fs::File::open(folder.join(name)).unwrap()).into_iter();
+    let journal = Journal::new(home.path());
+    let job = journal.job(ID).await.unwrap().unwrap();
+    assert_eq!((job.state, job.total_rows), (JobState::Running, 3));
+    let claim = journal.claim(ID).await.unwrap().unwrap();
+    let (input, plan) = (claim.input().await.unwrap(), claim.plan().await.unwrap());
+    drop(claim);
+    assert_eq!(input.digest(), job.digest, "a repeated request must still find its scan");
+    let rows = journal.rows(ID, "", 100).await.unwrap().rows;
+    for (name, read) in [("job.json", json!([job])), ("plan.json", json!([plan])), ("rows.jsonl", json!(rows))] {
+        assert_holds(&read, &sample(name).map(Result::<Value, _>::unwrap).collect());
+    }
+
+    let (rows, calls) = finished(home.path(), &journal).await;
+    assert_eq!(outcomes(&rows), "affected affected no_purl");
+    assert_eq!(calls, ["open https://git.invalid/slow", "find PYSEC-2031-2"]);
+}
+
+/// Fields have defaults, so one that was renamed would be lost without an error.
+fn assert_holds(read: &Value, stored: &Value) {
+    match stored {
+        Value::Object(fields) => fields.iter().for_each(|(name, field)| assert_holds(&read[name], field)),
+        Value::Array(items) => items.iter().enumerate().for_each(|(at, item)| assert_holds(&read[at], item)),
+        value => assert_eq!(read, value),
+    }
+}

@@ -4,6 +4,7 @@ mod apis;
 mod database;
 mod resolution;
 mod server;
+mod stored;
 
 use patchsleuth_domain::Package;
 use patchsleuth_sources::Release;
