@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use patchsleuth_outbound::root_cause;
 use reqwest::{Client, StatusCode};
 use tokio::io::AsyncWriteExt;
 
 use crate::{
     EmbedError, Hub, http_client,
     local::{POOLING, TOKENIZER, WEIGHTS},
-    root_cause,
 };
 
 pub async fn folder_of(model: &str, hub: &Hub) -> Result<PathBuf, EmbedError> {

@@ -9,6 +9,7 @@ mod settings;
 mod wordpiece;
 
 use patchsleuth_domain::Advisory;
+use patchsleuth_outbound::root_cause;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use packing::{BUDGET, pack};
@@ -104,9 +105,4 @@ fn http_client(builder: reqwest::ClientBuilder) -> Result<reqwest::Client, Embed
     let seconds = std::time::Duration::from_secs;
     let client = builder.connect_timeout(seconds(10)).read_timeout(seconds(300)).build();
     client.map_err(|error| EmbedError::Unavailable(format!("cannot make an HTTP client: {}", root_cause(&error))))
-}
-
-/// The innermost error says what happened, and unlike the outer ones it does not repeat a URL with its credentials.
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
 }

@@ -3,11 +3,12 @@
 use async_openai::types::embeddings::{EmbeddingInput, EncodingFormat};
 use async_openai::{Client, config::OpenAIConfig, error::OpenAIError, types::embeddings::CreateEmbeddingRequest};
 use patchsleuth_domain::{printable, shorten};
+use patchsleuth_outbound::root_cause;
 use patchsleuth_telemetry::ModelCall;
 use serde::Deserialize;
 use url::Url;
 
-use crate::{EmbedError, http_client, root_cause};
+use crate::{EmbedError, http_client};
 
 /// In bytes. The refusal of a text this short has another cause.
 const FITS_ANY_WINDOW: usize = 250;
@@ -124,7 +125,7 @@ impl Server {
                 let error = reply.get("error").unwrap_or(&reply);
                 (error["code"].as_u64(), quoted(error["message"].as_str().unwrap_or(&body)))
             }
-            other => return self.unavailable(&root_cause(&other)),
+            other => return self.unavailable(&root_cause(&other).to_string()),
         };
         let cause = format!("it said {}{said:?}", status.map(|status| format!("{status} ")).unwrap_or_default());
         match status {

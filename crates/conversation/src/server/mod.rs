@@ -8,11 +8,11 @@ mod response;
 mod settings;
 
 use std::{
-    error::Error,
     sync::Mutex,
     time::{Duration, SystemTime},
 };
 
+use patchsleuth_outbound::root_cause;
 use patchsleuth_telemetry::ModelCall;
 use reqwest::header::{AUTHORIZATION, HeaderMap, RETRY_AFTER};
 pub use settings::{ApiKey, InvalidSetting, ServerSettings};
@@ -140,8 +140,7 @@ impl Model for ModelServer {
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         let (transient, error) = (!error.is_builder(), error.without_url());
-        let root = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source()).last();
-        Self { error: ModelError::Unreachable(root.unwrap_or(&error).to_string()), transient, retry_after: None }
+        Self { error: ModelError::Unreachable(root_cause(&error).to_string()), transient, retry_after: None }
     }
 }
 
