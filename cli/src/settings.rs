@@ -1,6 +1,6 @@
 //! The options that every command takes, and the services that they describe.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{ffi::OsString, path::PathBuf, sync::Arc};
 
 use clap::{Args, builder::FalseyValueParser};
 use patchsleuth_agent::Agent;
@@ -23,7 +23,7 @@ use crate::{
 pub struct Settings {
     /// A TOML file of settings, whose key x-y stands for PATCHSLEUTH_X_Y. Variables and flags override it
     #[arg(long, global = true, env = "PATCHSLEUTH_CONFIG", value_name = "FILE")]
-    config: Option<PathBuf>,
+    config: Option<OsString>,
     /// Use the gateway at this address. A repository's path is then a path there. The token is PATCHSLEUTH_TOKEN
     #[arg(long, global = true, env = "PATCHSLEUTH_SERVER", value_name = "URL")]
     pub server: Option<String>,

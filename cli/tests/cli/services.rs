@@ -71,6 +71,7 @@ fn flags_beat_variables_and_variables_beat_the_file() {
         let error = command.envs(variable.map(|value| ("PATCHSLEUTH_ALLOW", value))).output().unwrap().stderr;
         assert!(String::from_utf8_lossy(&error).contains(&format!("cannot allow the folder ./{winner}")), "{winner}");
     }
+    assert!(user.command(&["serve", "--check"]).env("PATCHSLEUTH_CONFIG", "").output().unwrap().status.success());
 }
 
 #[test]

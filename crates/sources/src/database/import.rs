@@ -78,7 +78,10 @@ impl Writer {
         let visible =
             |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
         for entry in walkdir::WalkDir::new(source).sort_by_file_name().into_iter().filter_entry(visible) {
-            let entry = entry.map_err(|error| Error::Input(error.to_string()))?;
+            let entry = entry.map_err(|error| match (error.path(), error.io_error()) {
+                (Some(path), Some(cause)) => Error::input(path, cause),
+                _ => Error::input(source, &error),
+            })?;
             let name = entry.path().to_string_lossy();
             if !entry.path().is_file() || entry.depth() > 0 && !may_be_record(&name) && !name.ends_with(".zip") {
                 continue;
