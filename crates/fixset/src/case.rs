@@ -33,6 +33,7 @@ pub struct Case<'a> {
     pub(crate) releases: Releases<'a>,
     pub(crate) objects: RefCell<Objects>,
     changes: RefCell<HashMap<Ordinal, Rc<CodeChange>>>,
+    lineages: RefCell<HashMap<Ordinal, Rc<Lineage>>>,
     maintained: OnceCell<CommitSet>,
 }
 
@@ -59,6 +60,7 @@ impl<'a> Case<'a> {
             releases,
             objects,
             changes: RefCell::default(),
+            lineages: RefCell::default(),
             maintained: OnceCell::new(),
         }
     }
@@ -98,12 +100,8 @@ impl<'a> Case<'a> {
 
     /// A merge that brings in one change to the code stands for that change. Any other is taken whole.
     fn inside_merge(&self, commit: Ordinal) -> Ordinal {
-        let brought = self.graph.brought_by(commit);
-        let mut changes = brought.clone().filter(|&inner| self.may_change_code(inner));
-        changes
-            .next()
-            .filter(|_| brought.len() <= Graph::MAX_PULL_REQUEST && changes.next().is_none())
-            .unwrap_or(commit)
+        let mut changes = self.graph.pull_request(commit).filter(|&inner| self.may_change_code(inner));
+        changes.next().filter(|_| changes.next().is_none()).unwrap_or(commit)
     }
 
     /// The commits that the advisory gives as fixes, and that are on a branch or tag.
@@ -197,8 +195,10 @@ impl<'a> Case<'a> {
             && usize::from(self.generation.facts(commit).files_of(PathKind::Source)) <= MAX_READ_FILES
     }
 
-    pub(crate) fn lineage(&self, commit: Ordinal) -> Lineage {
-        Lineage { earlier: self.graph.ancestors([commit]), later: self.graph.descendants([commit]) }
+    pub(crate) fn lineage(&self, commit: Ordinal) -> Rc<Lineage> {
+        let trace =
+            || Rc::new(Lineage { earlier: self.graph.ancestors([commit]), later: self.graph.descendants([commit]) });
+        self.lineages.borrow_mut().entry(commit).or_insert_with(trace).clone()
     }
 
     /// Negative if `to` is the earlier.

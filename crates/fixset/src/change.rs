@@ -150,10 +150,18 @@ fn states_version(line: &[u8]) -> bool {
 
 /// A hash of a line without its white space and quotes. `None` for a line too short to be told from others.
 pub fn line_key(line: &[u8]) -> Option<u64> {
-    let kept = line.iter().filter(|byte| !byte.is_ascii_whitespace() && !matches!(byte, b'"' | b'\''));
     let step = |(length, sum): (usize, u64), byte: &u8| (length + 1, (sum ^ u64::from(*byte)).wrapping_mul(FNV_PRIME));
-    let (length, sum) = kept.fold((0, 1), step);
+    let (length, sum) = telling(line).fold((0, 1), step);
     (length >= MIN_LINE).then_some(sum)
+}
+
+/// Lines with one [`line_key`] have the same ends, which are far quicker to read.
+pub fn line_ends(line: &[u8]) -> [Option<u8>; 2] {
+    [telling(line).next().copied(), telling(line).next_back().copied()]
+}
+
+fn telling(line: &[u8]) -> impl DoubleEndedIterator<Item = &u8> {
+    line.iter().filter(|byte| !byte.is_ascii_whitespace() && !matches!(byte, b'"' | b'\''))
 }
 
 pub fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {

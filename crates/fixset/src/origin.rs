@@ -8,7 +8,7 @@ use patchsleuth_presence::{Tree, file_name};
 
 use crate::{
     Case,
-    change::{is_code, line_key, words},
+    change::{is_code, line_ends, line_key, words},
 };
 
 const MAX_RENAMES: usize = 4;
@@ -32,9 +32,11 @@ impl Case<'_> {
             edited.max_by_key(|file| (stem(file).is_some_and(|stem| spoken.contains(&*stem)), file.hunks.len()))?;
         let lines = flawed_lines(file);
         let keys: HashSet<u64> = lines.iter().filter_map(|line| line_key(line)).collect();
+        let ends: HashSet<_> = lines.iter().map(|line| line_ends(line)).collect();
         let earlier = self.graph.ancestors(self.graph.parents(fix).first().copied());
         let has_lines = |text: &[u8]| {
-            let found: HashSet<u64> = text.lines().filter_map(line_key).filter(|key| keys.contains(key)).collect();
+            let likely = text.lines().filter(|line| ends.contains(&line_ends(line)));
+            let found: HashSet<u64> = likely.filter_map(line_key).filter(|key| keys.contains(key)).collect();
             !found.is_empty() && 2 * found.len() >= keys.len()
         };
 
@@ -67,10 +69,7 @@ impl Case<'_> {
 
     /// The commits that add a line of code with this identifier.
     pub(crate) fn adding(&self, identifier: &[u8]) -> Vec<Ordinal> {
-        let mut commits = Vec::new();
-        let term = terms::whole(&identifier.to_str_lossy());
-        term.and_then(|term| self.generation.postings(Field::Added, &term, |commit, _| commits.push(commit)).ok());
-        commits
+        self.generation.having(&[Field::Added], terms::whole(&identifier.to_str_lossy())).unwrap_or_default()
     }
 
     /// Bisects a file's history among `earlier`, through renames, for the first version that passes the test.

@@ -8,7 +8,7 @@ use patchsleuth_domain::CommitId;
 
 use crate::{
     Bytes, Objects, Unreadable,
-    objects::{commit_id, object_id},
+    objects::{MAX_OBJECT, commit_id, object_id},
 };
 
 pub struct Commit {
@@ -20,7 +20,7 @@ pub struct Commit {
 impl Objects {
     pub fn commit(&mut self, id: CommitId) -> Result<Commit, Unreadable> {
         let id = object_id(id);
-        Commit::parse(self.structure(Kind::Commit, id)?).ok_or(Unreadable::Missing(id))
+        Commit::parse(self.read_as(Kind::Commit, id, MAX_OBJECT)?).ok_or(Unreadable::Missing(id))
     }
 }
 

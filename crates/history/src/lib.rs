@@ -3,6 +3,7 @@
 //! Repositories are untrusted: they are opened by exact path, never written to, and none of their hooks, filters
 //! or configured programs is run. Start from [`Repository`], then [`Objects`].
 
+mod cache;
 mod commit;
 mod delta;
 mod enclosing;
@@ -10,10 +11,12 @@ mod line_diff;
 pub mod mirror;
 mod objects;
 mod pack_index;
+mod packs;
 mod refs;
 mod repository;
 mod tree;
 mod view;
+mod walk;
 
 pub use commit::Commit;
 pub use enclosing::enclosing_header;
@@ -23,6 +26,7 @@ pub use objects::{Bytes, Objects, Unreadable, is_binary, object_id};
 pub use refs::{Ref, RefKind, Refs};
 pub use repository::Repository;
 pub use tree::{Change, Entry};
+pub use walk::Direction;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

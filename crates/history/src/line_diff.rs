@@ -10,6 +10,8 @@ use patchsleuth_domain::{Hunk, Line, LineKind};
 use crate::enclosing_header;
 
 const CONTEXT: usize = 3;
+/// Lines around the changes in which a hunk may slide to where it reads best.
+const MARGIN: usize = 200;
 /// After a difference, the texts are taken to agree again where this many bytes match from the start of a line.
 const ANCHOR: usize = 160;
 
@@ -22,13 +24,17 @@ pub struct Edit {
 
 /// The hunks of a unified diff, with three lines of context.
 pub fn hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
-    let (old_starts, new_starts) = (line_starts(old), line_starts(new));
+    let (head, tail) = far_from_changes(old, new);
+    let skipped = memchr::memchr_iter(b'\n', &old[..head]).count();
+    let near = [&old[head..old.len() - tail], &new[head..new.len() - tail]];
+    let [old_starts, new_starts] =
+        near.map(|text| line_starts(text).into_iter().map(|at| head + at).collect::<Vec<_>>());
     let old_lines = old_starts.len() - 1;
     let lines = |text: &[u8], starts: &[usize], range: Range<usize>, kind| -> Vec<Line> {
         range.map(|line| Line { kind, text: text[starts[line]..starts[line + 1]].into() }).collect()
     };
     let mut hunks = Vec::new();
-    for group in changed_lines(old, new).chunk_by(|a, b| b.0.start - a.0.end <= 2 * CONTEXT) {
+    for group in changed_lines(near[0], near[1]).chunk_by(|a, b| b.0.start - a.0.end <= 2 * CONTEXT) {
         let (first_old, first_new) = &group[0];
         let lead = first_old.start.min(CONTEXT);
         let (mut body, mut at) = (Vec::new(), first_old.start - lead);
@@ -42,13 +48,22 @@ pub fn hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
         let (text, start) =
             if first_new.is_empty() { (old, old_starts[first_old.start]) } else { (new, new_starts[first_new.start]) };
         hunks.push(Hunk {
-            old_offset: (first_old.start - lead) as u32,
-            new_offset: (first_new.start - lead) as u32,
+            old_offset: (skipped + first_old.start - lead) as u32,
+            new_offset: (skipped + first_new.start - lead) as u32,
             header: enclosing_header(text, start).unwrap_or_default().into(),
             lines: body,
         });
     }
     hunks
+}
+
+/// How many bytes of whole lines at the start and at the end are the same in both texts, and need not be diffed.
+fn far_from_changes(old: &[u8], new: &[u8]) -> (usize, usize) {
+    let start = common_prefix(old, new);
+    let end = common_suffix(&old[start..], &new[start..]);
+    let head = memchr::memrchr_iter(b'\n', &old[..start]).nth(MARGIN).map_or(0, |at| at + 1);
+    let tail = memchr::memchr_iter(b'\n', &old[old.len() - end..]).nth(MARGIN).map_or(0, |at| end - at - 1);
+    (head, tail)
 }
 
 /// A correct, though not always shortest, list of edits, stopping once they hold `budget` bytes.
@@ -134,6 +149,12 @@ pub(crate) fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     same + blocks::<1>(&a[same..], &b[same..])
 }
 
+fn common_suffix(a: &[u8], b: &[u8]) -> usize {
+    let blocks = a.as_rchunks::<64>().1.iter().rev().zip(b.as_rchunks::<64>().1.iter().rev());
+    let same = 64 * blocks.take_while(|(a, b)| a == b).count();
+    same + a.iter().rev().zip(b.iter().rev()).skip(same).take_while(|(a, b)| a == b).count()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -158,6 +179,20 @@ mod tests {
                 rebuilt.replace_range(edit.old, &new[edit.new]);
             }
             assert_eq!(rebuilt, new);
+        }
+    }
+
+    #[test]
+    fn a_change_in_a_long_file_keeps_its_place_and_context() {
+        let old: String = (0..2000).map(|number| format!("{number}\n")).collect();
+        for (from, to, heading, first) in [
+            ("\n1000\n", "\nx\n", "@@ -998,7 +998,7 @@", "997\n"),
+            ("\n1000\n", "\n", "@@ -998,7 +998,6 @@", "997\n"),
+            ("\n1999\n", "\n1999", "@@ -1997,4 +1997,4 @@", "1996\n"),
+        ] {
+            let hunks = hunks(old.as_bytes(), old.replace(from, to).as_bytes());
+            assert_eq!((hunks.len(), hunks[0].heading().as_str()), (1, heading));
+            assert_eq!(hunks[0].lines[0].text, first);
         }
     }
 

@@ -1,34 +1,36 @@
-//! Reads objects, quickly when they are read in history order.
-//!
-//! gix finds and inflates pack entries. The delta chains are followed here, because gix keeps only the last link of
-//! a chain and copies it out, while a walk through history wants every link, shared.
+//! Reads objects by their hash, from packs or loose files.
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use gix::{
-    ObjectId,
-    objs::Kind,
-    odb::pack::{
-        Bundle,
-        data::{Entry, entry::Header},
-    },
-};
+use gix::{ObjectId, objs::Kind};
 use patchsleuth_domain::{CommitId, interrupt};
 
-use crate::{delta, pack_index};
+use crate::{
+    packs::{Packs, Place},
+    walk::Walk,
+};
 
-/// For each of the cache's two halves.
-const CACHE_BYTES: usize = 32 << 20;
 /// No commit, tree or delta base may be larger.
-const MAX_OBJECT: usize = 64 << 20;
-/// Git's own limit is 4,095. A longer chain is a cycle, or close enough.
-const MAX_CHAIN: usize = 10_000;
+pub(crate) const MAX_OBJECT: usize = 64 << 20;
 
 pub type Bytes = Arc<Vec<u8>>;
-type Object = (Kind, Bytes);
-/// A pack's number and an offset in it.
-type Place = (usize, u64);
+
+#[derive(Clone)]
+pub(crate) struct Object {
+    pub kind: Kind,
+    pub bytes: Bytes,
+    pub place: Option<Place>,
+}
+
+impl Object {
+    pub fn checked(self, kind: Kind, id: ObjectId, limit: usize) -> Result<Bytes, Unreadable> {
+        match self {
+            _ if self.kind != kind => Err(Unreadable::Missing(id)),
+            _ if self.bytes.len() > limit => Err(Unreadable::TooLarge(id)),
+            object => Ok(object.bytes),
+        }
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Unreadable {
@@ -39,11 +41,10 @@ pub enum Unreadable {
 }
 
 pub struct Objects {
-    packs: Arc<[Bundle]>,
+    pub(crate) packs: Packs,
     /// Serves loose objects, and packs that came after the repository was opened.
-    git: gix::Repository,
-    inflate: gix::zlib::Inflate,
-    cache: Cache,
+    pub(crate) git: gix::Repository,
+    pub(crate) walk: Option<Walk>,
 }
 
 pub fn object_id(commit: CommitId) -> ObjectId {
@@ -60,9 +61,9 @@ pub fn is_binary(content: &[u8]) -> bool {
 }
 
 impl Objects {
-    pub(crate) fn new(packs: Arc<[Bundle]>, mut git: gix::Repository) -> Self {
+    pub(crate) fn new(packs: Packs, mut git: gix::Repository) -> Self {
         git.objects.ignore_replacements = true;
-        Self { packs, git, inflate: Default::default(), cache: Cache::default() }
+        Self { packs, git, walk: None }
     }
 
     /// A file's content, if it is at most `limit` bytes.
@@ -78,8 +79,8 @@ impl Objects {
     pub fn peel(&mut self, mut id: ObjectId) -> Result<Option<CommitId>, Unreadable> {
         for _ in 0..16 {
             match self.read(id, MAX_OBJECT)? {
-                (Kind::Commit, _) => return Ok(Some(commit_id(&id))),
-                (Kind::Tag, tag) => {
+                Object { kind: Kind::Commit, .. } => return Ok(Some(commit_id(&id))),
+                Object { kind: Kind::Tag, bytes: tag, .. } => {
                     let target = tag.strip_prefix(b"object ").and_then(|rest| ObjectId::from_hex(rest.get(..40)?).ok());
                     id = target.ok_or(Unreadable::Missing(id))?;
                 }
@@ -95,21 +96,14 @@ impl Objects {
         self.peel(id).ok()?
     }
 
-    pub(crate) fn structure(&mut self, kind: Kind, id: ObjectId) -> Result<Bytes, Unreadable> {
-        self.read_as(kind, id, MAX_OBJECT)
+    pub(crate) fn read_as(&mut self, kind: Kind, id: ObjectId, limit: usize) -> Result<Bytes, Unreadable> {
+        self.read(id, limit)?.checked(kind, id, limit)
     }
 
-    fn read_as(&mut self, kind: Kind, id: ObjectId, limit: usize) -> Result<Bytes, Unreadable> {
-        match self.read(id, limit.min(MAX_OBJECT))? {
-            (found, _) if found != kind => Err(Unreadable::Missing(id)),
-            (_, bytes) if bytes.len() > limit => Err(Unreadable::TooLarge(id)),
-            (_, bytes) => Ok(bytes),
-        }
-    }
-
-    fn read(&mut self, id: ObjectId, limit: usize) -> Result<Object, Unreadable> {
+    pub(crate) fn read(&mut self, id: ObjectId, limit: usize) -> Result<Object, Unreadable> {
         interrupt::checkpoint();
-        if let Some(packed) = self.place(&id).and_then(|place| self.unpack(id, place, limit)) {
+        let limit = limit.min(MAX_OBJECT);
+        if let Some(packed) = self.packs.read(id, limit) {
             return packed;
         }
         let header = self.git.try_find_header(id).ok().flatten().ok_or(Unreadable::Missing(id))?;
@@ -117,88 +111,6 @@ impl Objects {
             return Err(Unreadable::TooLarge(id));
         }
         let object = self.git.find_object(id).map_err(|_| Unreadable::Missing(id))?.detach();
-        Ok((object.kind, Arc::new(object.data)))
-    }
-
-    fn place(&self, id: &gix::oid) -> Option<Place> {
-        let in_pack = |(number, bundle): (usize, &Bundle)| {
-            let index = &bundle.index;
-            let at = pack_index::find(id.as_bytes(), index.num_objects(), |at| index.oid_at_index(at).as_bytes())?;
-            Some((number, index.pack_offset_at_index(at)))
-        };
-        self.packs.iter().enumerate().find_map(in_pack)
-    }
-
-    /// `None` if the packs cannot give the object.
-    fn unpack(&mut self, id: ObjectId, mut place: Place, limit: usize) -> Option<Result<Object, Unreadable>> {
-        let too_large = Some(Err(Unreadable::TooLarge(id)));
-        let mut chain: Vec<(Place, Vec<u8>)> = Vec::new();
-        let mut held = 0;
-        let (kind, mut bytes) = loop {
-            if let Some(object) = self.cache.get(place) {
-                break object;
-            }
-            let entry = self.packs[place.0].pack.entry(place.1).ok()?;
-            let limit = if chain.is_empty() { limit } else { MAX_OBJECT };
-            let size = usize::try_from(entry.decompressed_size).ok()?;
-            let base = match entry.header {
-                Header::OfsDelta { base_distance } => (place.0, entry.checked_base_pack_offset(base_distance)?),
-                Header::RefDelta { base_id } => self.place(&base_id)?,
-                _ if size > limit => return too_large,
-                whole => {
-                    let object = (whole.as_kind()?, Arc::new(self.inflated(place, &entry)?));
-                    break self.cache.put(place, object);
-                }
-            };
-            held = size.saturating_add(held);
-            if held > MAX_OBJECT || chain.len() == MAX_CHAIN {
-                return too_large;
-            }
-            let delta = self.inflated(place, &entry)?;
-            if delta::result_size(&delta)? > limit {
-                return too_large;
-            }
-            chain.push((place, delta));
-            place = base;
-        };
-        for (place, delta) in chain.into_iter().rev() {
-            bytes = self.cache.put(place, (kind, Arc::new(delta::apply(&bytes, &delta)?))).1;
-        }
-        Some(Ok((kind, bytes)))
-    }
-
-    fn inflated(&mut self, place: Place, entry: &Entry) -> Option<Vec<u8>> {
-        let mut bytes = vec![0; entry.decompressed_size as usize];
-        self.packs[place.0].pack.decompress_entry(entry, &mut self.inflate, &mut bytes).ok()?;
-        Some(bytes)
-    }
-}
-
-/// Keeps what was used lately. When the recent half is full, the older half is dropped whole.
-#[derive(Default)]
-struct Cache {
-    recent: HashMap<Place, Object>,
-    older: HashMap<Place, Object>,
-    recent_bytes: usize,
-}
-
-impl Cache {
-    fn get(&mut self, place: Place) -> Option<Object> {
-        if let Some(object) = self.recent.get(&place) {
-            return Some(object.clone());
-        }
-        let object = self.older.remove(&place)?;
-        Some(self.put(place, object))
-    }
-
-    fn put(&mut self, place: Place, object: Object) -> Object {
-        if self.recent_bytes > CACHE_BYTES {
-            std::mem::swap(&mut self.recent, &mut self.older);
-            self.recent.clear();
-            self.recent_bytes = 0;
-        }
-        self.recent_bytes += object.1.len() + 128;
-        self.recent.insert(place, object.clone());
-        object
+        Ok(Object { kind: object.kind, bytes: Arc::new(object.data), place: None })
     }
 }

@@ -5,16 +5,43 @@ use std::cmp::Ordering;
 
 /// After this many probes the search bisects, so that hashes chosen to be uneven cannot make it slow.
 const GUESSES: u32 = 8;
+/// How many hashes share one note of the drift.
+const STRETCH: u32 = 256;
 
-/// The position of `id` among `count` sorted hashes.
-pub fn find<'a>(id: &[u8], count: u32, hash_at: impl Fn(u32) -> &'a [u8]) -> Option<u32> {
-    let start = |hash: &[u8]| hash.first_chunk().map_or(0, |&bytes| u64::from(u32::from_be_bytes(bytes)));
+/// Remembers, for each stretch of an index, how far its hashes lie from where an even spread would put them. The first
+/// probe is then nearly always on the right page.
+#[derive(Default)]
+pub struct Finder {
+    drifts: Vec<i16>,
+}
+
+impl Finder {
+    /// The position of `id` among `count` sorted hashes.
+    pub fn find<'a>(&mut self, id: &[u8], count: u32, hash_at: impl Fn(u32) -> &'a [u8]) -> Option<u32> {
+        self.drifts.resize((count / STRETCH) as usize + 1, 0);
+        let even = ((start(id) * u64::from(count)) >> 32) as u32;
+        let drift = &mut self.drifts[(even / STRETCH) as usize];
+        let first = even.saturating_add_signed((*drift).into()).min(count.checked_sub(1)?);
+        let found = search(id, count, first, hash_at)?;
+        *drift = (i64::from(found) - i64::from(even)).try_into().unwrap_or(0);
+        Some(found)
+    }
+}
+
+fn start(hash: &[u8]) -> u64 {
+    hash.first_chunk().map_or(0, |&bytes| u64::from(u32::from_be_bytes(bytes)))
+}
+
+fn search<'a>(id: &[u8], count: u32, first: u32, hash_at: impl Fn(u32) -> &'a [u8]) -> Option<u32> {
     let (mut low, mut high, wanted) = (0, count, start(id));
     let (mut least, mut most, mut probes) = (0, u64::from(u32::MAX), 0);
     while low < high {
         let span = u64::from(high - low);
-        let offset = if probes < GUESSES { (wanted - least) * span / (most - least + 1) } else { span / 2 };
-        let at = low + offset as u32;
+        let at = match probes {
+            0 => first,
+            1..GUESSES => low + ((wanted - least) * span / (most - least + 1)) as u32,
+            _ => low + (span / 2) as u32,
+        };
         let hash = hash_at(at);
         match start(hash).cmp(&wanted).then_with(|| hash.cmp(id)) {
             Ordering::Equal => return Some(at),
@@ -37,8 +64,9 @@ mod tests {
             hashes.sort_unstable();
             hashes.dedup();
             let stored: Vec<_> = hashes.iter().copied().filter(|_| random.bool()).collect();
+            let mut finder = super::Finder::default();
             for id in &hashes {
-                let found = super::find(id, stored.len() as u32, |at| &stored[at as usize]);
+                let found = finder.find(id, stored.len() as u32, |at| &stored[at as usize]);
                 assert_eq!(found.map(|at| at as usize), stored.binary_search(id).ok());
             }
         }

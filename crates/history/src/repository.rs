@@ -9,7 +9,7 @@ use std::{
 use gix::odb::pack::Bundle;
 use patchsleuth_domain::RepoId;
 
-use crate::{Error, Objects};
+use crate::{Error, Objects, packs::Packs};
 
 pub struct Repository {
     pub(crate) git: gix::ThreadSafeRepository,
@@ -50,7 +50,7 @@ impl Repository {
             // A pack that does not open leaves its objects missing, which callers expect and report.
             self.pack_indexes().iter().filter_map(|index| Bundle::at(index, gix::hash::Kind::Sha1).ok()).collect()
         });
-        Objects::new(packs.clone(), self.git.to_thread_local())
+        Objects::new(Packs::new(packs.clone()), self.git.to_thread_local())
     }
 
     /// Changes when a pack comes, goes or is mended, which is how missing objects usually turn up.

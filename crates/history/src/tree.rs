@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 use foldhash::{HashMap, HashSet};
 use gix::{ObjectId, objs::Kind};
 
-use crate::{Bytes, Objects, Unreadable};
+use crate::{Objects, Unreadable, objects::MAX_OBJECT};
 
 /// Deeper trees are built to exhaust the stack; no file system holds them.
 const MAX_DEPTH: usize = 200;
@@ -46,9 +46,9 @@ impl Objects {
     /// The files that differ, in path order, and at most `limit` of them. No `old` tree means the empty one.
     pub fn changes(&mut self, old: Option<ObjectId>, new: ObjectId, limit: usize) -> Result<Vec<Change>, Unreadable> {
         let folders_left = limit.saturating_mul(16);
-        let mut walk = Walk { objects: self, path: Vec::new(), changes: Vec::new(), limit, folders_left };
-        walk.compare(old, Some(new), 0)?;
-        Ok(walk.changes)
+        let mut comparison = Comparison { objects: self, path: Vec::new(), changes: Vec::new(), limit, folders_left };
+        comparison.compare(old, Some(new), 0)?;
+        Ok(comparison.changes)
     }
 
     /// The files of a tree, in path order, and at most `limit` of them.
@@ -59,10 +59,10 @@ impl Objects {
     pub fn entry(&mut self, tree: ObjectId, path: &[u8]) -> Result<Option<Entry>, Unreadable> {
         let mut found = Entry { mode: 0o040_000, id: tree };
         for name in path.split_str("/") {
-            if !found.is_folder() {
+            if !found.is_folder() || found.id.is_empty_tree() {
                 return Ok(None);
             }
-            let folder = self.tree(Some(found.id))?;
+            let folder = self.read_as(Kind::Tree, found.id, MAX_OBJECT)?;
             let mut rest = folder.as_slice();
             match std::iter::from_fn(|| rest.split_off(..entry_length(rest)?).map(parse)).find(|entry| entry.0 == name)
             {
@@ -97,10 +97,6 @@ impl Objects {
         let (Ok(old), Ok(new)) = (self.blob(old, MAX_COMPARED), self.blob(new, MAX_COMPARED)) else { return false };
         let (old, new): (HashSet<_>, HashSet<_>) = (old.lines().collect(), new.lines().collect());
         2 * old.intersection(&new).count() > old.len().max(new.len())
-    }
-
-    fn tree(&mut self, id: Option<ObjectId>) -> Result<Bytes, Unreadable> {
-        id.filter(|id| !id.is_empty_tree()).map_or_else(|| Ok(Bytes::default()), |id| self.structure(Kind::Tree, id))
     }
 }
 
@@ -144,7 +140,7 @@ fn order(a: &(&[u8], Entry), b: &(&[u8], Entry)) -> Ordering {
     a.0.iter().chain(slash(&a.1)).cmp(b.0.iter().chain(slash(&b.1)))
 }
 
-struct Walk<'a> {
+struct Comparison<'a> {
     objects: &'a mut Objects,
     path: Vec<u8>,
     changes: Vec<Change>,
@@ -153,13 +149,16 @@ struct Walk<'a> {
     folders_left: usize,
 }
 
-impl Walk<'_> {
+impl Comparison<'_> {
     fn compare(&mut self, old: Option<ObjectId>, new: Option<ObjectId>, depth: usize) -> Result<(), Unreadable> {
         if depth > MAX_DEPTH || self.folders_left == 0 {
             return Ok(());
         }
         self.folders_left -= 1;
-        let (old, new) = (self.objects.tree(old)?, self.objects.tree(new)?);
+        // Git knows the empty tree without storing it.
+        let stored = [old, new].map(|id| id.filter(|id| !id.is_empty_tree()));
+        let [old, new] = self.objects.versions(Kind::Tree, stored, MAX_OBJECT);
+        let (old, new) = (old?, new?);
         let (mut old, mut new) = (old.as_slice(), new.as_slice());
         while self.changes.len() < self.limit && old != new {
             let same = crate::line_diff::common_prefix(old, new);

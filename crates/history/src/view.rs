@@ -1,5 +1,6 @@
 //! Reads a commit with its diff, within limits.
 
+use gix::objs::Kind;
 use patchsleuth_domain::{CommitId, CommitView, FileChange, FilePatch};
 
 use crate::{Bytes, Change, Entry, Objects, Unreadable, hunks, is_binary};
@@ -68,12 +69,13 @@ impl Objects {
         if change.old.map(|entry| entry.id) == change.new.map(|entry| entry.id) {
             return Ok(Default::default());
         }
-        let mut content = |entry: Option<Entry>| match entry {
-            None => Ok(Bytes::default()),
-            Some(entry) if entry.is_submodule() => Ok(format!("Subproject commit {}\n", entry.id).into_bytes().into()),
-            Some(entry) => self.blob(entry.id, limit),
+        let file = |entry: Option<Entry>| entry.filter(|entry| !entry.is_submodule()).map(|entry| entry.id);
+        let [old, new] = self.versions(Kind::Blob, [file(change.old), file(change.new)], limit);
+        let content = |entry: Option<Entry>, read| match entry.filter(Entry::is_submodule) {
+            Some(entry) => Ok(format!("Subproject commit {}\n", entry.id).into_bytes().into()),
+            None => read,
         };
-        let new = content(change.new)?;
-        Ok((content(change.old)?, new))
+        let new = content(change.new, new)?;
+        Ok((content(change.old, old)?, new))
     }
 }

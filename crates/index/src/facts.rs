@@ -35,7 +35,8 @@ pub struct Facts {
     pub edits: u16,
     pub test_lines: u16,
     pub changelog_lines: u16,
-    pub submodules: u16,
+    /// Fills the record to a multiple of eight bytes.
+    unused: u16,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -57,6 +58,7 @@ pub enum Flag {
 }
 
 impl Facts {
+    #[inline]
     pub fn has(&self, flag: Flag) -> bool {
         self.flags >> flag as u16 & 1 == 1
     }

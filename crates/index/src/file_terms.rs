@@ -18,12 +18,9 @@ use crate::{
     Store,
     bundle::{Bundle, Column, Draft, damaged},
     definition::defined_name,
-    terms::Terms,
+    terms::{MAX_BLOB_BYTES, MAX_LINE_BYTES, Terms},
 };
 
-const MAX_BLOB_BYTES: usize = 2 << 20;
-/// Longer lines are data or minified code.
-const MAX_LINE_BYTES: usize = 1000;
 /// Bounds the memory that writing one part takes.
 const MAX_PART_TERMS: usize = 8 << 20;
 /// Beyond this many parts, a new one takes in the smallest.

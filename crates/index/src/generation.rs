@@ -3,7 +3,9 @@
 use std::{fs::File, io, sync::Arc};
 
 use patchsleuth_domain::Relation;
+use patchsleuth_history::{Refs, Repository};
 use serde::{Deserialize, Serialize};
+use tantivy::schema::IndexRecordOption;
 
 use crate::{
     Error, Facts, Field, Graph, Key, Ordinal, build,
@@ -61,10 +63,18 @@ impl Generation {
         &self.manifest.summary
     }
 
+    /// Whether an update would change nothing.
+    pub fn is_fresh(&self, repository: &Repository, refs: &Refs) -> bool {
+        let (manifest, summary) = (&self.manifest, self.summary());
+        let whole = summary.incomplete + summary.boundaries + summary.broken_refs == 0;
+        manifest.refs_stamp == build::refs_stamp(refs) && (whole || manifest.packs_stamp == repository.packs_stamp())
+    }
+
     pub fn graph(&self) -> &Graph {
         &self.graph
     }
 
+    #[inline]
     pub fn facts(&self, commit: Ordinal) -> &Facts {
         let (segment, document) = self.place(commit);
         &self.segments[segment].facts[document]
@@ -94,7 +104,7 @@ impl Generation {
     pub fn postings(&self, field: Field, term: &str, mut visit: impl FnMut(Ordinal, u32)) -> Result<(), Error> {
         for (segment, &start) in self.segments.iter().zip(&self.starts) {
             let ordinals = &self.ordinals[start as usize..];
-            segment.postings(field, term, |documents, counts| {
+            segment.postings(field, term, IndexRecordOption::WithFreqs, |documents, counts| {
                 for (&document, &count) in documents.iter().zip(counts) {
                     if ordinals[document as usize] != NONE {
                         visit(ordinals[document as usize], count);
@@ -105,12 +115,32 @@ impl Generation {
         Ok(())
     }
 
+    /// Like [`postings`](Self::postings), and quicker for leaving out the counts.
+    pub fn holders(&self, field: Field, term: &str, mut visit: impl FnMut(Ordinal)) -> Result<(), Error> {
+        for (segment, &start) in self.segments.iter().zip(&self.starts) {
+            let ordinals = &self.ordinals[start as usize..];
+            segment.postings(field, term, IndexRecordOption::Basic, |documents, _| {
+                let commits = documents.iter().map(|&document| ordinals[document as usize]);
+                commits.filter(|&commit| commit != NONE).for_each(&mut visit);
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The commits that have any of the terms in any of the fields, parents first, and once for each such pair.
+    pub fn having(&self, fields: &[Field], terms: impl IntoIterator<Item: AsRef<str>>) -> Result<Vec<Ordinal>, Error> {
+        let mut commits = Vec::new();
+        for term in terms {
+            fields.iter().try_for_each(|&field| self.holders(field, term.as_ref(), |commit| commits.push(commit)))?;
+        }
+        // They come in a few long runs, which this sort merges.
+        commits.sort();
+        Ok(commits)
+    }
+
     /// The commits that have the key, parents first.
     pub fn lookup(&self, key: Key<'_>) -> Result<Vec<Ordinal>, Error> {
-        let mut commits = Vec::new();
-        self.postings(Field::Key, &key.term(), |commit, _| commits.push(commit))?;
-        commits.sort_unstable();
-        Ok(commits)
+        self.having(&[Field::Key], [key.term()])
     }
 
     /// The strongest tie between two commits that [`Graph::twins`] joins.
@@ -134,6 +164,7 @@ impl Generation {
     }
 
     /// The number of the commit's segment, and its document there.
+    #[inline]
     pub(crate) fn place(&self, commit: Ordinal) -> (usize, usize) {
         locate(&self.starts, self.graph.nodes[commit as usize].slot)
     }
@@ -147,6 +178,7 @@ pub(crate) fn first_slots(segments: &[Arc<Segment>]) -> Vec<u32> {
     segments.iter().scan(0, |next, segment| Some(std::mem::replace(next, *next + segment.facts.len() as u32))).collect()
 }
 
+#[inline]
 pub(crate) fn locate(starts: &[u32], slot: u32) -> (usize, usize) {
     let segment = starts.partition_point(|&start| start <= slot) - 1;
     (segment, (slot - starts[segment]) as usize)

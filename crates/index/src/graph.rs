@@ -39,6 +39,8 @@ pub struct Graph {
     by_id: Column<Ordinal>,
     parent_starts: Column<u32>,
     parents: Column<Ordinal>,
+    /// For each entry of `parents`, whose parent it is. A pass over such pairs has no branch to mispredict.
+    children: Column<Ordinal>,
     times: Column<u32>,
     pub(crate) nodes: Column<Node>,
     bundle: Bundle,
@@ -49,7 +51,7 @@ pub struct Graph {
 
 impl Graph {
     /// A merge of more commits than this joins branches; it does not deliver one change.
-    pub const MAX_PULL_REQUEST: usize = 20;
+    const MAX_PULL_REQUEST: usize = 20;
 
     pub(crate) fn open(bundle: Bundle) -> io::Result<Self> {
         let graph = Self {
@@ -57,6 +59,7 @@ impl Graph {
             by_id: bundle.column("by_id")?,
             parent_starts: bundle.column("parent_starts")?,
             parents: bundle.column("parents")?,
+            children: bundle.column("children")?,
             times: bundle.column("times")?,
             nodes: bundle.column("nodes")?,
             main_line: bundle.json("main_line")?,
@@ -66,7 +69,7 @@ impl Graph {
         };
         let lengths =
             [graph.by_id.len(), graph.times.len(), graph.nodes.len(), graph.parent_starts.len().wrapping_sub(1)];
-        if lengths != [graph.ids.len(); 4] {
+        if lengths != [graph.ids.len(); 4] || graph.children.len() != graph.parents.len() {
             return Err(damaged("its columns differ in length"));
         }
         Ok(graph)
@@ -137,9 +140,24 @@ impl Graph {
         Some(self.nodes[commit as usize].reverted_by).filter(|&revert| revert != NONE)
     }
 
+    /// Each commit that [`reverted_by`](Self::reverted_by) has an answer for, with that answer.
+    pub fn reverts(&self) -> impl Iterator<Item = (Ordinal, Ordinal)> + use<'_> {
+        (0..).zip(self.nodes.iter().map(|node| node.reverted_by)).filter(|&(_, revert)| revert != NONE)
+    }
+
     /// The commits that first reached a branch through this merge. Empty for other commits.
     pub fn brought_by(&self, merge: Ordinal) -> Range<Ordinal> {
         self.nodes[merge as usize].brought_from..merge
+    }
+
+    /// The commits that a merge brought in, or none if they are too many to be one change.
+    pub fn pull_request(&self, merge: Ordinal) -> Range<Ordinal> {
+        Some(self.brought_by(merge)).filter(|commits| commits.len() <= Self::MAX_PULL_REQUEST).unwrap_or(merge..merge)
+    }
+
+    /// The commit itself or, as a merge has no change of its own, the commits of its pull request.
+    pub fn changes_of(&self, commit: Ordinal) -> Range<Ordinal> {
+        if self.parents(commit).len() > 1 { self.pull_request(commit) } else { commit..commit + 1 }
     }
 
     /// The merge that brought the commit in, if that was no larger than a pull request.
@@ -147,21 +165,16 @@ impl Graph {
         let mut later = (commit + 1..self.commits().end).take(Self::MAX_PULL_REQUEST);
         later
             .find(|&merge| self.brought_by(merge).contains(&commit))
-            .filter(|&merge| self.brought_by(merge).len() <= Self::MAX_PULL_REQUEST)
+            .filter(|&merge| !self.pull_request(merge).is_empty())
     }
 
     /// These commits and all that they descend from.
     pub fn ancestors(&self, tips: impl IntoIterator<Item = Ordinal>) -> CommitSet {
         let mut reached = vec![false; self.ids.len()];
         let last = tips.into_iter().inspect(|&tip| reached[tip as usize] = true).max();
-        let (starts, parents) = (&*self.parent_starts, &*self.parents);
-        for commit in (0..last.map_or(0, |last| last as usize + 1)).rev() {
-            if reached[commit] {
-                parents[starts[commit] as usize..starts[commit + 1] as usize]
-                    .iter()
-                    .for_each(|&parent| reached[parent as usize] = true);
-            }
-        }
+        self.spread_to_parents(&mut reached[..last.map_or(0, |last| last as usize + 1)], |parent, child| {
+            parent | child
+        });
         CommitSet(reached)
     }
 
@@ -175,28 +188,31 @@ impl Graph {
 
     /// Folds each commit's mark into its parents', so that it reaches all ancestors. `marks` is by ordinal.
     pub fn spread_to_parents<T: Copy>(&self, marks: &mut [T], fold: impl Fn(T, T) -> T) {
-        let (starts, parents) = (&*self.parent_starts, &*self.parents);
-        for commit in (0..marks.len()).rev() {
-            for &parent in &parents[starts[commit] as usize..starts[commit + 1] as usize] {
-                marks[parent as usize] = fold(marks[parent as usize], marks[commit]);
-            }
+        for (child, parent) in self.edges(0..marks.len()).rev() {
+            marks[parent] = fold(marks[parent], marks[child]);
         }
     }
 
     /// Folds into each commit's mark those of its parents, beginning at the commit `from`.
     pub fn spread_to_children<T: Copy>(&self, marks: &mut [T], from: Ordinal, fold: impl Fn(T, T) -> T) {
-        let (starts, parents) = (&*self.parent_starts, &*self.parents);
-        for commit in from as usize..marks.len() {
-            for &parent in &parents[starts[commit] as usize..starts[commit + 1] as usize] {
-                marks[commit] = fold(marks[commit], marks[parent as usize]);
-            }
+        for (child, parent) in self.edges(marks.len().min(from as usize)..marks.len()) {
+            marks[child] = fold(marks[child], marks[parent]);
         }
+    }
+
+    /// Each of the commits with each of its parents.
+    #[inline]
+    fn edges(&self, commits: Range<usize>) -> impl DoubleEndedIterator<Item = (usize, usize)> + use<'_> {
+        let edges = self.parent_starts[commits.start] as usize..self.parent_starts[commits.end] as usize;
+        let pairs = self.children[edges.clone()].iter().zip(&self.parents[edges]);
+        pairs.map(|(&child, &parent)| (child as usize, parent as usize))
     }
 }
 
 pub struct CommitSet(Vec<bool>);
 
 impl CommitSet {
+    #[inline]
     pub fn contains(&self, commit: Ordinal) -> bool {
         self.0[commit as usize]
     }

@@ -84,11 +84,17 @@ impl Segment {
         })
     }
 
-    /// Calls `visit` with blocks of the documents that hold the term, and how often each does.
-    pub fn postings(&self, field: Field, term: &str, mut visit: impl FnMut(&[u32], &[u32])) -> Result<(), Error> {
+    /// Calls `visit` with blocks of the documents that hold the term, and, if asked for, how often each does.
+    pub fn postings(
+        &self,
+        field: Field,
+        term: &str,
+        record: IndexRecordOption,
+        mut visit: impl FnMut(&[u32], &[u32]),
+    ) -> Result<(), Error> {
         let fields = self.fields.get_or_init(|| self.open_fields()).as_ref().map_err(Clone::clone)?;
         let term = Term::from_field_text(tantivy::schema::Field::from_field_id(field as u32), term);
-        if let Some(mut blocks) = fields[field as usize].read_block_postings(&term, IndexRecordOption::WithFreqs)? {
+        if let Some(mut blocks) = fields[field as usize].read_block_postings(&term, record)? {
             while !blocks.docs().is_empty() {
                 visit(blocks.docs(), blocks.freqs());
                 blocks.advance();

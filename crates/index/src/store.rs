@@ -78,7 +78,7 @@ impl Store {
     /// The current generation, brought up to date with the repository's refs first if need be.
     pub fn update(&self, repository: &Repository, progress: Progress<'_>) -> Result<Generation, Error> {
         let refs = repository.refs()?;
-        if let Some(current) = self.current().filter(|current| build::is_fresh(current, repository, &refs)) {
+        if let Some(current) = self.current().filter(|current| current.is_fresh(repository, &refs)) {
             self.mark_used();
             return Ok(current);
         }
@@ -89,7 +89,7 @@ impl Store {
         // Another writer may have done the work, and the refs may have moved, while this one waited.
         let (refs, previous) = (repository.refs()?, self.current());
         let previous = match previous {
-            Some(current) if build::is_fresh(&current, repository, &refs) => return Ok(current),
+            Some(current) if current.is_fresh(repository, &refs) => return Ok(current),
             stale => stale,
         };
         let folder = self.index_folder();
@@ -112,7 +112,11 @@ impl Store {
 
     /// `None` if there is none, or if it is damaged or of another version: an index is derived, and is built again.
     pub fn current(&self) -> Option<Generation> {
-        self.open(&fs::read_to_string(self.index_folder().join("current")).ok()?).ok()
+        self.open(&self.current_id()?).ok()
+    }
+
+    pub fn current_id(&self) -> Option<String> {
+        fs::read_to_string(self.index_folder().join("current")).ok()
     }
 
     pub fn open(&self, id: &str) -> Result<Generation, Error> {

@@ -3,6 +3,9 @@
 //! An identifier gives its parts and also itself, so `followSymlinks` and `follow_symlinks` both give `follow`,
 //! `symlink` and `followsymlink`. A change here needs a new `CONTENT_VERSION`.
 
+/// Larger files and longer lines are data or minified code, and give no terms.
+pub(crate) const MAX_BLOB_BYTES: usize = 2 << 20;
+pub(crate) const MAX_LINE_BYTES: usize = 1000;
 /// Longer runs are encoded data, not names.
 const MAX_IDENTIFIER: usize = 64;
 /// The term for `../`, the one piece of punctuation that advisories speak of.

@@ -3,7 +3,7 @@
 //! The statistics count only the generation's own commits and use exact lengths, so scores do not depend on how the
 //! index came to be.
 
-use patchsleuth_index::{Error, Field, Generation, Ordinal};
+use patchsleuth_index::{Error, Field, Generation};
 
 /// Lucene's defaults.
 const K1: f32 = 1.2;
@@ -52,29 +52,4 @@ pub fn score<'a>(
         }
     }
     Ok(scores)
-}
-
-/// The `count` commits with the highest positive scores, best first. Ties go to the later commit.
-pub fn best(commits: impl IntoIterator<Item = Ordinal>, count: usize, score: impl Fn(Ordinal) -> f32) -> Vec<Ordinal> {
-    // Positive floats sort as their bits do.
-    let (mut kept, mut floor) = (Vec::<u64>::new(), u64::from(u32::MAX));
-    let trim = |kept: &mut Vec<u64>| {
-        let last = count.min(kept.len()).checked_sub(1)?;
-        let floor = *kept.select_nth_unstable_by(last, |a, b| b.cmp(a)).1;
-        kept.truncate(count);
-        Some(floor)
-    };
-    for commit in commits {
-        let score = score(commit);
-        let key = u64::from(score.to_bits()) << 32 | u64::from(commit);
-        if key > floor && score > 0.0 {
-            kept.push(key);
-            if kept.len() > 4 * count {
-                floor = trim(&mut kept).unwrap_or(u64::MAX);
-            }
-        }
-    }
-    kept.sort_unstable_by(|a, b| b.cmp(a));
-    kept.truncate(count);
-    kept.into_iter().map(|key| key as Ordinal).collect()
 }

@@ -5,8 +5,7 @@ use patchsleuth_history::Objects;
 use patchsleuth_index::{Error, Field, Generation, Graph, Key, Ordinal};
 
 use crate::{
-    Releases,
-    bm25::{self, Scores},
+    Releases, bm25,
     query::Query,
     timeline::{Timeline, closeness},
     topics::Topic,
@@ -27,8 +26,10 @@ pub struct Case<'a> {
     pub timeline: Timeline<'a>,
     pub trail: Trail,
     pub topics: Vec<Topic>,
-    pub message: Scores,
-    pub diff: Scores,
+    /// By ordinal: BM25 of the message, of the diff, and of both together.
+    pub message: Vec<f32>,
+    pub diff: Vec<f32>,
+    pub text: Vec<f32>,
     /// For each file of the query that the history has, the commits that change it.
     pub files: Vec<(String, Vec<Ordinal>)>,
     /// When the advisory was published, reserved and first discussed, as Unix times.
@@ -56,15 +57,17 @@ impl<'a> Case<'a> {
             .filter_map(|id| id.split('-').nth(1)?.parse::<i64>().ok())
             .filter(|year| (1990..2100).contains(year))
             .min();
-        let message = bm25::score(generation, Field::MESSAGE, terms())?;
+        let message = bm25::score(generation, Field::MESSAGE, terms())?.of_commit;
+        let diff = bm25::score(generation, Field::DIFF, terms())?.of_commit;
         let dates = [advisory.published, advisory.reserved, query.first_discussed];
         Ok(Self {
             windows: Windows::of(graph, &releases, advisory),
             timeline: Timeline::of(graph),
             trail: Trail::follow(generation, objects, &query)?,
-            topics: Topic::all(generation, objects, &message.of_commit)?,
+            topics: Topic::all(generation, objects, &message)?,
+            text: message.iter().zip(&diff).map(|(message, diff)| message + DIFF_SHARE * diff).collect(),
             message,
-            diff: bm25::score(generation, Field::DIFF, terms())?,
+            diff,
             dates: dates.iter().flatten().map(|day| day.start()).collect(),
             id_time: year.map(|year| (year - 1970) * 31_557_600 + 15_778_800),
             generation,
@@ -76,20 +79,46 @@ impl<'a> Case<'a> {
         })
     }
 
-    #[inline]
-    pub fn text_score(&self, commit: Ordinal) -> f32 {
-        self.message.of_commit[commit as usize] + DIFF_SHARE * self.diff.of_commit[commit as usize]
-    }
-
     /// From 0 to 1: how well a time fits the advisory's dates. 1 where it has none.
     pub fn timeliness(&self, time: i64) -> f32 {
-        let by_year = || self.id_time.map(|middle| 1.0 / (1.0 + (time.abs_diff(middle) as f32 / 3e7).powi(2)));
-        self.dates.iter().map(|&date| closeness(time, date)).reduce(f32::max).or_else(by_year).unwrap_or(1.0)
+        let mut fit = [0.0];
+        self.fill_timeliness(&mut fit, [time as f64].into_iter());
+        fit[0]
     }
 
-    /// How likely a commit is to be the fix from its place alone, up to a constant. It only orders the recall.
-    pub fn prior(&self, commit: Ordinal, time: i64) -> f32 {
-        let in_window = self.windows.holding(commit) != 0;
-        self.timeliness(time).sqrt() * if in_window { 1.0 } else { 0.4 } + if in_window { 0.3 } else { 0.0 }
+    /// `fits` starts as zeros.
+    #[inline]
+    fn fill_timeliness(&self, fits: &mut [f32], times: impl Iterator<Item = f64> + Clone) {
+        for &date in &self.dates {
+            fits.iter_mut().zip(times.clone()).for_each(|(fit, time)| *fit = fit.max(closeness(time, date as f64)));
+        }
+        match self.id_time {
+            _ if !self.dates.is_empty() => {}
+            Some(middle) => (fits.iter_mut().zip(times))
+                .for_each(|(fit, time)| *fit = 1.0 / (1.0 + ((time - middle as f64) as f32 / 3e7).powi(2))),
+            None => fits.fill(1.0),
+        }
     }
+
+    /// How likely a commit is to be the fix from its place alone, up to a constant.
+    pub fn prior(&self, commit: Ordinal, time: i64) -> f32 {
+        prior(self.timeliness(time), self.windows.holding(commit) != 0)
+    }
+
+    /// The prior of every commit at its own time, by ordinal.
+    pub fn priors(&self) -> Vec<f32> {
+        let times = self.graph.times();
+        let mut priors = vec![0.0; times.len()];
+        self.fill_timeliness(&mut priors, times.iter().map(|&time| time.into()));
+        priors.iter_mut().for_each(|fit| *fit = prior(*fit, false));
+        for &commit in &self.windows.members {
+            priors[commit as usize] = self.prior(commit, times[commit as usize].into());
+        }
+        priors
+    }
+}
+
+#[inline]
+fn prior(timeliness: f32, in_window: bool) -> f32 {
+    if in_window { timeliness.sqrt() + 0.3 } else { timeliness.sqrt() * 0.4 }
 }

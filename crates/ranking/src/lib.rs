@@ -3,6 +3,7 @@
 //! [`rank`] recalls a pool of candidates, describes each by named features, scores them with boosted trees, lets
 //! links and confirmations overrule the trees, and reports a calibrated confidence. [`paper`] is the published baseline.
 
+pub mod best;
 pub mod bm25;
 mod case;
 mod dense;
@@ -16,6 +17,7 @@ mod pool;
 mod present;
 mod pull_requests;
 pub mod query;
+mod recall;
 mod references;
 mod releases;
 mod rules;
@@ -23,6 +25,7 @@ mod search;
 mod timeline;
 mod topics;
 mod trail;
+mod training;
 mod variants;
 pub mod weakness;
 mod windows;
@@ -31,4 +34,5 @@ pub use features::{Family, Table};
 pub use model::Model;
 pub use present::{describe, equivalents, original};
 pub use releases::{Release, Releases};
-pub use search::{Request, TrainingRows, explain, rank, training_rows};
+pub use search::{Request, explain, rank};
+pub use training::{TrainingRows, training_rows};

@@ -27,7 +27,7 @@ impl Matches {
             let mut most = 0;
             for &field in fields {
                 let mut frequency = 0;
-                generation.postings(field, term, |commit, _| {
+                generation.holders(field, term, |commit| {
                     frequency += 1;
                     if let Some(row) = pool.row(commit) {
                         by_row[row][field as usize] |= 1 << bit;

@@ -29,6 +29,9 @@ pub struct Model {
     not_found: f64,
 }
 
+/// A bit for each node of a tree.
+type Leaves = u32;
+
 /// The feature, the threshold, the right child (0 in a leaf), and the mean score beneath the node.
 #[derive(Deserialize, Clone, Copy)]
 struct Node(u16, f32, u16, f32);
@@ -58,14 +61,9 @@ impl Model {
         for (column, weight) in columns.iter().zip(&self.weights) {
             scores.iter_mut().zip(*column).for_each(|(score, &value)| *score += weight * squashed(value));
         }
+        let mut open = vec![0; table.rows];
         for tree in &self.trees {
-            for (row, score) in scores.iter_mut().enumerate() {
-                let mut at = 0;
-                while let Some(next) = step(tree, at, &columns, row) {
-                    at = next;
-                }
-                *score += tree[at].3;
-            }
+            add_tree(tree, &columns, &mut open, &mut scores);
         }
         let odds: Vec<f64> = scores.into_iter().map(|score| f64::from(score).min(MAX_SCORE).exp()).collect();
         let total = 1.0 + odds.iter().sum::<f64>();
@@ -121,6 +119,20 @@ impl Model {
     }
 }
 
+/// Tests each split on all rows at once, which takes no branch. A row that goes right strikes the nodes to the left from
+/// its set of `open` leaves, and the first that remains is its own.
+fn add_tree(tree: &[Node], columns: &[&[f32]], open: &mut [Leaves], scores: &mut [f32]) {
+    let leaves = (0..).zip(tree).fold(0, |leaves, (at, node)| leaves | Leaves::from(node.2 == 0) << at);
+    open.fill(leaves);
+    for (at, &Node(feature, threshold, right, _)) in (0..).zip(tree).filter(|(_, node)| node.2 != 0) {
+        let without_left: Leaves = !((1 << right) - (1 << at));
+        for (open, &value) in open.iter_mut().zip(columns[usize::from(feature)]) {
+            *open &= if value <= threshold { Leaves::MAX } else { without_left };
+        }
+    }
+    scores.iter_mut().zip(open).for_each(|(score, open)| *score += tree[open.trailing_zeros() as usize].3);
+}
+
 /// A signed logarithm, and 0 for what is not known.
 #[inline]
 fn squashed(value: f32) -> f32 {
@@ -131,4 +143,26 @@ fn squashed(value: f32) -> f32 {
 fn step(tree: &[Node], at: usize, columns: &[&[f32]], row: usize) -> Option<usize> {
     let Node(feature, threshold, right, _) = tree[at];
     (right != 0).then(|| if columns[usize::from(feature)][row] <= threshold { at + 1 } else { right.into() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_tree_gives_the_leaf_that_walking_it_reaches() {
+        let (model, mut random) = (Model::built_in(), fastrand::Rng::with_seed(3));
+        let column = |_| (0..40).map(|_| [UNKNOWN, 0.0, 8.0 * random.f32().powi(3)][random.usize(..3)]).collect();
+        let columns: Vec<Vec<f32>> = model.features.iter().map(column).collect();
+        let columns: Vec<&[f32]> = columns.iter().map(Vec::as_slice).collect();
+        for tree in &model.trees {
+            assert!(tree.len() <= Leaves::BITS as usize);
+            let mut scores = [0.0; 40];
+            add_tree(tree, &columns, &mut [0; 40], &mut scores);
+            for (row, score) in scores.into_iter().enumerate() {
+                let leaf = std::iter::successors(Some(0), |&at| step(tree, at, &columns, row)).last().unwrap();
+                assert_eq!(score, tree[leaf].3);
+            }
+        }
+    }
 }

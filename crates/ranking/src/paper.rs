@@ -4,7 +4,7 @@ use patchsleuth_domain::{Advisory, Day, Evidence, Neighbour, Ranking, Source, Ve
 use patchsleuth_history::Objects;
 use patchsleuth_index::{Error, Field, Generation, Ordinal, terms::Terms};
 
-use crate::{Releases, bm25, dense::Leg, present};
+use crate::{Releases, best, bm25, dense::Leg, present};
 
 const MESSAGE_WEIGHT: f32 = 0.35;
 const DIFF_WEIGHT: f32 = 0.15;
@@ -57,7 +57,7 @@ pub fn lexical(generation: &Generation, advisory: &Advisory) -> Result<Vec<(Ordi
     let mut totals = vec![0.0; graph.commits().len()];
     for (fields, weight) in [(Field::MESSAGE, MESSAGE_WEIGHT), (Field::DIFF, DIFF_WEIGHT)] {
         let scores = bm25::score(generation, fields, counted())?.of_commit;
-        let best = bm25::best(graph.commits(), HITS, |commit| scores[commit as usize]);
+        let best = best::of_all(&scores, HITS);
         let (Some(&first), Some(&last)) = (best.first(), best.last()) else { continue };
         let (high, low) = (scores[first as usize], scores[last as usize]);
         for &commit in &best {
@@ -66,7 +66,7 @@ pub fn lexical(generation: &Generation, advisory: &Advisory) -> Result<Vec<(Ordi
         }
     }
     let time = |commit: Ordinal| i64::from(graph.times()[commit as usize]);
-    let mut hits = bm25::best(graph.commits(), HITS, |commit| totals[commit as usize]);
+    let mut hits = best::of_all(&totals, HITS);
     hits.sort_unstable_by_key(|&commit| (time(commit), commit));
     let dates: [(Option<Day>, f32); 2] = [
         (advisory.reserved.or(advisory.published), RESERVED_WEIGHT),

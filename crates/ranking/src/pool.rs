@@ -1,12 +1,12 @@
-//! Recalls the commits worth ranking and groups them into candidates. Hints add commits and never exclude one.
+//! Groups the recalled commits into candidates.
 
-use patchsleuth_domain::{PathKind, mention::Mention};
-use patchsleuth_index::{Error, Field, Flag, Key, Ordinal};
+use std::cell::LazyCell;
 
-use crate::{bm25, case::Case, features::SECURITY_WORDS, present};
+use patchsleuth_domain::mention::Mention;
+use patchsleuth_index::{Error, Flag, Key, Ordinal};
 
-/// A window of up to this many commits is taken whole.
-const WINDOW: usize = 300;
+use crate::{case::Case, present, recall};
+
 const AT_ONCE: u32 = 2 * 3600;
 const NO_ROW: u32 = u32::MAX;
 
@@ -38,11 +38,10 @@ impl Pool {
     pub fn recall(case: &Case, wanted: &[Ordinal]) -> Result<Self, Error> {
         let graph = case.graph;
         let mut pool = Self { groups: Vec::new(), rows: vec![NO_ROW; graph.commits().len()], row_count: 0 };
-        for commit in recalled(case)? {
-            // A merge stands for the commits that it brought in, and a cut-off commit's change is not known.
-            let parts =
-                if graph.parents(commit).len() > 1 { present::pull_request(graph, commit) } else { commit..commit + 1 };
-            parts
+        for commit in recall::commits(case)? {
+            // A cut-off commit's change is not known.
+            graph
+                .changes_of(commit)
                 .filter(|&part| graph.parents(part).len() < 2 && !case.generation.facts(part).has(Flag::Boundary))
                 .for_each(|part| pool.add(case, part));
         }
@@ -84,9 +83,12 @@ impl Pool {
 fn lead(case: &Case, commit: Ordinal) -> Ordinal {
     let (graph, original) = (case.graph, present::original(case.generation, commit));
     let latest = graph.times()[original as usize].saturating_add(AT_ONCE);
-    let shipped = |&twin: &Ordinal| {
-        case.windows.holding(twin) != 0 && graph.times()[twin as usize] <= latest && !is_copy(case, twin, original)
-    };
+    let naming = LazyCell::new(|| {
+        case.generation.lookup(Key::InMessage(&Mention::Commit(graph.id(original).short()))).unwrap_or_default()
+    });
+    let is_copy = |twin| case.generation.facts(twin).picked_from != 0 || (twin != original && naming.contains(&twin));
+    let shipped =
+        |&twin: &Ordinal| case.windows.holding(twin) != 0 && graph.times()[twin as usize] <= latest && !is_copy(twin);
     if shipped(&original) {
         return original;
     }
@@ -95,61 +97,4 @@ fn lead(case: &Case, commit: Ordinal) -> Ordinal {
         .filter(shipped)
         .max_by_key(|&twin| (case.releases.first_position(twin), twin))
         .unwrap_or(original)
-}
-
-/// Whether the twin's message says that it was picked, or names the original.
-fn is_copy(case: &Case, twin: Ordinal, original: Ordinal) -> bool {
-    let naming = || case.generation.lookup(Key::InMessage(&Mention::Commit(case.graph.id(original).short())));
-    case.generation.facts(twin).picked_from != 0 || (twin != original && naming().is_ok_and(|all| all.contains(&twin)))
-}
-
-fn recalled(case: &Case) -> Result<Vec<Ordinal>, Error> {
-    let (graph, times) = (case.graph, case.graph.times());
-    let time = |commit: Ordinal| i64::from(times[commit as usize]);
-    let priors: Vec<f32> = graph.commits().map(|commit| case.prior(commit, time(commit))).collect();
-    let prior = |commit: Ordinal| priors[commit as usize];
-    let ships = |commit: Ordinal| if case.generation.facts(commit).files_of(PathKind::Source) > 0 { 1.0 } else { 0.3 };
-
-    let mut found = bm25::best(graph.commits(), 60, |commit| case.text_score(commit));
-    found.extend(bm25::best(graph.commits(), 100, |commit| case.text_score(commit) * prior(commit)));
-    found.extend(bm25::best(graph.commits(), 50, |commit| case.message.of_commit[commit as usize] * prior(commit)));
-    found.extend(bm25::best(graph.commits(), 50, |commit| case.diff.of_commit[commit as usize] * prior(commit)));
-    let windowed = graph.commits().filter(|&commit| case.windows.holding(commit) != 0);
-    found
-        .extend(bm25::best(windowed, WINDOW, |commit| (case.text_score(commit) + 1.0) * prior(commit) * ships(commit)));
-    // Without a window or a date this takes the newest commits.
-    found.extend(bm25::best(graph.commits(), 80, prior));
-
-    let mut words = vec![0u8; priors.len()];
-    let classes = case.query.weaknesses.iter().flat_map(|weakness| weakness.message.split(' ').take(3));
-    let vocabulary = patchsleuth_index::terms::Terms::of(classes.chain([SECURITY_WORDS]).collect::<Vec<_>>().join(" "));
-    for (term, &field) in vocabulary.iter().flat_map(|term| Field::MESSAGE.iter().map(move |field| (term, field))) {
-        case.generation.postings(field, term, |commit, _| words[commit as usize] = 1)?;
-    }
-    found.extend(bm25::best(graph.commits(), 40, |commit| f32::from(words[commit as usize]) * prior(commit)));
-
-    let mut named = vec![0.0; priors.len()];
-    let commits = case.generation.summary().commits;
-    for (_, changing) in &case.files {
-        changing.iter().for_each(|&commit| named[commit as usize] += bm25::idf(changing.len() as u32, commits));
-    }
-    for name in &case.query.names {
-        let mut inside = Vec::new();
-        case.generation.postings(Field::Header, &name.stem, |commit, _| inside.push(commit))?;
-        inside.iter().for_each(|&commit| named[commit as usize] += bm25::idf(inside.len() as u32, commits));
-    }
-    found.extend(bm25::best(graph.commits(), 50, |commit| named[commit as usize] * prior(commit).powi(2)));
-
-    let trail = &case.trail;
-    found.extend(
-        trail.notes().take(60).chain(trail.by_ticket.iter().chain(&trail.by_lead).map(|lead| lead.0).take(200)),
-    );
-    if let Some(noted) = trail.notes().map(time).min() {
-        let terms = trail.terms.iter().map(|term| (term.stem.as_str(), term.weight));
-        let echo = bm25::score(case.generation, Field::MESSAGE, terms)?.of_commit;
-        found.extend(bm25::best(graph.commits(), 40, |commit| {
-            (echo[commit as usize] + 1.0) * crate::timeline::closeness(time(commit), noted)
-        }));
-    }
-    Ok(found)
 }

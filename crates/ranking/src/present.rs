@@ -1,10 +1,8 @@
 //! Turns a commit of the index into a candidate that people and programs read.
 
-use std::ops::Range;
-
 use patchsleuth_domain::{Candidate, Day, Equivalent, Evidence, Relation, Warning, shorten};
 use patchsleuth_history::Objects;
-use patchsleuth_index::{Generation, Graph, Ordinal};
+use patchsleuth_index::{Generation, Ordinal};
 
 use crate::Releases;
 
@@ -19,18 +17,13 @@ pub fn original(generation: &Generation, commit: Ordinal) -> Ordinal {
     graph.twins(commit).chain([commit]).min_by_key(age).unwrap_or(commit)
 }
 
-/// The commits that a merge brought in, or none if they are too many to be one change.
-pub fn pull_request(graph: &Graph, merge: Ordinal) -> Range<Ordinal> {
-    Some(graph.brought_by(merge)).filter(|commits| commits.len() <= Graph::MAX_PULL_REQUEST).unwrap_or(merge..merge)
-}
-
 /// The commit's twins and the merge that brought it in. For a merge, the commits that it brought in.
 pub fn equivalents(generation: &Generation, commit: Ordinal) -> Vec<(Ordinal, Relation)> {
     let graph = generation.graph();
     let mut related: Vec<_> = graph.twins(commit).map(|twin| (twin, generation.twin_relation(commit, twin))).collect();
     related.sort_unstable();
     related.extend(graph.merged_by(commit).map(|merge| (merge, Relation::Merge)));
-    related.extend(pull_request(graph, commit).map(|part| (part, Relation::PullRequest)));
+    related.extend(graph.pull_request(commit).map(|part| (part, Relation::PullRequest)));
     related
 }
 

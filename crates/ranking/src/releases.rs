@@ -7,6 +7,8 @@ use patchsleuth_index::{Graph, Ordinal};
 
 /// Fewer tags without a prefix are strays beside a project's usual spelling.
 const MIN_PLAIN: usize = 5;
+/// Added to the position of a pre-release, so that any final release is lower.
+const PRERELEASE: u32 = 1 << 30;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Release {
@@ -87,8 +89,20 @@ impl<'a> Releases<'a> {
     }
 
     pub(crate) fn first_position(&self, commit: Ordinal) -> Option<usize> {
-        const PRERELEASE: u32 = 1 << 30;
-        let first = self.first.get_or_init(|| {
+        Some(self.marks()[commit as usize]).filter(|&mark| mark != u32::MAX).map(|mark| (mark & !PRERELEASE) as usize)
+    }
+
+    /// For each release, how many commits it is the first to hold.
+    pub(crate) fn sizes(&self) -> Vec<u32> {
+        let mut sizes = vec![0; self.all.len()];
+        for run in self.marks().chunk_by(|a, b| a == b).filter(|run| run[0] != u32::MAX) {
+            sizes[(run[0] & !PRERELEASE) as usize] += run.len() as u32;
+        }
+        sizes
+    }
+
+    fn marks(&self) -> &[u32] {
+        self.first.get_or_init(|| {
             let mut marks = vec![u32::MAX; self.graph.commits().len()];
             for (at, release) in self.all.iter().enumerate() {
                 let mark = at as u32 | if release.version.is_prerelease() { PRERELEASE } else { 0 };
@@ -96,13 +110,12 @@ impl<'a> Releases<'a> {
             }
             self.graph.spread_to_parents(&mut marks, u32::min);
             marks
-        });
-        Some(first[commit as usize]).filter(|&mark| mark != u32::MAX).map(|mark| (mark & !PRERELEASE) as usize)
+        })
     }
 }
 
-/// The family of a known tag prefix, else the one that is named after the package, else the one with most of the advisory's versions, else the one
-/// without a prefix, else the largest.
+/// The family of a known tag prefix, else the one that is named after the package, else the one with most of the
+/// advisory's versions, else the one without a prefix, else the largest.
 fn own_family(families: &BTreeMap<String, Vec<Release>>, advisory: &Advisory) -> Option<String> {
     if let Some(known) = advisory.tag_prefix.as_deref().map(tag::family).filter(|name| families.contains_key(name)) {
         return Some(known);

@@ -10,12 +10,14 @@ use patchsleuth_domain::{
 use patchsleuth_history::Objects;
 use patchsleuth_index::{Error, Field, Flag, Graph, Key, Ordinal, terms::Terms};
 
-use crate::{bm25, case::Case, present};
+use crate::{best, bm25, case::Case};
 
 /// Links in advisories are right about nineteen times in twenty.
 const LINKED: f64 = 0.95;
 /// The share of the probability from which the trees bear out a doubtful link.
 const SUPPORT: f64 = 0.01;
+/// What is left of the share of a commit that was reverted, or that changes nothing that runs.
+const DISCOUNT: f64 = 0.02;
 /// How many commits are read in search of what a dangling commit became.
 const MAX_SUCCESSORS: usize = 6;
 
@@ -131,6 +133,11 @@ impl Claims {
     }
 }
 
+/// What the commit's share is multiplied by.
+pub fn discount(case: &Case, commit: Ordinal) -> f64 {
+    if was_undone(case, commit) || !could_fix(case, commit) { DISCOUNT } else { 1.0 }
+}
+
 /// Whether a commit could change what the program does. Version bumps, documents and comments cannot.
 pub fn could_fix(case: &Case, commit: Ordinal) -> bool {
     let facts = case.generation.facts(commit);
@@ -144,12 +151,7 @@ pub fn could_fix(case: &Case, commit: Ordinal) -> bool {
 
 /// The commit, or the commits that a merge brought in, as far as they could be a fix and still stand.
 fn changes(case: &Case, commit: Ordinal) -> Vec<Ordinal> {
-    let parts = if case.graph.parents(commit).len() > 1 {
-        present::pull_request(case.graph, commit)
-    } else {
-        commit..commit + 1
-    };
-    parts.filter(|&part| could_fix(case, part) && !was_undone(case, part)).collect()
+    case.graph.changes_of(commit).filter(|&part| could_fix(case, part) && !was_undone(case, part)).collect()
 }
 
 /// The commit's revert, unless that only took it out of a release branch and left it on the main line.
@@ -158,7 +160,7 @@ pub fn standing_revert(graph: &Graph, commit: Ordinal) -> Option<Ordinal> {
 }
 
 /// Whether the commit was reverted before any release had it. One that shipped is the fix, whatever came later.
-pub fn was_undone(case: &Case, commit: Ordinal) -> bool {
+fn was_undone(case: &Case, commit: Ordinal) -> bool {
     let first = |commit| case.releases.first_position(commit);
     standing_revert(case.graph, commit).is_some_and(|revert| first(commit).is_none() || first(commit) == first(revert))
 }
@@ -175,9 +177,10 @@ fn resolve(case: &Case, objects: &mut Objects, hex: &str) -> Result<Option<Ordin
         bm25::score(case.generation, Field::MESSAGE, subject.iter().take(32).map(|term| (term, 1.0)))?.of_commit;
     let Some(file) = cited.files.iter().find(|file| file.kind().ships()) else { return Ok(None) };
     let fit = |commit: Ordinal| {
-        (alike[commit as usize] + 1.0) * crate::timeline::closeness(cited.authored, case.timeline.time(commit))
+        (alike[commit as usize] + 1.0)
+            * crate::timeline::closeness(cited.authored as f64, case.timeline.time(commit) as f64)
     };
-    let successors = bm25::best(case.generation.lookup(Key::Path(&file.path))?, MAX_SUCCESSORS, fit);
+    let successors = best::among(case.generation.lookup(Key::Path(&file.path))?, MAX_SUCCESSORS, fit);
     Ok(successors.into_iter().find(|&commit| {
         let view = objects.view(case.graph.id(commit));
         view.is_ok_and(|view| {

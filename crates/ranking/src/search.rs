@@ -7,7 +7,7 @@ use patchsleuth_history::Objects;
 use patchsleuth_index::{Error, Generation, Ordinal};
 
 use crate::{
-    Family, Model, Table,
+    Family, Model,
     case::Case,
     dense::Leg,
     evidence,
@@ -15,12 +15,9 @@ use crate::{
     pool::Pool,
     present,
     pull_requests::{self, Shown},
-    rules::{self, Claims},
+    rules::{Claims, discount},
     variants,
 };
-
-/// What is left of the share of a commit that was reverted, or that changes nothing that runs.
-const DISCOUNT: f64 = 0.02;
 
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
@@ -65,36 +62,6 @@ pub fn explain(
     factors.sort_by(|a, b| (b.candidate - b.rival).abs().total_cmp(&(a.candidate - a.rival).abs()));
     let rival = rival.map(|rival| search.candidate(objects, rival));
     Ok(Explanation { candidate: search.candidate(objects, rank), rank: rank as u32 + 1, rival, factors })
-}
-
-/// The features of the pool, exactly as [`rank`] computes them.
-pub struct TrainingRows {
-    pub table: Table,
-    /// For each row, the commit that would be shown.
-    pub leads: Vec<Ordinal>,
-    /// For each row, the merge of its pull request.
-    pub merges: Vec<Option<Ordinal>>,
-    /// For each row, what the rules multiply its share by.
-    pub discounts: Vec<f64>,
-}
-
-pub fn training_rows(
-    generation: &Generation,
-    objects: &mut Objects,
-    advisory: &Advisory,
-) -> Result<TrainingRows, Error> {
-    let case = Case::open(generation, objects, advisory)?;
-    let pool = Pool::recall(&case, &[])?;
-    Ok(TrainingRows {
-        table: Features::of(&case, &pool)?.table,
-        leads: pool.groups.iter().map(|group| group.lead).collect(),
-        merges: pool.groups.iter().map(|group| pull_requests::merge_of(generation, group.lead)).collect(),
-        discounts: pool.groups.iter().map(|group| discount(&case, group.lead)).collect(),
-    })
-}
-
-fn discount(case: &Case, commit: Ordinal) -> f64 {
-    if rules::was_undone(case, commit) || !rules::could_fix(case, commit) { DISCOUNT } else { 1.0 }
 }
 
 struct Placed {

@@ -60,7 +60,9 @@ impl<'a> Timeline<'a> {
 }
 
 /// From 1 for a commit made just before the date, falling towards 0, and faster after the date than before it.
-pub fn closeness(time: i64, date: i64) -> f32 {
+/// The Unix times are floats so that a loop over all commits can use vector instructions.
+#[inline]
+pub fn closeness(time: f64, date: f64) -> f32 {
     let days = (date - time) as f32 / DAY + 1.0;
-    1.0 / (1.0 + if days >= 0.0 { days / 90.0 } else { -days / 20.0 })
+    1.0 / (1.0 + days / if days >= 0.0 { 90.0 } else { -20.0 })
 }

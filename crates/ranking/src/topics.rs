@@ -6,7 +6,7 @@ use patchsleuth_domain::PathKind;
 use patchsleuth_history::Objects;
 use patchsleuth_index::{Error, Generation, Key, Ordinal};
 
-use crate::bm25;
+use crate::{best, bm25};
 
 const WITNESSES: usize = 12;
 /// A commit that changes more files says little about any of them.
@@ -24,7 +24,7 @@ impl Topic {
     pub fn all(generation: &Generation, objects: &mut Objects, message_scores: &[f32]) -> Result<Vec<Self>, Error> {
         let graph = generation.graph();
         let sources = |commit: Ordinal| generation.facts(commit).files_of(PathKind::Source);
-        let mut best = bm25::best(graph.commits(), 4 * WITNESSES, |commit| message_scores[commit as usize]);
+        let mut best = best::of_all(message_scores, 4 * WITNESSES);
         best.retain(|&commit| sources(commit) > 0 && generation.facts(commit).file_count() <= MAX_FILES);
         best.truncate(WITNESSES);
         let total: f32 = best.iter().map(|&commit| message_scores[commit as usize]).sum();

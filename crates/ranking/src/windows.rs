@@ -35,6 +35,8 @@ pub struct Window {
 pub struct Windows {
     pub all: Vec<Window>,
     pub warnings: Vec<Warning>,
+    /// The commits that some window holds.
+    pub members: Vec<Ordinal>,
     /// By commit: a low bit for each window whose end holds it, a high bit for each whose start does.
     marks: Vec<u32>,
 }
@@ -70,21 +72,19 @@ impl Windows {
             }
         }
         graph.spread_to_parents(&mut marks, |parent, child| parent | child);
-        let mut windows = Self { all, warnings, marks };
-        for commit in 0..windows.marks.len() as Ordinal {
-            // A commit that was reverted on the way to the start, but not to the end, is new at the end.
-            if let Some(revert) = graph.reverted_by(commit) {
-                let reverted_in_start_alone = windows.preceded(revert) & !(windows.marks[revert as usize] as u16);
-                windows.marks[commit as usize] &= !(u32::from(reverted_in_start_alone) << MAX_WINDOWS);
-            }
+        let mut windows = Self { all, warnings, marks, members: Vec::new() };
+        if windows.all.is_empty() {
+            return windows;
+        }
+        // A commit that was reverted on the way to the start, but not to the end, is new at the end.
+        for (commit, revert) in graph.reverts() {
+            let reverted_in_start_alone = windows.preceded(revert) & !(windows.marks[revert as usize] as u16);
+            windows.marks[commit as usize] &= !(u32::from(reverted_in_start_alone) << MAX_WINDOWS);
+        }
+        windows.members = graph.commits().filter(|&commit| windows.holding(commit) != 0).collect();
+        for &commit in windows.members.iter().filter(|&&commit| graph.parents(commit).len() < 2) {
             let holding = windows.holding(commit);
-            if holding != 0 && graph.parents(commit).len() < 2 {
-                windows
-                    .all
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(number, window)| window.size += u32::from(holding >> number & 1));
-            }
+            (0..).zip(&mut windows.all).for_each(|(number, window)| window.size += u32::from(holding >> number & 1));
         }
         windows
     }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub use name::stored_name;
 use patchsleuth_domain::{RepoId, RepoSource, Snapshot};
 use patchsleuth_history::Repository;
-use patchsleuth_index::{Error, Generation, Home, Ordinal, Store};
+use patchsleuth_index::{Error, Generation, Home, Ordinal, Progress, Store};
 use patchsleuth_serving::{Access, Caller};
 pub use recent::close_recent;
 use tonic::Status;
@@ -63,6 +63,20 @@ impl Shard {
         })
     }
 
+    /// Brings the index up to date. It stays open for the calls that follow.
+    pub fn update(&self, caller: &Caller, source: &RepoSource, progress: Progress<'_>) -> Result<Arc<Opened>, Status> {
+        let (repository, store) = self.repository(caller, source)?;
+        let key = |generation| (store.folder().to_owned(), generation, repository.packs_stamp());
+        if let Some(known) = store.current_id().and_then(|current| recent::get(&key(current)))
+            && known.generation.is_fresh(&repository, &repository.refs().map_err(status)?)
+        {
+            store.mark_used();
+            return Ok(known);
+        }
+        let generation = store.update(&repository, progress).map_err(status)?;
+        Ok(recent::keep(key(generation.summary().id.clone()), Opened { repository, store, generation }))
+    }
+
     pub fn open(&self, caller: &Caller, snapshot: &Snapshot) -> Result<Arc<Opened>, Status> {
         let (repository, store) = self.repository(caller, &snapshot.repository)?;
         // A store that was removed is reported as such, so that the caller has it built again.
@@ -70,9 +84,11 @@ impl Shard {
             return Err(status(Error::Expired));
         }
         let key = (store.folder().to_owned(), snapshot.generation.clone(), repository.packs_stamp());
-        recent::get_or_open(key, || {
-            Ok(Opened { generation: store.open(&snapshot.generation).map_err(status)?, repository, store })
-        })
+        if let Some(known) = recent::get(&key) {
+            return Ok(known);
+        }
+        let generation = store.open(&snapshot.generation).map_err(status)?;
+        Ok(recent::keep(key, Opened { repository, store, generation }))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{
     path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use crate::Opened;
@@ -16,18 +16,27 @@ pub type Key = (PathBuf, String, u64);
 /// The most recent first. One list serves every service of the process.
 static RECENT: Mutex<Vec<(Key, Arc<Opened>)>> = Mutex::new(Vec::new());
 
-pub fn get_or_open<E>(key: Key, open: impl FnOnce() -> Result<Opened, E>) -> Result<Arc<Opened>, E> {
-    let recent = || RECENT.lock().unwrap_or_else(PoisonError::into_inner);
-    let known = recent().iter().find(|entry| entry.0 == key).map(|entry| entry.1.clone());
-    let opened = known.map_or_else(|| open().map(Arc::new), Ok)?;
+fn recent() -> MutexGuard<'static, Vec<(Key, Arc<Opened>)>> {
+    RECENT.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn get(key: &Key) -> Option<Arc<Opened>> {
     let mut recent = recent();
+    let at = recent.iter().position(|entry| entry.0 == *key)?;
+    recent[..=at].rotate_right(1);
+    Some(recent[0].1.clone())
+}
+
+/// It takes the place of any other state of the same repository.
+pub fn keep(key: Key, opened: Opened) -> Arc<Opened> {
+    let (mut recent, opened) = (recent(), Arc::new(opened));
     recent.retain(|entry| entry.0.0 != key.0);
     recent.insert(0, (key, opened.clone()));
     recent.truncate(KEPT);
-    Ok(opened)
+    opened
 }
 
 /// An open repository cannot be evicted, so a shard that is over its quota lets go of them.
 pub fn close_recent() {
-    RECENT.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    recent().clear();
 }

@@ -54,8 +54,7 @@ impl Indexer {
         if let RepoSource::Url(url) = &source {
             warnings.extend(self.refresh(caller, url, &self.shard.store(caller, &source)?, staleness)?);
         }
-        let (repository, store) = self.shard.repository(caller, &source)?;
-        let summary = store.update(&repository, progress).map_err(status)?.summary().clone();
+        let summary = self.shard.update(caller, &source, progress)?.generation.summary().clone();
         Ok((Snapshot { repository: source, generation: summary.id, commits: summary.commits }, warnings))
     }
 }

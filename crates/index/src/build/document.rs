@@ -10,18 +10,18 @@ use patchsleuth_history::{Change, Commit, ObjectId, Objects, Unreadable, enclosi
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::message;
-use crate::{Facts, Field, Flag, Key, terms::Terms};
+use crate::{
+    Facts, Field, Flag, Key,
+    terms::{MAX_BLOB_BYTES, MAX_LINE_BYTES, Terms},
+};
 
 const MAX_MESSAGE_BYTES: usize = 16 << 10;
 /// Files whose paths are indexed, and those of them whose content is.
 const MAX_FILES: usize = 1000;
 const MAX_FILES_READ: usize = 64;
-const MAX_BLOB_BYTES: usize = 2 << 20;
 /// Changed text, for one file and for the commit. A fix is rarely a hundredth of this.
 const MAX_FILE_EDIT_BYTES: usize = 16 << 10;
 const MAX_EDIT_BYTES: usize = 48 << 10;
-/// Longer lines are data or minified code.
-const MAX_LINE_BYTES: usize = 1000;
 
 #[derive(Default)]
 pub struct Document {
@@ -127,7 +127,6 @@ impl Document {
     fn add_path(&mut self, kind: PathKind, change: &Change) {
         self.facts.files[kind as usize] += 1;
         self.facts.new_files += u16::from(change.old.is_none());
-        self.facts.submodules += u16::from(change.new.is_some_and(|new| new.is_submodule()));
         if kind == PathKind::Source {
             self.facts.source_paths = self.facts.source_paths.wrapping_add(xxh3_64(&change.path) as u32);
         }

@@ -20,6 +20,7 @@ pub struct Layout<'a> {
     lineage: &'a Lineage,
     id: String,
     by_id: Vec<Ordinal>,
+    children: Vec<Ordinal>,
     times: Vec<u32>,
     nodes: Vec<Node>,
     ordinals: Vec<Ordinal>,
@@ -72,6 +73,9 @@ impl<'a> Layout<'a> {
             lineage,
             id,
             by_id: by_prefix.iter().map(|entry| entry.1).collect(),
+            children: (lineage.commits().zip(lineage.parent_starts.windows(2)))
+                .flat_map(|(commit, parents)| (parents[0]..parents[1]).map(move |_| commit))
+                .collect(),
             times: facts.iter().map(|facts| facts.committed).collect(),
             nodes: (0..slots.len()).map(node).collect(),
             ordinals,
@@ -94,6 +98,7 @@ impl<'a> Layout<'a> {
             .with("by_id", &self.by_id)
             .with("parent_starts", &self.lineage.parent_starts)
             .with("parents", &self.lineage.parents)
+            .with("children", &self.children)
             .with("times", &self.times)
             .with("nodes", &self.nodes)
             .with("ordinals", &self.ordinals);

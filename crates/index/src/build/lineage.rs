@@ -1,12 +1,12 @@
-//! Walks the history from the refs and puts it in the order that [`Graph`](crate::Graph) describes.
+//! Puts the history in the order that [`Graph`](crate::Graph) describes.
 
 use std::ops::Range;
 
-use foldhash::HashMap;
 use patchsleuth_domain::CommitId;
-use patchsleuth_history::{Objects, RefKind, Refs, Repository};
+use patchsleuth_history::{RefKind, Refs, Repository};
 
-use crate::{Error, Generation, Graph, NamedCommit, Ordinal, graph::NONE};
+use super::discovery::Nodes;
+use crate::{Error, Generation, NamedCommit, Ordinal, graph::NONE};
 
 /// The reachable commits in their final order. Every vector but `parents` is by ordinal.
 #[derive(Default)]
@@ -31,19 +31,17 @@ impl Lineage {
     pub fn read(repository: &Repository, refs: &Refs, previous: Option<&Generation>) -> Result<Self, Error> {
         // Beyond a boundary the history may have grown or shrunk, so a graph that has one is walked again.
         let trusted = previous.filter(|previous| previous.summary().boundaries == 0 && refs.shallow.is_empty());
-        let mut nodes = Nodes { known: trusted.map(Generation::graph), ..Nodes::default() };
         let mut objects = repository.objects();
-        let (mut tips, mut broken_refs) = (Vec::new(), 0);
-        for reference in &refs.all {
-            match objects
-                .peel(reference.target)
-                .map(|commit| commit.map(|id| nodes.walk(id, &mut objects, &refs.shallow)))
-            {
-                Ok(Some(Some(node))) => tips.push((reference.kind, reference.name.to_string(), node)),
-                Ok(None) => {}
-                Ok(Some(None)) | Err(_) => broken_refs += 1,
-            }
-        }
+        let peeled = refs.all.iter().map(|reference| (reference, objects.peel(reference.target)));
+        // A tag of a blob or a tree is no part of the history, and is not broken either.
+        let peeled: Vec<_> = peeled.filter_map(|(reference, commit)| Some((reference, commit.transpose()?))).collect();
+        let named = || peeled.iter().filter_map(|(reference, commit)| Some((reference, commit.ok()?)));
+        let (nodes, tips) =
+            Nodes::discover(repository, trusted.map(Generation::graph), named().map(|tip| tip.1), &refs.shallow);
+        let tips: Vec<_> = (named().zip(tips))
+            .filter_map(|((reference, _), node)| Some((reference.kind, reference.name.to_string(), node?)))
+            .collect();
+        let broken_refs = (peeled.len() - tips.len()) as u32;
         if tips.is_empty() {
             return Err(if broken_refs == 0 { Error::Empty } else { Error::Unreadable });
         }
@@ -61,7 +59,7 @@ impl Lineage {
         let tags = graph.tags().iter().filter(|tag| reached.contains(tag.commit));
         let tags = tags.map(|tag| (RefKind::Tag, tag.name.clone(), tag.commit));
         let tips = [(RefKind::Branch, graph.main_line().name.clone(), tip)].into_iter().chain(tags).collect();
-        Nodes { known: Some(graph), ..Nodes::default() }.order(tips)
+        Nodes::of(graph).order(tips)
     }
 
     pub fn commits(&self) -> Range<Ordinal> {
@@ -73,65 +71,7 @@ impl Lineage {
     }
 }
 
-/// Commits in no particular order: first the known graph's, by their old ordinals, then the new ones.
-#[derive(Default)]
-struct Nodes<'a> {
-    known: Option<&'a Graph>,
-    new: Vec<NewNode>,
-    numbers: HashMap<CommitId, u32>,
-    parents: Vec<u32>,
-}
-
-struct NewNode {
-    id: CommitId,
-    parents: Range<u32>,
-    boundary: bool,
-}
-
 impl Nodes<'_> {
-    fn known_count(&self) -> u32 {
-        self.known.map_or(0, |graph| graph.commits().end)
-    }
-
-    fn new_node(&self, node: u32) -> Option<&NewNode> {
-        self.new.get(node.checked_sub(self.known_count())? as usize)
-    }
-
-    fn parents_of(&self, node: u32) -> &[u32] {
-        match self.new_node(node) {
-            Some(new) => &self.parents[new.parents.start as usize..new.parents.end as usize],
-            None => self.known.map_or(&[], |graph| graph.parents(node)),
-        }
-    }
-
-    /// Adds the commit and its ancestors. `None` if it cannot be read.
-    fn walk(&mut self, tip: CommitId, objects: &mut Objects, shallow: &[CommitId]) -> Option<u32> {
-        let mut pending = Vec::new();
-        let tip = self.visit(tip, objects, &mut pending)?;
-        while let Some((index, parents)) = pending.pop() {
-            let cut = !parents.is_empty() && shallow.binary_search(&self.new[index].id).is_ok();
-            let start = self.parents.len();
-            for &parent in parents.iter().filter(|_| !cut) {
-                let node = self.visit(parent, objects, &mut pending);
-                self.parents.extend(node);
-            }
-            self.new[index].parents = start as u32..self.parents.len() as u32;
-            self.new[index].boundary = self.parents.len() - start < parents.len();
-        }
-        Some(tip)
-    }
-
-    fn visit(&mut self, id: CommitId, objects: &mut Objects, pending: &mut Vec<(usize, Vec<CommitId>)>) -> Option<u32> {
-        if let Some(node) = self.numbers.get(&id).copied().or_else(|| self.known?.find(id)) {
-            return Some(node);
-        }
-        pending.push((self.new.len(), objects.commit(id).ok()?.parents));
-        let node = self.known_count() + self.new.len() as u32;
-        self.new.push(NewNode { id, parents: 0..0, boundary: false });
-        self.numbers.insert(id, node);
-        Some(node)
-    }
-
     fn order(self, tips: Vec<(RefKind, String, u32)>) -> Lineage {
         struct Visit {
             node: u32,
@@ -140,7 +80,7 @@ impl Nodes<'_> {
             brought_from: Ordinal,
         }
         const STARTED: u32 = NONE - 1;
-        let mut ordinals = vec![NONE; self.known_count() as usize + self.new.len()];
+        let mut ordinals = vec![NONE; self.count()];
         let mut lineage = Lineage { parent_starts: vec![0], ..Lineage::default() };
         let start = |node, lane| Visit { node, lane, parents_done: 0, brought_from: NONE };
         let mut lanes = 0;
@@ -162,7 +102,7 @@ impl Nodes<'_> {
                     continue;
                 }
                 let new = self.new_node(node);
-                lineage.ids.extend(new.map(|new| new.id).or_else(|| Some(self.known?.id(node))).map(|id| id.0));
+                lineage.ids.extend(self.id(node).map(|id| id.0));
                 // Only forged objects can form a cycle; the edge that would close it is dropped.
                 lineage
                     .parents

@@ -3,6 +3,7 @@
 //! Only commits that no kept segment holds are read from git. The graph is always laid out anew, which is cheap, and
 //! is why an updated index answers exactly as a fresh one does.
 
+mod discovery;
 mod document;
 mod layout;
 mod lineage;
@@ -30,12 +31,6 @@ pub type Progress<'a> = &'a (dyn Fn(usize, usize) -> bool + Sync);
 /// With more segments than this, the small ones are written again as one.
 const MAX_SEGMENTS: usize = 8;
 
-pub fn is_fresh(generation: &Generation, repository: &Repository, refs: &Refs) -> bool {
-    let (manifest, summary) = (&generation.manifest, generation.summary());
-    let whole = summary.incomplete + summary.boundaries + summary.broken_refs == 0;
-    manifest.refs_stamp == refs_stamp(refs) && (whole || manifest.packs_stamp == repository.packs_stamp())
-}
-
 /// Writes the new segments and the generation's file, and returns its id.
 pub fn build(
     repository: &Repository,
@@ -50,10 +45,9 @@ pub fn build(
         Some(previous) => reuse(previous, &lineage, repository),
         None => (Vec::new(), vec![NONE; lineage.ids.len()]),
     };
-    // Newest first: packs store old versions as deltas against newer ones.
-    let unread: Vec<Ordinal> = lineage.commits().rev().filter(|&commit| slots[commit as usize] == NONE).collect();
+    let unread: Vec<Ordinal> = lineage.commits().filter(|&commit| slots[commit as usize] == NONE).collect();
     let mut next_slot = segments.iter().map(|segment| segment.facts.len() as u32).sum();
-    for written in workers::index(repository, &lineage, &unread, folder, progress)? {
+    for written in workers::index(repository, &lineage, unread, folder, progress)? {
         segments.push(Arc::new(Segment::open(folder, &written.name)?));
         for commit in written.commits {
             slots[commit as usize] = next_slot;
@@ -128,7 +122,11 @@ fn worth_keeping(live: &[usize], sizes: &[usize]) -> Vec<usize> {
     kept
 }
 
-fn refs_stamp(refs: &Refs) -> String {
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+pub fn refs_stamp(refs: &Refs) -> String {
     format!("{:032x}", refs.stamp())
 }
 

@@ -11,7 +11,7 @@ use std::{
 };
 
 use patchsleuth_domain::CommitId;
-use patchsleuth_history::Repository;
+use patchsleuth_history::{Direction, Repository};
 
 use super::{
     Progress,
@@ -22,30 +22,40 @@ use super::{
 use crate::{Error, Ordinal};
 
 const BATCH: usize = 32;
+const DIRECTION_SAMPLES: usize = 64;
+/// For the versions of files that the workers will meet again, all workers together.
+const HELD_BYTES: usize = 512 << 20;
 /// Fewer commits do not repay another thread's cold cache and extra segment.
 const MIN_FOR_WORKER: usize = 200;
 /// Each worker holds some 250 MB at its peak.
 const MAX_WORKERS: usize = 16;
 
+/// `commits` are in order, parents first.
 pub fn index(
     repository: &Repository,
     lineage: &Lineage,
-    commits: &[Ordinal],
+    mut commits: Vec<Ordinal>,
     folder: &Path,
     progress: Progress<'_>,
 ) -> Result<Vec<Written>, Error> {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let workers = (commits.len() / MIN_FOR_WORKER).clamp(1, cores.min(MAX_WORKERS));
+    let id = |commit: Ordinal| CommitId(lineage.ids[commit as usize]);
+    let samples = commits.chunks(commits.len() / DIRECTION_SAMPLES + 2);
+    let direction = repository.objects().cheaper_direction(samples.map(|run| [id(run[0]), id(run[run.len() - 1])]));
+    if direction == Direction::NewestFirst {
+        commits.reverse();
+    }
+    let workers = (commits.len() / MIN_FOR_WORKER).clamp(1, super::cores().min(MAX_WORKERS));
     let share = |worker: usize| commits.len() * worker / workers;
     let stretches = Stretches(Mutex::new((0..workers).map(|worker| share(worker)..share(worker + 1)).collect()));
     let done = AtomicUsize::new(0);
     let work = |worker: usize| {
-        let (mut objects, mut document) = (repository.objects(), Document::default());
+        let mut objects = repository.objects().walking(direction, HELD_BYTES / workers.max(2));
+        let mut document = Document::default();
         let (mut open, mut written) = (None, Vec::new());
         while let Some(batch) = stretches.next_batch(worker) {
             let mut segment = open.take().map_or_else(SegmentWriter::new, Ok)?;
             for &commit in &commits[batch.clone()] {
-                document.read(&mut objects, CommitId(lineage.ids[commit as usize]), lineage.is_boundary(commit));
+                document.read(&mut objects, id(commit), lineage.is_boundary(commit));
                 segment.add(commit, &document)?;
             }
             if !progress(done.fetch_add(batch.len(), Ordering::Relaxed) + batch.len(), commits.len()) {

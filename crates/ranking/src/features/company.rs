@@ -8,30 +8,25 @@ use crate::{case::Case, pool::Pool};
 
 /// How many commits away a neighbour may be.
 const REACH: Ordinal = 30;
+const NOTE_WORDS: &[&str] = &["security", "vulnerability", "cve", "ghsa"];
 
 pub fn add(table: &mut Table, case: &Case, pool: &Pool) -> Result<(), Error> {
     let (generation, graph, groups) = (case.generation, case.graph, &pool.groups);
-    let having = |fields: &[Field], words: &[&str]| {
-        let mut commits = Vec::new();
-        for term in words.iter().filter_map(|word| terms::whole(word)) {
-            fields.iter().try_for_each(|&field| generation.postings(field, &term, |commit, _| commits.push(commit)))?;
-        }
-        commits.sort_unstable();
-        Ok::<_, Error>(commits)
-    };
+    let having =
+        |fields: &[Field], words: &[&str]| generation.having(fields, words.iter().flat_map(|word| terms::whole(word)));
     // GitHub merges a fix that was made in private as "Merge commit from fork", or "... from GHSA-...".
     let (merges, private) = (having(&[Field::Subject], &["merge"])?, having(&[Field::Subject], &["fork", "ghsa"])?);
     let is_private = |commit: Ordinal| private.binary_search(&commit).is_ok() && merges.binary_search(&commit).is_ok();
     table.add(Family::Vocabulary, "merged_in_private", |row| flag(groups[row].members().any(is_private)));
 
-    let noted = having(&[Field::Subject, Field::Doc], &["security", "vulnerability", "cve", "ghsa"])?;
-    let is_noted =
-        |&commit: &Ordinal| generation.facts(commit).has(Flag::NamesAdvisory) || noted.binary_search(&commit).is_ok();
+    let mut noted = vec![false; graph.commits().len()];
+    having(&[Field::Subject, Field::Doc], NOTE_WORDS)?.into_iter().for_each(|commit| noted[commit as usize] = true);
+    let is_noted = |&commit: &Ordinal| noted[commit as usize] || generation.facts(commit).has(Flag::NamesAdvisory);
     // Projects have their own people for security fixes.
     let mut notes_by: HashMap<u32, f32> = HashMap::default();
     let mut pool_by = notes_by.clone();
     groups.iter().for_each(|group| *pool_by.entry(generation.facts(group.lead).author).or_default() += 1.0);
-    let fixes = having(Field::MESSAGE, &["security", "vulnerability", "cve", "ghsa"])?;
+    let fixes = having(Field::MESSAGE, NOTE_WORDS)?;
     fixes.iter().for_each(|&fix| *notes_by.entry(generation.facts(fix).author).or_default() += 1.0);
     table.add(Family::Shape, "author_fixes_flaws", |row| {
         let author = generation.facts(groups[row].lead).author;
@@ -51,8 +46,7 @@ pub fn add(table: &mut Table, case: &Case, pool: &Pool) -> Result<(), Error> {
     });
 
     let releases = case.releases.all();
-    let mut sizes = vec![0; releases.len()];
-    graph.commits().filter_map(|commit| case.releases.first_position(commit)).for_each(|release| sizes[release] += 1);
+    let sizes = case.releases.sizes();
     let first = |commit: Ordinal| case.releases.first_position(commit);
     add("release_size", &|commit| Some(sizes[first(commit)?]));
     add("commits_to_release", &|commit| Some(releases[first(commit)?].commit - commit));

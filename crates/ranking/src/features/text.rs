@@ -1,11 +1,11 @@
 //! What a candidate shares with the advisory's words, and with the files and identifiers that it names.
 
 use patchsleuth_domain::PathKind;
-use patchsleuth_index::{Error, Field, Ordinal};
+use patchsleuth_index::{Error, Field};
 
 use super::{ALL_FIELDS, Family, Table, UNKNOWN, most, share};
 use crate::{
-    bm25,
+    best, bm25,
     case::Case,
     matches::{Matches, each, sum},
     pool::Pool,
@@ -30,16 +30,9 @@ pub fn add_terms(table: &mut Table, case: &Case, pool: &Pool, terms: &Matches) {
     let mut add = |name: &str, value: &dyn Fn(usize) -> f32| table.add(Family::Text, name, value);
     let weights: Vec<f32> = query.terms.iter().zip(&terms.rarity).map(|(term, rarity)| term.weight * rarity).collect();
     let total = sum(terms.known, &weights);
-    let scores: [(&str, &dyn Fn(Ordinal) -> f32); 3] = [
-        ("message", &|commit| case.message.of_commit[commit as usize]),
-        ("diff", &|commit| case.diff.of_commit[commit as usize]),
-        ("text", &|commit| case.text_score(commit)),
-    ];
-    for (name, score) in scores {
-        let (own, best): (Vec<f32>, f32) = (
-            groups.iter().map(|group| most(group.members().map(score))).collect(),
-            most(case.graph.commits().map(score)),
-        );
+    for (name, scores) in [("message", &case.message), ("diff", &case.diff), ("text", &case.text)] {
+        let own: Vec<f32> = groups.iter().map(|group| most(group.members().map(|at| scores[at as usize]))).collect();
+        let best = best::highest(scores);
         add(&format!("{name}_bm25"), &|row| own[row]);
         add(&format!("{name}_bm25_of_best"), &|row| share(own[row], best));
         add(&format!("{name}_bm25_of_query"), &|row| share(own[row], total));
