@@ -23,6 +23,11 @@ impl PathKind {
         let (folders, name) = path.rsplit_once_str("/").unwrap_or((b"", &path));
         let (stem, extension) = name.rsplit_once_str(".").unwrap_or((name, b""));
         let inside = |test: fn(&[u8]) -> bool| folders.split_str("/").any(test);
+        let above = || folders.split_str("/").take_while(|folder| !holds_program(folder));
+        // A page of the program may be called anything: `templates/history.html`, `security/login.erb`.
+        let only_named_like_prose = || {
+            (is_template(extension) || inside(holds_program)) && !above().any(is_doc_folder) && !is_doc(name, extension)
+        };
         if is_generated(name, extension) || inside(|folder| matches!(folder, b"dist" | b"node_modules")) {
             Self::Generated
         } else if inside(is_vendor_folder) {
@@ -32,14 +37,14 @@ impl PathKind {
         } else if is_code(extension) {
             if is_build_script(name, stem) {
                 Self::Config
-            } else if outside_packages(folders).split_str("/").any(is_doc_folder) {
+            } else if above().any(is_doc_folder) {
                 Self::Doc
             } else {
                 Self::Source
             }
-        } else if is_changelog(stem) || inside(is_changelog) {
+        } else if (is_changelog(stem) || inside(is_changelog)) && !only_named_like_prose() {
             Self::Changelog
-        } else if is_doc(name, extension) || inside(is_doc_folder) {
+        } else if is_doc(name, extension) || (inside(is_doc_folder) && !only_named_like_prose()) {
             Self::Doc
         } else if is_config(name, extension) || folders.starts_with(b".") {
             Self::Config
@@ -54,7 +59,7 @@ impl PathKind {
         Self::of(path) == Self::Test || path.to_ascii_lowercase().rsplit_str("/").skip(1).any(holds_tests)
     }
 
-    /// Whether no program can depend on the file. A folder's name is no proof of that, nor a name like `history.html`.
+    /// Whether no program can depend on the file. A folder's name is no proof of that, nor a name like `security.xml`.
     pub fn is_prose(path: &[u8]) -> bool {
         let name = path.rsplit_str("/").next().unwrap_or(path);
         let lower = name.to_ascii_lowercase();
@@ -118,10 +123,14 @@ fn is_changelog(stem: &[u8]) -> bool {
         || starts.iter().any(|start| stem.starts_with(start))
 }
 
-/// The folders above a Java package, whose own may be called anything: `com/example`.
-fn outside_packages(folders: &[u8]) -> &[u8] {
-    let package = ["com/", "org/"].iter().filter_map(|domain| folders.find(domain));
-    &folders[..package.filter(|&at| at == 0 || folders[at - 1] == b'/').min().unwrap_or(folders.len())]
+/// Beneath such a folder, the names of folders follow the program's subject and not its layout: `com/example`.
+fn holds_program(folder: &[u8]) -> bool {
+    one_of!(folder, b"com" b"org" b"java" b"kotlin" b"scala" b"groovy" b"templates" b"template" b"views" b"view")
+}
+
+fn is_template(extension: &[u8]) -> bool {
+    one_of!(extension, b"erb" b"haml" b"slim" b"tpl" b"tmpl" b"twig" b"ctp" b"phtml" b"jsp" b"ftl" b"hbs" b"ejs" b"jinja" b"jinja2" b"j2"
+        b"gohtml" b"cshtml")
 }
 
 fn is_doc_folder(folder: &[u8]) -> bool {
@@ -164,6 +173,12 @@ mod tests {
             ("lib/security/history.rb", Source),
             ("src/main/java/com/example/Download.java", Source),
             ("examples/src/org/shop/Main.java", Doc),
+            ("src/main/java/net/shop/samples/Cart.java", Source),
+            ("app/templates/security/login.html", Source),
+            ("app/views/guides/show.html.erb", Source),
+            ("themes/history.tpl", Source),
+            ("docs/templates/page.html", Doc),
+            ("docs/security.html", Changelog),
             ("test/unit/ajax.js", Test),
             ("html/parse_test.go", Test),
             ("docs/usage.md", Doc),

@@ -23,16 +23,7 @@ pub trait Tree {
 
 /// Whether the file is part of what runs. Maven keeps the templates of a project's web site among its sources.
 pub fn is_program(path: &[u8]) -> bool {
-    is_misfiled(path) || PathKind::of(path).ships() && !(path.contains_str("src/site/") && path.ends_with(b".vm"))
-}
-
-/// Code that is only named like a document, as in `java/com/example/Download.java` or `templates/history.html`.
-fn is_misfiled(path: &[u8]) -> bool {
-    let among = |text: &[u8], words: &str| words.split(' ').any(|word| word.as_bytes() == text);
-    let folders = || path.split_str("/").take_while(|folder| !among(folder, "doc docs examples samples site website"));
-    matches!(PathKind::of(path), PathKind::Doc | PathKind::Changelog)
-        && folders().any(|folder| among(folder, "java kotlin scala groovy templates views"))
-        && !among(path.rsplit_str(".").next().unwrap_or_default(), "md rst txt adoc")
+    PathKind::of(path).ships() && !(path.contains_str("src/site/") && path.ends_with(b".vm"))
 }
 
 pub fn file_name(path: &[u8]) -> &[u8] {
