@@ -112,6 +112,16 @@ fn a_confirmed_fix_is_honoured_under_any_alias_until_it_is_forgotten() {
 }
 
 #[test]
+fn a_fix_is_named_as_git_would_name_it() {
+    let (project, user, _) = shelf();
+    for name in ["main~1", "v1.2.0^", "refs/heads/main^0"] {
+        let result = user.json(&check("vague.json", &["--at", "main", "--fix", name]));
+        assert_eq!(result["fix_commits"], json!([project.resolve(name)]), "{name}");
+    }
+    assert!(user.refusal(&check("vague.json", &["--at", "main", "--fix", "main~99"])).contains("main~99"));
+}
+
+#[test]
 fn every_format_comes_from_the_gateway() {
     let (project, user, fix) = shelf();
     project.git(&["remote", "add", "origin", "https://me:secret@git.invalid/a/shelf.git"]);

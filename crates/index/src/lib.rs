@@ -12,6 +12,7 @@ mod generation;
 mod graph;
 mod home;
 mod key;
+mod names;
 mod segment;
 mod store;
 pub mod terms;

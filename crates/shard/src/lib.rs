@@ -95,17 +95,9 @@ impl Shard {
 impl Opened {
     /// The commit that a tag, a branch or a hash of at least four digits names.
     pub fn resolve(&self, name: &str) -> Result<Ordinal, Status> {
-        let graph = self.generation.graph();
-        let by_hash = || (name.len() >= 4).then(|| graph.find_prefix(name)).flatten();
-        let short = ["refs/tags/", "refs/heads/", "refs/remotes/"]
-            .iter()
-            .find_map(|prefix| name.strip_prefix(prefix))
-            .unwrap_or(name);
-        let by_ref =
-            || graph.tags().iter().chain(graph.branches()).find(|named| named.name == short).map(|named| named.commit);
-        // As in git, a ref wins over an abbreviated hash, but never over a whole one.
-        let commit = if name.len() == 40 { by_hash().or_else(by_ref) } else { by_ref().or_else(by_hash) };
-        commit
+        self.generation
+            .graph()
+            .commit_named(name, 4)
             .ok_or_else(|| Status::not_found(format!("{name:?} is not a tag, a branch, or one commit on any of them")))
     }
 }

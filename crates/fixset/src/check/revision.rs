@@ -1,9 +1,12 @@
 //! Finds the commit that a version, tag, branch, hash or Go pseudo-version stands for.
 
 use patchsleuth_domain::{CommitId, Invalid, Version, Warning, shorten};
-use patchsleuth_index::{NamedCommit, Ordinal};
+use patchsleuth_index::Ordinal;
 
 use crate::Case;
+
+/// A shorter hash could be a version, such as `2024`.
+const MIN_DIGITS: usize = 7;
 
 #[derive(Default)]
 pub struct Revision {
@@ -41,14 +44,14 @@ impl Case<'_> {
         // With a prefix it must be that very tag: `other-1.2` and `release-1.2` may be another package and a branch.
         if let Some(release) = self.releases.named(name).filter(|release| release.tag == name || version.is_some()) {
             let mut revision = known(release.commit, Some(release.version.to_string()));
-            if self.branch(at).is_some() {
+            if self.graph.branch(at).is_some() {
                 let message =
                     format!("{at} was read as the release {}; for the branch, write refs/heads/{at}", release.tag);
                 revision.warnings.push(Warning::new("ambiguous_revision", message));
             }
             return Ok(revision);
         }
-        if let Some(commit) = self.commit_named(at) {
+        if let Some(commit) = self.graph.commit_named(at, MIN_DIGITS) {
             return Ok(known(commit, None));
         }
         if let Some(id) = is_hash(at).then(|| self.objects.borrow_mut().commit_starting(at)).flatten() {
@@ -63,36 +66,8 @@ impl Case<'_> {
         let warning = Warning::new("version_not_tagged", format!("the repository has no tag or commit for {at}"));
         Ok(Revision { version: Some(at.into()), warnings: vec![warning], ..Revision::default() })
     }
-
-    /// A tag, branch or hash, which `~N` or `^` may follow.
-    fn commit_named(&self, name: &str) -> Option<Ordinal> {
-        let (name, mut steps) = name.split_at(name.find(['~', '^']).unwrap_or(name.len()));
-        let tag = named(self.graph.tags(), name.strip_prefix("refs/tags/").unwrap_or(name));
-        let mut commit =
-            tag.or_else(|| self.branch(name)).or_else(|| self.graph.find_prefix(name).filter(|_| is_hash(name)))?;
-        while let Some(rest) = steps.strip_prefix(['~', '^']) {
-            let (digits, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
-            let count: usize = if digits.is_empty() { 1 } else { digits.parse().ok()? };
-            if steps.starts_with('~') {
-                commit = (0..count).try_fold(commit, |commit, _| self.graph.parents(commit).first().copied())?;
-            } else if count > 0 {
-                commit = *self.graph.parents(commit).get(count - 1)?;
-            }
-            steps = rest;
-        }
-        steps.is_empty().then_some(commit)
-    }
-
-    fn branch(&self, name: &str) -> Option<Ordinal> {
-        let name = ["refs/heads/", "refs/remotes/"].iter().find_map(|start| name.strip_prefix(start)).unwrap_or(name);
-        named(self.graph.branches(), name).or_else(|| named(self.graph.branches(), &format!("origin/{name}")))
-    }
-}
-
-fn named(refs: &[NamedCommit], name: &str) -> Option<Ordinal> {
-    refs.iter().find(|reference| reference.name == name).map(|reference| reference.commit)
 }
 
 fn is_hash(text: &str) -> bool {
-    (7..=40).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+    (MIN_DIGITS..=40).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
