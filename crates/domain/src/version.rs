@@ -166,7 +166,7 @@ impl Ord for Version {
             version.suffix.get(at).unwrap_or(&Part::End)
         }
         let parts = (0..self.suffix.len().max(other.suffix.len())).map(|at| part(self, at).cmp(part(other, at)));
-        parts.fold(self.compare_release(other), Ordering::then)
+        self.compare_release(other).then_with(|| parts.fold(Ordering::Equal, Ordering::then))
     }
 }
 

@@ -102,7 +102,12 @@ impl Terms {
     }
 
     fn add_international(&mut self, run: &[u8]) {
-        for word in String::from_utf8_lossy(run).split(|c: char| !c.is_alphanumeric() && c != '_') {
+        // Some systems write an accent as a character of its own.
+        let run = String::from_utf8_lossy(run);
+        for word in icu_normalizer::ComposingNormalizer::new_nfc()
+            .normalize(&run)
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+        {
             if word.is_ascii() {
                 self.add_identifier(word.as_bytes());
             } else if word.len() <= MAX_IDENTIFIER {
@@ -190,6 +195,7 @@ mod tests {
         assert_eq!(terms("follow_symlinks"), "follow symlink followsymlink");
         assert_eq!(terms("followSymlinks"), terms("follow_symlinks"));
         assert_eq!(terms("XMLHttp utf8(x, 0xff, 4225, '../') Größe"), "xml http xmlhttp utf8 4225 dotdot größe");
+        assert_eq!(terms("Gro\u{308}ße"), "größe");
     }
 
     #[test]

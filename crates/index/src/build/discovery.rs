@@ -4,6 +4,7 @@
 use std::{
     ops::Range,
     sync::{Mutex, MutexGuard, PoisonError},
+    vec,
 };
 
 use foldhash::HashMap;
@@ -60,6 +61,7 @@ impl<'a> Nodes<'a> {
         };
         std::thread::scope(|scope| {
             (1..threads).for_each(|_| drop(scope.spawn(walk)));
+            let _stop = Stop(&starts);
             walk();
         });
         let mut nodes = search.into_inner().unwrap_or_else(PoisonError::into_inner).nodes;
@@ -141,6 +143,15 @@ impl Search<'_> {
         let node = &mut self.nodes.new[at];
         node.parents = start..self.nodes.parents.len() as u32;
         (node.readable, node.boundary) = (true, cut && !parents.is_empty());
+    }
+}
+
+/// Takes the remaining tips away, so that the other threads end soon after this one is interrupted.
+struct Stop<'a>(&'a Mutex<vec::IntoIter<(usize, CommitId)>>);
+
+impl Drop for Stop<'_> {
+    fn drop(&mut self) {
+        *locked(self.0) = vec::IntoIter::default();
     }
 }
 

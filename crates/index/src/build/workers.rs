@@ -24,10 +24,10 @@ use crate::{Error, Ordinal};
 const BATCH: usize = 32;
 const DIRECTION_SAMPLES: usize = 64;
 /// For the versions of files that the workers will meet again, all workers together.
-const HELD_BYTES: usize = 512 << 20;
+const HELD_BYTES: usize = 256 << 20;
 /// Fewer commits do not repay another thread's cold cache and extra segment.
 const MIN_FOR_WORKER: usize = 200;
-/// Each worker holds some 250 MB at its peak.
+/// Beside those, each worker holds some 250 MB at its peak.
 const MAX_WORKERS: usize = 16;
 
 /// `commits` are in order, parents first.

@@ -1,8 +1,8 @@
-//! An index that was updated step by step must answer exactly as one built from nothing.
+//! An index answers by the history alone, however that is stored and however the index came to be.
 
 use fastrand::Rng;
 use patchsleuth_domain::Advisory;
-use patchsleuth_history::Repository;
+use patchsleuth_history::{Direction, Repository};
 use patchsleuth_index::Home;
 use patchsleuth_ranking::{Request, paper, rank};
 use patchsleuth_testkit::Project;
@@ -66,4 +66,44 @@ fn an_updated_index_answers_as_a_fresh_one() {
             assert_eq!(updated, fresh, "seed {seed}, step {step}");
         }
     }
+}
+
+#[test]
+fn the_order_of_the_packs_does_not_change_an_answer() {
+    let (project, mut random, mut branches) = (Project::default(), Rng::with_seed(5), Vec::new());
+    (0..3).for_each(|_| commit(&project, &mut random));
+    for step in 0..24 {
+        change_history(&project, &mut random, step, &mut branches);
+        project.commit("Edit", &[("src/shared.c", &format!("check({});\n", phrase(&mut random)))]);
+        // Enough tips for several threads to walk from.
+        project.git(&["tag", &format!("v2.{step}.0")]);
+    }
+    let import = "git fast-export --all | git -C ../copy -c fastimport.unpackLimit=0 fast-import --quiet";
+    project.git(&["-c", &format!("alias.copy=!git init -q --bare -b main ../copy && {import}"), "copy"]);
+    project.git(&["gc", "--quiet"]);
+    let pair = ["HEAD~5", "HEAD"].map(|name| project.resolve(name));
+    let advisory = Advisory::described("header overflow in the cookie parser before 2.12.0".to_owned());
+    let [repacked, imported] = [project.path(), project.scratch().join("copy")].map(|path| {
+        let repository = Repository::open(&path).unwrap();
+        let store = Home::new(project.scratch().join("home")).store(&repository.id());
+        let (generation, objects) = (store.update(&repository, &|_, _| true).unwrap(), &mut repository.objects());
+        let request = Request { advisory: &advisory, confirmed: &[], neighbours: &[], top: 100 };
+        let answer = (generation.summary().clone(), rank(&generation, objects, request).unwrap());
+        (objects.cheaper_direction([pair].into_iter()), answer)
+    });
+    assert_eq!((repacked.0, imported.0), (Direction::NewestFirst, Direction::OldestFirst));
+    assert_eq!(repacked.1, imported.1);
+}
+
+#[test]
+fn a_commit_whose_parent_is_lost_is_a_boundary() {
+    let (project, mut random) = (Project::default(), Rng::with_seed(6));
+    (0..5).for_each(|_| commit(&project, &mut random));
+    let lost = project.resolve("HEAD~3").to_string();
+    project.git(&["tag", "lost", &lost]);
+    std::fs::remove_file(project.path().join(".git/objects").join(&lost[..2]).join(&lost[2..])).unwrap();
+    let repository = Repository::open(&project.path()).unwrap();
+    let store = Home::new(project.scratch().join("home")).store(&repository.id());
+    let summary = store.update(&repository, &|_, _| true).unwrap().summary().clone();
+    assert_eq!((summary.commits, summary.boundaries, summary.broken_refs), (3, 1, 1));
 }
