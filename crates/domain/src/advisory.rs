@@ -102,21 +102,13 @@ impl Advisory {
         self.affected.iter().filter_map(|affected| affected.package.as_ref())
     }
 
-    /// Without the entries of other packages, if it has any for this one.
-    #[must_use]
-    pub fn narrowed_to(mut self, package: Option<&str>) -> Self {
-        if self.affected.iter().any(|entry| entry.is_for(package)) {
-            self.affected.retain(|entry| entry.package.is_none() || entry.is_for(package));
-        }
-        self
-    }
-
-    /// Like [`narrowed_to`](Self::narrowed_to), but the package must be listed.
-    pub fn only(self, package: &str) -> Result<Self, Invalid> {
+    /// Without the entries of other packages. This one must be listed.
+    pub fn only(mut self, package: &str) -> Result<Self, Invalid> {
         if !self.affected.iter().any(|entry| entry.is_for(Some(package))) {
             return Err(Invalid(format!("the advisory lists no package named {package:?}")));
         }
-        Ok(self.narrowed_to(Some(package)))
+        self.affected.retain(|entry| entry.package.is_none() || entry.is_for(Some(package)));
+        Ok(self)
     }
 
     /// How this advisory's versions are ordered.

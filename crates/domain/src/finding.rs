@@ -196,6 +196,12 @@ impl Warning {
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         Self { code: code.into(), message: message.into() }
     }
+
+    /// For a patch that `git am` would damage.
+    pub fn crlf(patch: &[u8]) -> Option<Self> {
+        let warning = || Self::new("crlf", "the patch has CRLF line endings: apply it with `git am --keep-cr`");
+        memchr::memmem::find(patch, b"\r\n").map(|_| warning())
+    }
 }
 
 /// Why one commit won or lost.

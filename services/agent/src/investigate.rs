@@ -2,7 +2,6 @@
 
 use std::{sync::Arc, time::SystemTime};
 
-use bstr::ByteSlice;
 use patchsleuth_domain::{Advisory, CommitId, CommitView, FilePatch, Investigation, Warning, printable, shorten};
 use patchsleuth_evirepair::{Case, Event, File, Files, Investigated};
 use patchsleuth_report::patch_series;
@@ -110,9 +109,7 @@ fn last_message(
     let Investigated { report, patch, files } = done;
     let commit = (!patch.is_empty()).then(|| commit_of(case, &report, patch));
     let patch = patch_series(commit.as_slice(), None).map_err(|invalid| Status::internal(invalid.0))?;
-    if patch.contains_str("\r\n") {
-        warnings.push(Warning::new("crlf", "the patch has CRLF line endings: apply it with `git am --keep-cr`"));
-    }
+    warnings.extend(Warning::crlf(&patch));
     let file = |(path, File { mode, content })| pb::TreeFile { path: Vec::from(path), mode, content: content.into() };
     Ok(pb::InvestigateResponse {
         progress: None,

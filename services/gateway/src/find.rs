@@ -92,8 +92,8 @@ impl Gateway {
             advisory: advisory.clone().encode(),
             profile: request.profile,
             top,
-            confirmed: request.fixes.clone(),
-            remembered: request.confirmed.clone(),
+            fixes: request.fixes.clone(),
+            confirmed: request.confirmed.clone(),
             neighbours,
         };
         let mut ranking: Ranking = decode(self.retriever().search(caller.request(search)).await?.into_inner().ranking)?;

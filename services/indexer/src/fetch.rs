@@ -37,10 +37,10 @@ impl Indexer {
             // Even if the copy is fresh: it may hold what another caller was allowed to reach through alternates.
             Some(path) => drop(self.shard.repository(caller, &RepoSource::Path(path))?),
             None if fresh() => {}
-            None if self.offline && fetched().is_some() => return stale("PATCHSLEUTH_OFFLINE is set"),
+            None if self.offline && fetched().is_some() => return stale("offline mode is on"),
             None if self.offline => {
                 return Err(Status::failed_precondition(format!(
-                    "{url} has not been cloned, and PATCHSLEUTH_OFFLINE is set"
+                    "{url} has not been cloned, and offline mode is on (--offline or PATCHSLEUTH_OFFLINE)"
                 )));
             }
             None => {}

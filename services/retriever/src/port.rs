@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use bstr::{BString, ByteSlice, ByteVec};
+use bstr::{BString, ByteVec};
 use patchsleuth_domain::{CommitId, PortState, PortedCommit, Warning};
 use patchsleuth_history::{ObjectId, Objects};
 use patchsleuth_index::{CommitSet, Graph};
@@ -134,10 +134,7 @@ fn response(mut attempt: Attempt) -> Result<pb::PortFixResponse, Status> {
     if attempt.trouble().0 > 0 {
         attempt.patch.clear();
     }
-    if attempt.patch.contains_str("\r\n") {
-        let message = "the patch has CRLF line endings: apply it with `git am --keep-cr`";
-        attempt.warnings.push(Warning::new("crlf", message));
-    }
+    attempt.warnings.extend(Warning::crlf(&attempt.patch));
     let added = attempt.edits.iter().filter(|edit| edit.before.is_none()).map(|edit| edit.path.to_vec()).collect();
     let file = |edit: FileEdit| {
         let (mode, content) = edit.after.map(|file| (file.mode, file.content.into())).unwrap_or_default();

@@ -16,8 +16,8 @@ pub fn search(opened: &Opened, request: pb::SearchRequest) -> Result<pb::SearchR
             .map(|commit| opened.generation.graph().id(commit))
             .or_else(|unknown| objects.commit_starting(name).ok_or(unknown))
     };
-    let mut confirmed = request.confirmed.iter().map(commit).collect::<Result<Vec<CommitId>, _>>()?;
-    confirmed.extend(decode::<Vec<CommitId>, _>(request.remembered)?);
+    let mut confirmed = request.fixes.iter().map(commit).collect::<Result<Vec<CommitId>, _>>()?;
+    confirmed.extend(decode::<Vec<CommitId>, _>(request.confirmed)?);
     let neighbours: &[Neighbour] = &decode::<Vec<_>, _>(request.neighbours)?;
     let ranking = match decode(request.profile)? {
         Profile::Paper if confirmed.is_empty() => {
