@@ -25,6 +25,11 @@ pub struct Edit {
 /// The hunks of a unified diff, with three lines of context.
 pub fn hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
     let (head, tail) = far_from_changes(old, new);
+    hunks_between(old, new, head, tail)
+}
+
+/// Leaves out `head` bytes at the start of both texts, and `tail` at the end.
+fn hunks_between(old: &[u8], new: &[u8], head: usize, tail: usize) -> Vec<Hunk> {
     let skipped = memchr::memchr_iter(b'\n', &old[..head]).count();
     let near = [&old[head..old.len() - tail], &new[head..new.len() - tail]];
     let [old_starts, new_starts] =
@@ -33,8 +38,15 @@ pub fn hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
     let lines = |text: &[u8], starts: &[usize], range: Range<usize>, kind| -> Vec<Line> {
         range.map(|line| Line { kind, text: text[starts[line]..starts[line + 1]].into() }).collect()
     };
+    let changes = changed_lines(near[0], near[1]);
+    // Through repeated lines a change can slide to the cut, and git takes a hunk without context for the file's end.
+    let at_cut =
+        |lines: &Range<usize>| head > 0 && lines.start < CONTEXT || tail > 0 && lines.end + CONTEXT > old_lines;
+    if changes.iter().any(|(removed, _)| at_cut(removed)) {
+        return hunks_between(old, new, 0, 0);
+    }
     let mut hunks = Vec::new();
-    for group in changed_lines(near[0], near[1]).chunk_by(|a, b| b.0.start - a.0.end <= 2 * CONTEXT) {
+    for group in changes.chunk_by(|a, b| b.0.start - a.0.end <= 2 * CONTEXT) {
         let (first_old, first_new) = &group[0];
         let lead = first_old.start.min(CONTEXT);
         let (mut body, mut at) = (Vec::new(), first_old.start - lead);
@@ -193,6 +205,19 @@ mod tests {
             let hunks = hunks(old.as_bytes(), old.replace(from, to).as_bytes());
             assert_eq!((hunks.len(), hunks[0].heading().as_str()), (1, heading));
             assert_eq!(hunks[0].lines[0].text, first);
+        }
+    }
+
+    #[test]
+    fn a_change_among_repeated_lines_keeps_its_context() {
+        let table = |row: &str, rows: usize| {
+            format!("size = {rows}\n{}table\n{}end\nof\nthe\nfile\n", "other\n".repeat(20), row.repeat(rows))
+        };
+        for row in ["  0,\n", "a\nb\n", "{\n  0,\n},\n"] {
+            for (old, new) in [(table(row, 300), table(row, 301)), (table(row, 301), table(row, 300))] {
+                let last = hunks(old.as_bytes(), new.as_bytes()).pop().unwrap();
+                assert_eq!(last.lines.iter().rev().take_while(|line| line.kind == LineKind::Context).count(), CONTEXT);
+            }
         }
     }
 
