@@ -23,10 +23,12 @@ impl PathKind {
         let (folders, name) = path.rsplit_once_str("/").unwrap_or((b"", &path));
         let (stem, extension) = name.rsplit_once_str(".").unwrap_or((name, b""));
         let inside = |test: fn(&[u8]) -> bool| folders.split_str("/").any(test);
-        let above = || folders.split_str("/").take_while(|folder| !holds_program(folder));
+        let above = || folders.split_str("/").take(program_depth(folders).unwrap_or(usize::MAX));
         // A page of the program may be called anything: `templates/history.html`, `security/login.erb`.
         let only_named_like_prose = || {
-            (is_template(extension) || inside(holds_program)) && !above().any(is_doc_folder) && !is_doc(name, extension)
+            (is_template(extension) || !extension.is_empty() && program_depth(folders).is_some())
+                && !above().any(is_doc_folder)
+                && !is_doc(name, extension)
         };
         if is_generated(name, extension) || inside(|folder| matches!(folder, b"dist" | b"node_modules")) {
             Self::Generated
@@ -123,9 +125,15 @@ fn is_changelog(stem: &[u8]) -> bool {
         || starts.iter().any(|start| stem.starts_with(start))
 }
 
-/// Beneath such a folder, the names of folders follow the program's subject and not its layout: `com/example`.
-fn holds_program(folder: &[u8]) -> bool {
-    one_of!(folder, b"com" b"org" b"java" b"kotlin" b"scala" b"groovy" b"templates" b"template" b"views" b"view")
+/// The depth from which folders are named for the program's subject and not its layout: `com/example`.
+fn program_depth(folders: &[u8]) -> Option<usize> {
+    let mut in_sources = false;
+    folders.split_str("/").position(|folder| {
+        in_sources |= folder == b"src";
+        // Elsewhere a language's folder is a whole project, with documents of its own.
+        in_sources && one_of!(folder, b"java" b"kotlin" b"scala" b"groovy")
+            || one_of!(folder, b"com" b"org" b"templates" b"template" b"views" b"view")
+    })
 }
 
 fn is_template(extension: &[u8]) -> bool {
@@ -179,6 +187,9 @@ mod tests {
             ("themes/history.tpl", Source),
             ("docs/templates/page.html", Doc),
             ("docs/security.html", Changelog),
+            ("java/changes.html", Changelog),
+            ("java/examples/Main.java", Doc),
+            ("src/java/NEWS", Changelog),
             ("test/unit/ajax.js", Test),
             ("html/parse_test.go", Test),
             ("docs/usage.md", Doc),
