@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use patchsleuth_testkit::{DESCRIPTION, Project};
 use serde_json::json;
 
@@ -100,15 +102,32 @@ fn a_commit_message_cannot_drive_the_terminal() {
     assert!(page.contains("Fix overflow") && !page.contains(['\u{1b}', '\u{202e}']));
 }
 
+fn index_file(user: &User, extension: &str) -> Option<PathBuf> {
+    let stores = user.home.join("repositories").read_dir().unwrap().flatten();
+    let files = stores.filter_map(|store| store.path().join("index").read_dir().ok()).flatten().flatten();
+    files.map(|file| file.path()).find(|path| path.extension().is_some_and(|end| end == extension))
+}
+
+#[test]
+fn a_running_server_builds_lost_files_again() {
+    let (project, _) = Project::with_fix();
+    let user = User::of(&project);
+    let server = user.serve(&["--allow", &project.scratch().join("repo").to_string_lossy()]);
+    let index = ["index", "--repo", "repo", "--server", &server.url];
+    user.text(&index);
+    for extension in ["segment", "generation"] {
+        std::fs::remove_file(index_file(&user, extension).unwrap()).unwrap();
+        user.text(&index);
+        assert!(index_file(&user, extension).is_some(), "{extension}");
+    }
+}
+
 #[test]
 fn a_damaged_generation_is_built_again() {
     let (project, _) = Project::with_fix();
     let user = User::of(&project);
     let expected = user.text(FIND);
-    let stores = user.home.join("repositories").read_dir().unwrap().flatten();
-    let files = stores.filter_map(|store| store.path().join("index").read_dir().ok()).flatten().flatten();
-    let generation =
-        files.map(|file| file.path()).find(|path| path.extension().is_some_and(|end| end == "generation")).unwrap();
+    let generation = index_file(&user, "generation").unwrap();
     let mut bytes = std::fs::read(&generation).unwrap();
     let quarter = bytes.len() / 4;
     bytes[quarter..2 * quarter].fill(0xff);

@@ -119,6 +119,13 @@ impl Store {
         fs::read_to_string(self.index_folder().join("current")).ok()
     }
 
+    /// Whether another process could still open a generation that this one has open.
+    pub fn has_files_of(&self, generation: &Generation) -> bool {
+        let folder = self.index_folder();
+        generation_path(&folder, &generation.summary().id).exists()
+            && generation.manifest.segments.iter().all(|name| folder.join(name).exists())
+    }
+
     pub fn open(&self, id: &str) -> Result<Generation, Error> {
         let folder = self.index_folder();
         let open = || {

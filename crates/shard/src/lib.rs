@@ -68,6 +68,7 @@ impl Shard {
         let (repository, store) = self.repository(caller, source)?;
         let key = |generation| (store.folder().to_owned(), generation, repository.packs_stamp());
         if let Some(known) = store.current_id().and_then(|current| recent::get(&key(current)))
+            && store.has_files_of(&known.generation)
             && known.generation.is_fresh(&repository, &repository.refs().map_err(status)?)
         {
             store.mark_used();
