@@ -22,6 +22,11 @@ pub struct Interrupt(Arc<AtomicBool>);
 struct Interrupted;
 
 impl Interrupt {
+    /// That of this thread's work, for the threads that it starts.
+    pub fn current() -> Self {
+        CURRENT.with_borrow(Clone::clone).unwrap_or_default()
+    }
+
     pub fn raise(&self) {
         self.0.store(true, Ordering::Relaxed);
     }

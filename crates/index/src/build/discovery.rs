@@ -4,11 +4,13 @@
 use std::{
     ops::Range,
     sync::{Mutex, MutexGuard, PoisonError},
-    vec,
 };
 
 use foldhash::HashMap;
-use patchsleuth_domain::CommitId;
+use patchsleuth_domain::{
+    CommitId,
+    interrupt::{self, Interrupt},
+};
 use patchsleuth_history::Repository;
 
 use crate::Graph;
@@ -59,11 +61,13 @@ impl<'a> Nodes<'a> {
                 }
             }
         };
+        let interrupt = Interrupt::current();
         std::thread::scope(|scope| {
-            (1..threads).for_each(|_| drop(scope.spawn(walk)));
-            let _stop = Stop(&starts);
+            (1..threads).for_each(|_| drop(scope.spawn(|| interrupt.run(walk))));
             walk();
         });
+        // Another thread may have been interrupted after this one had finished.
+        interrupt::checkpoint();
         let mut nodes = search.into_inner().unwrap_or_else(PoisonError::into_inner).nodes;
         nodes.drop_unreadable_parents();
         let tips = tips.into_iter().map(|tip| nodes.is_readable(tip).then_some(tip)).collect();
@@ -143,15 +147,6 @@ impl Search<'_> {
         let node = &mut self.nodes.new[at];
         node.parents = start..self.nodes.parents.len() as u32;
         (node.readable, node.boundary) = (true, cut && !parents.is_empty());
-    }
-}
-
-/// Takes the remaining tips away, so that the other threads end soon after this one is interrupted.
-struct Stop<'a>(&'a Mutex<vec::IntoIter<(usize, CommitId)>>);
-
-impl Drop for Stop<'_> {
-    fn drop(&mut self) {
-        *locked(self.0) = vec::IntoIter::default();
     }
 }
 
