@@ -114,9 +114,12 @@ fn a_confirmed_fix_is_honoured_under_any_alias_until_it_is_forgotten() {
 #[test]
 fn a_fix_is_named_as_git_would_name_it() {
     let (project, user, _) = shelf();
+    let fix_commits =
+        |name: &str| user.json(&check("vague.json", &["--at", "main", "--fix", name]))["fix_commits"].take();
     for name in ["main~1", "v1.2.0^", "refs/heads/main^0"] {
-        let result = user.json(&check("vague.json", &["--at", "main", "--fix", name]));
-        assert_eq!(result["fix_commits"], json!([project.resolve(name)]), "{name}");
+        let (hash, named) = (project.resolve(name).to_string(), fix_commits(name));
+        assert_eq!(named[0], hash, "{name}");
+        assert_eq!(named, fix_commits(&hash), "{name}");
     }
     assert!(user.refusal(&check("vague.json", &["--at", "main", "--fix", "main~99"])).contains("main~99"));
 }
