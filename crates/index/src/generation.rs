@@ -1,14 +1,17 @@
 //! One state of the index, open for reading: a commit graph joined to the segments that hold its commits.
 
-use std::{fs::File, io, sync::Arc};
+use std::{
+    fs::File,
+    io,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use patchsleuth_domain::Relation;
 use patchsleuth_history::{Refs, Repository};
 use serde::{Deserialize, Serialize};
-use tantivy::schema::IndexRecordOption;
 
 use crate::{
-    Error, Facts, Field, Graph, Key, Ordinal, build,
+    Error, Facts, Field, Graph, Ordinal, build,
     bundle::{Bundle, Column, damaged},
     graph::NONE,
     segment::{Lengths, Segment},
@@ -41,10 +44,12 @@ pub struct Generation {
     pub(crate) manifest: Manifest,
     pub(crate) segments: Vec<Arc<Segment>>,
     /// The first slot of each segment.
-    starts: Vec<u32>,
+    pub(crate) starts: Vec<u32>,
     /// By slot. A commit that no ref reaches any more has no ordinal, and so is in no answer and no statistic.
-    ordinals: Column<Ordinal>,
+    pub(crate) ordinals: Column<Ordinal>,
     graph: Graph,
+    /// What [`Self::total_lengths`] has added up, by the fields that were counted.
+    totals: Mutex<Vec<(Lengths, Arc<Vec<f32>>)>>,
     /// Holds a shared lock, which keeps the files from being removed.
     _pin: Option<File>,
 }
@@ -56,9 +61,18 @@ impl Generation {
             return Err(damaged("it does not fit its segments"));
         }
         let (manifest, starts) = (bundle.json("manifest")?, first_slots(&segments));
-        Ok(Self { manifest, starts, segments, ordinals, graph: Graph::open(bundle)?, _pin: pin })
+        Ok(Self {
+            manifest,
+            starts,
+            segments,
+            ordinals,
+            graph: Graph::open(bundle)?,
+            totals: Mutex::default(),
+            _pin: pin,
+        })
     }
 
+    #[inline]
     pub fn summary(&self) -> &Summary {
         &self.manifest.summary
     }
@@ -70,6 +84,7 @@ impl Generation {
         manifest.refs_stamp == build::refs_stamp(refs) && (whole || manifest.packs_stamp == repository.packs_stamp())
     }
 
+    #[inline]
     pub fn graph(&self) -> &Graph {
         &self.graph
     }
@@ -87,8 +102,12 @@ impl Generation {
     }
 
     /// By ordinal, how many terms each commit has in these fields together.
-    pub fn total_lengths(&self, fields: &[Field]) -> Vec<f32> {
+    pub fn total_lengths(&self, fields: &[Field]) -> Arc<Vec<f32>> {
         let counted: Lengths = std::array::from_fn(|at| u16::from(fields.iter().any(|&field| field as usize == at)));
+        let mut known = self.totals.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, totals)) = known.iter().find(|(fields, _)| *fields == counted) {
+            return totals.clone();
+        }
         let mut totals = vec![0.0; self.graph.commits().len()];
         for (segment, &start) in self.segments.iter().zip(&self.starts) {
             for (lengths, &commit) in segment.lengths.iter().zip(&self.ordinals[start as usize..]) {
@@ -97,50 +116,9 @@ impl Generation {
                 }
             }
         }
+        let totals = Arc::new(totals);
+        known.push((counted, totals.clone()));
         totals
-    }
-
-    /// Calls `visit` with each commit that has the term in the field, and how often. The order is unspecified.
-    pub fn postings(&self, field: Field, term: &str, mut visit: impl FnMut(Ordinal, u32)) -> Result<(), Error> {
-        for (segment, &start) in self.segments.iter().zip(&self.starts) {
-            let ordinals = &self.ordinals[start as usize..];
-            segment.postings(field, term, IndexRecordOption::WithFreqs, |documents, counts| {
-                for (&document, &count) in documents.iter().zip(counts) {
-                    if ordinals[document as usize] != NONE {
-                        visit(ordinals[document as usize], count);
-                    }
-                }
-            })?;
-        }
-        Ok(())
-    }
-
-    /// Like [`postings`](Self::postings), and quicker for leaving out the counts.
-    pub fn holders(&self, field: Field, term: &str, mut visit: impl FnMut(Ordinal)) -> Result<(), Error> {
-        for (segment, &start) in self.segments.iter().zip(&self.starts) {
-            let ordinals = &self.ordinals[start as usize..];
-            segment.postings(field, term, IndexRecordOption::Basic, |documents, _| {
-                let commits = documents.iter().map(|&document| ordinals[document as usize]);
-                commits.filter(|&commit| commit != NONE).for_each(&mut visit);
-            })?;
-        }
-        Ok(())
-    }
-
-    /// The commits that have any of the terms in any of the fields, parents first, and once for each such pair.
-    pub fn having(&self, fields: &[Field], terms: impl IntoIterator<Item: AsRef<str>>) -> Result<Vec<Ordinal>, Error> {
-        let mut commits = Vec::new();
-        for term in terms {
-            fields.iter().try_for_each(|&field| self.holders(field, term.as_ref(), |commit| commits.push(commit)))?;
-        }
-        // They come in a few long runs, which this sort merges.
-        commits.sort();
-        Ok(commits)
-    }
-
-    /// The commits that have the key, parents first.
-    pub fn lookup(&self, key: Key<'_>) -> Result<Vec<Ordinal>, Error> {
-        self.having(&[Field::Key], [key.term()])
     }
 
     /// The strongest tie between two commits that [`Graph::twins`] joins.

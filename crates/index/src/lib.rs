@@ -13,6 +13,7 @@ mod graph;
 mod home;
 mod key;
 mod names;
+mod postings;
 mod segment;
 mod store;
 pub mod terms;
@@ -24,6 +25,7 @@ pub use generation::{Generation, Summary};
 pub use graph::{CommitSet, Graph, NamedCommit, Ordinal};
 pub use home::{Home, Stored};
 pub use key::Key;
+pub use postings::Sample;
 pub use segment::Field;
 pub use store::{Store, WriteLock};
 

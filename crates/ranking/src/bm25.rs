@@ -3,7 +3,7 @@
 //! The statistics count only the generation's own commits and use exact lengths, so scores do not depend on how the
 //! index came to be.
 
-use patchsleuth_index::{Error, Field, Generation};
+use patchsleuth_index::{Error, Field, Generation, Ordinal};
 
 /// Lucene's defaults.
 const K1: f32 = 1.2;
@@ -30,19 +30,14 @@ pub fn score<'a>(
     let average = (fields.iter().map(|&field| summary.lengths[field as usize]).sum::<u64>() as f32
         / summary.commits as f32)
         .max(1.0);
-    let mut dampings = generation.total_lengths(fields);
-    dampings.iter_mut().for_each(|length| *length = K1 * (1.0 - B + B * *length / average));
+    let dampings: Vec<f32> =
+        generation.total_lengths(fields).iter().map(|length| K1 * (1.0 - B + B * length / average)).collect();
     let mut scores = Scores { of_commit: vec![0.0; commits.len()], frequencies: Vec::new() };
     let (mut counts, mut holders) = (vec![0u32; commits.len()], vec![0; commits.len() + 1]);
     for (term, weight) in terms {
         let mut held = 0;
         for &field in fields {
-            generation.postings(field, term, |commit, count| {
-                // Without a branch, which would be mispredicted half of the time.
-                holders[held] = commit;
-                held += usize::from(counts[commit as usize] == 0);
-                counts[commit as usize] += count;
-            })?;
+            generation.postings(field, term, |block| held += tally(block, &mut counts, &mut holders[held..]))?;
         }
         scores.frequencies.push(held as u32);
         let weight = weight * idf(held as u32, summary.commits);
@@ -52,4 +47,16 @@ pub fn score<'a>(
         }
     }
     Ok(scores)
+}
+
+/// Adds a block to the counts, and lists the commits that had none. Returns how many those are.
+fn tally(block: &[(Ordinal, u32)], counts: &mut [u32], holders: &mut [Ordinal]) -> usize {
+    let mut held = 0;
+    for &(commit, count) in block {
+        // Without a branch, which would be mispredicted half of the time.
+        holders[held] = commit;
+        held += usize::from(counts[commit as usize] == 0);
+        counts[commit as usize] += count;
+    }
+    held
 }

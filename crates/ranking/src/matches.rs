@@ -26,9 +26,7 @@ impl Matches {
         for (bit, term) in terms.take(64).enumerate() {
             let mut most = 0;
             for &field in fields {
-                let mut frequency = 0;
-                generation.holders(field, term, |commit| {
-                    frequency += 1;
+                let frequency = generation.holders_among(&pool.members, field, term, |commit| {
                     if let Some(row) = pool.row(commit) {
                         by_row[row][field as usize] |= 1 << bit;
                     }

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use patchsleuth_domain::mention::Mention;
-use patchsleuth_index::{Error, Flag, Key, Ordinal};
+use patchsleuth_index::{Error, Flag, Key, Ordinal, Sample};
 
 use crate::{case::Case, present, recall};
 
@@ -31,13 +31,19 @@ pub struct Pool {
     /// By ordinal: a number for each commit that is a member of some group.
     rows: Vec<u32>,
     pub row_count: usize,
+    pub members: Sample,
 }
 
 impl Pool {
     /// `wanted` commits are in the pool whatever their score.
     pub fn recall(case: &Case, wanted: &[Ordinal]) -> Result<Self, Error> {
         let graph = case.graph;
-        let mut pool = Self { groups: Vec::new(), rows: vec![NO_ROW; graph.commits().len()], row_count: 0 };
+        let mut pool = Self {
+            groups: Vec::new(),
+            rows: vec![NO_ROW; graph.commits().len()],
+            row_count: 0,
+            members: Sample::default(),
+        };
         for commit in recall::commits(case)? {
             // A cut-off commit's change is not known.
             graph
@@ -46,6 +52,7 @@ impl Pool {
                 .for_each(|part| pool.add(case, part));
         }
         wanted.iter().for_each(|&commit| pool.add(case, commit));
+        pool.members = case.generation.sample(pool.groups.iter().flat_map(Group::members));
         Ok(pool)
     }
 

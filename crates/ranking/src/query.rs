@@ -1,6 +1,8 @@
 //! What an advisory gives to search by: weighted terms, code names, file names, ids, tickets and links.
 
-use foldhash::HashMap;
+use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
 use patchsleuth_domain::{
     Advisory, Day,
     mention::{self, Link, Mention},
@@ -105,8 +107,8 @@ impl Query {
 
 /// The telling terms of a text, heaviest first.
 pub fn weighted_terms(text: &str) -> Vec<Term> {
-    let boilerplate = Terms::of(BOILERPLATE);
-    let boilerplate: foldhash::HashSet<&str> = boilerplate.iter().collect();
+    static STEMS: LazyLock<HashSet<String>> =
+        LazyLock::new(|| Terms::of(BOILERPLATE).iter().map(str::to_owned).collect());
     let lead = [text.find("\n\n"), text.find(". ")].into_iter().flatten().min().unwrap_or(text.len());
     let mut found: Vec<Term> = Vec::new();
     let mut positions: HashMap<String, usize> = HashMap::default();
@@ -114,7 +116,7 @@ pub fn weighted_terms(text: &str) -> Vec<Term> {
         for word in part.split_whitespace().filter(|word| {
             !word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit()) || !word.contains('.')
         }) {
-            for stem in Terms::of(word).iter().filter(|stem| !boilerplate.contains(stem)) {
+            for stem in Terms::of(word).iter().filter(|stem| !STEMS.contains(*stem)) {
                 let at = *positions.entry(stem.to_owned()).or_insert(found.len());
                 if at == found.len() {
                     let word = word.trim_matches(|c: char| !c.is_alphanumeric()).to_owned();
@@ -160,7 +162,8 @@ fn compounds(text: &str) -> Vec<String> {
 }
 
 fn is_boilerplate(word: &str) -> bool {
-    BOILERPLATE.split(' ').any(|plain| plain.eq_ignore_ascii_case(word))
+    static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| BOILERPLATE.split(' ').collect());
+    WORDS.contains(word.to_ascii_lowercase().as_str())
 }
 
 fn code_names(text: &str) -> Vec<Term> {

@@ -22,6 +22,7 @@ pub fn excerpt(text: &[u8], wanted: &[u32]) -> Vec<u8> {
         let goes_on = |start: &&str| lines[at].trim_ascii_start().starts_with(start.as_bytes());
         at > 0 && indents[at - 1].is_none() && indents[at].is_some() && !CONTINUING.iter().any(goes_on)
     };
+    let unclosed = unclosed_before(text, &lines);
     let (mut kept, mut at, mut effort) = (Vec::new(), 0, MAX_PASSES * lines.len());
     while at < lines.len() {
         let mut end = None;
@@ -32,7 +33,7 @@ pub fn excerpt(text: &[u8], wanted: &[u32]) -> Vec<u8> {
             let siblings = inside
                 .inspect(|_| effort = effort.saturating_sub(1))
                 .filter(|&to| indents[to] == indents[at] && opens(to));
-            end = siblings.take(MAX_TRIES).find(|&to| is_balanced(&lines[at..to].concat()));
+            end = siblings.take(MAX_TRIES).find(|&to| unclosed[to] == unclosed[at]);
         }
         match end {
             Some(end) => {
@@ -48,9 +49,27 @@ pub fn excerpt(text: &[u8], wanted: &[u32]) -> Vec<u8> {
     kept
 }
 
-fn is_balanced(text: &[u8]) -> bool {
-    let count = |mark: &str| text.find_iter(mark).count();
-    PAIRS.iter().all(|[open, close]| count(open) == count(close)) && QUOTES.iter().all(|mark| count(mark) % 2 == 0)
+/// For each line, how many of each pair are open where it starts, and which quotes are.
+fn unclosed_before(text: &[u8], lines: &[&[u8]]) -> Vec<([i32; PAIRS.len()], u8)> {
+    let next_start = |end: &mut usize, line: &&[u8]| {
+        *end += line.len();
+        Some(*end)
+    };
+    let ends: Vec<usize> = lines.iter().scan(0, next_start).collect();
+    let lines_after = |mark| text.find_iter(mark).map(|at| ends.partition_point(|&end| end <= at) + 1);
+    let mut open = vec![([0; PAIRS.len()], 0); lines.len() + 1];
+    for (pair, [opening, closing]) in PAIRS.iter().enumerate() {
+        lines_after(opening).for_each(|line| open[line].0[pair] += 1);
+        lines_after(closing).for_each(|line| open[line].0[pair] -= 1);
+    }
+    for (quote, mark) in QUOTES.iter().enumerate() {
+        lines_after(mark).for_each(|line| open[line].1 ^= 1 << quote);
+    }
+    for line in 1..open.len() {
+        let ((pairs, quotes), own) = (open[line - 1], open[line]);
+        open[line] = (std::array::from_fn(|pair| pairs[pair] + own.0[pair]), quotes ^ own.1);
+    }
+    open
 }
 
 #[cfg(test)]
