@@ -19,7 +19,8 @@ REAL = ["jquery/jquery", "curl/curl", "rails/rails"]
 SYNTHETIC = ["140000", "1400000"]
 NEW_COMMITS = 10
 REQUESTS = 300
-CLIENTS = 2
+# Two clients show the latency, but leave the cores idle a sixth of the time. Four show the capacity.
+CLIENTS = [2, 4]
 
 
 @dataclass
@@ -89,7 +90,7 @@ def add_commits(view: Path) -> None:
         run(*git, "update-ref", "HEAD", run(*git, "commit-tree", tree, "-p", "HEAD", "-m", "Step back"))
 
 
-def through_server(binary: Path, view: Path, subject: Subject) -> str:
+def through_server(binary: Path, view: Path, subject: Subject, at_once: int) -> str:
     command = [str(binary), "serve", "--listen", "127.0.0.1:0", "--allow", str(view), "--allow", str(subject.git_dir)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
@@ -105,7 +106,7 @@ def through_server(binary: Path, view: Path, subject: Subject) -> str:
                 )
 
             started = time.perf_counter()
-            with ThreadPoolExecutor(CLIENTS) as clients:
+            with ThreadPoolExecutor(at_once) as clients:
                 times = sorted(clients.map(ask, range(REQUESTS)))
             rate = REQUESTS / (time.perf_counter() - started)
         finally:
@@ -121,6 +122,8 @@ def measure(binary: Path, subject: Subject, shared: Path, work: Path) -> dict[st
     os.environ |= {"PATCHSLEUTH_HOME": str(home), "PATCHSLEUTH_OFFLINE": "1"}
     # This also reads the packs into the page cache, for both sides.
     run("bash", shared / "benchmark/fill_missing.sh", subject.git_dir, view)
+    # The view's refs are not marked as sorted, as those of any clone are.
+    run("git", "-C", view, "pack-refs", "--all")
     log = ["git", "-C", str(view), "log", "--branches", "--tags"]
     commits = int(run("git", "-C", view, "rev-list", "--count", "--branches", "--tags"))
 
@@ -130,7 +133,7 @@ def measure(binary: Path, subject: Subject, shared: Path, work: Path) -> dict[st
     grep = median_of(3, lambda: seconds(*log, "-i", "--grep=overflow"))
     ask = partial(seconds, binary, "find", "--repo", view, "--format=json")
     finds = [median_of(3, partial(ask, *advisory)) for advisory in subject.advisories]
-    served = through_server(binary, view, subject) if len(subject.advisories) > 1 else "-"
+    served = {count: through_server(binary, view, subject, count) if len(finds) > 1 else "-" for count in CLIENTS}
 
     def update() -> float:
         add_commits(view)
@@ -147,7 +150,7 @@ def measure(binary: Path, subject: Subject, shared: Path, work: Path) -> dict[st
         "`git log -i --grep`": f"{1000 * grep:.0f} ms",
         "Warm `find`, median": f"{1000 * find:.0f} ms ({find / grep:.2f})",
         "Warm `find`, slowest advisory": f"{1000 * max(finds):.0f} ms",
-        "Through `serve`: rate; p50 and p99": served,
+        **{f"Through `serve`, {count} at a time: rate; p50 and p99": row for count, row in served.items()},
     }
 
 
