@@ -1,11 +1,11 @@
 """Overload, deadlines, cancellation and the disk quota."""
 
+import itertools
 import os
-import threading
 from collections import Counter
+from functools import partial
 
 import pytest
-from patchsleuth.v1 import gateway_pb2
 from peers import GitHost, advisory, make_repository
 from rig import refusal, until
 from test_faults import asking_the_model, stored
@@ -13,35 +13,38 @@ from test_faults import asking_the_model, stored
 CAPACITY = 4
 
 
-def test_ten_times_the_capacity_keeps_memory_flat_and_recovers(rig, forge, repositories):
-    shard = rig.serve("shard", "shard", "--allow", forge)
-    gateway = rig.serve("gateway", "gateway", "--shards", shard.url, "--max-calls", CAPACITY, "--cache-seconds", "0")
-    client = gateway.client()
+def test_ten_times_the_capacity_keeps_memory_flat_and_recovers(rig, forge, repositories, model):
+    # Huge pages raise a peak by megabytes whenever the allocator touches a new one, which would pass for a leak.
+    serve = partial(rig.serve, MIMALLOC_ALLOW_THP="0")
+    shard = serve("shard", "shard", "--allow", forge)
+    agent = serve("agent", "agent", "--shards", shard.url, *model.flags)
+    limits = "--max-calls", CAPACITY, "--cache-seconds", "0"
+    gateway = serve("gateway", "gateway", "--shards", shard.url, "--agents", agent.url, *limits)
+    client, numbers = gateway.client(), itertools.count()
     expected = [client.find(repository, advisory()) for repository in repositories]
-    codes, in_flight, sent = Counter(), threading.Semaphore(10 * CAPACITY), 0
 
-    def ended(call):
-        codes[call.code().name] += 1
-        in_flight.release()
+    def send(number):
+        request = asking_the_model(repositories[number % len(repositories)], number)
+        # 32 KiB in a field that no server knows: ballast, which would pile up if refused calls were kept.
+        request.MergeFromString(b"\xfa\x7f\x80\x80\x02" + bytes(32768))
+        return client.stub.Find.future(request)
 
-    def press(answers):
-        """Keeps ten times the capacity in flight, until there are that many answers and ten times as many calls."""
-        nonlocal sent
-        while codes["OK"] < answers or sent < 10 * codes["OK"]:
-            assert sent < 200_000, codes
-            request = gateway_pb2.FindRequest(repository=repositories[sent % 16].encode(), advisory=advisory(sent))
-            # 32 KiB in a field that no server knows: ballast, which a queue would pile up.
-            request.MergeFromString(b"\xfa\x7f\x80\x80\x02" + bytes(32768))
-            in_flight.acquire()
-            client.stub.Find.future(request).add_done_callback(ended)
-            sent += 1
-        return gateway.memory_mib("VmHWM"), shard.memory_mib("VmHWM")
+    def wave():
+        """The model holds the admitted calls until the rest are refused, so the load is tenfold at any speed."""
+        until(lambda: gateway.metric("patchsleuth_calls_active") == 0, "every place is free")
+        model.budget = 0
+        calls = [send(number) for number in itertools.islice(numbers, 10 * CAPACITY)]
+        until(lambda: sum(call.done() for call in calls) >= 9 * CAPACITY, "the excess is refused, and not queued")
+        model.budget = float("inf")
+        assert Counter(call.code().name for call in calls) == {"OK": CAPACITY, "RESOURCE_EXHAUSTED": 9 * CAPACITY}
 
-    early, early_calls = press(60), sent
-    late = press(300)
-    until(lambda: codes.total() == sent, "every call has ended")
-    print(f"{dict(codes)}; peak MiB of gateway and shard after {early_calls} calls {early}, after {sent} {late}")
-    assert set(codes) == {"OK", "RESOURCE_EXHAUSTED"}
+    def peaks_after(waves):
+        for _ in range(waves):
+            wave()
+        return [server.memory_mib("VmHWM") for server in (gateway, shard, agent)]
+
+    early, late = peaks_after(25), peaks_after(125)
+    print(f"peak MiB of gateway, shard and agent: {early} early, {late} late")
     assert all(after < before + 24 for before, after in zip(early, late, strict=True))
     until(lambda: gateway.metric("patchsleuth_calls_active") == 0, "every place is free")
     assert [client.find(repository, advisory()) for repository in repositories] == expected
