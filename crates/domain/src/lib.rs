@@ -11,6 +11,7 @@ mod day;
 mod finding;
 pub mod interrupt;
 mod investigation;
+mod language;
 pub mod mention;
 mod patch;
 mod path_kind;
@@ -37,6 +38,7 @@ pub use investigation::{
     AttemptOutcome, Claim, Investigation, InvestigationOptions, Investigator, MatrixRow, Objection, PatchAttempt,
     Probe, ProbeFile, RowKind, RowOutcome, RowRun, VulnerabilityModel,
 };
+pub use language::Language;
 pub use patch::{CommitView, FileChange, FilePatch, Hunk, Line, LineKind};
 pub use path_kind::PathKind;
 pub use repair::{

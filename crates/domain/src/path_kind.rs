@@ -2,6 +2,8 @@
 
 use bstr::ByteSlice;
 
+use crate::Language;
+
 named_enum! {
     PathKind {
         Source = "source",
@@ -84,9 +86,7 @@ macro_rules! one_of {
 }
 
 fn is_code(extension: &[u8]) -> bool {
-    one_of!(extension, b"c" b"h" b"cc" b"cpp" b"cxx" b"hpp" b"hh" b"go" b"py" b"pyx" b"js" b"mjs" b"cjs" b"ts" b"tsx" b"jsx"
-        b"java" b"kt" b"scala" b"groovy" b"rb" b"rs" b"php" b"inc" b"cs" b"swift" b"m" b"pl" b"pm" b"lua" b"ex" b"erl"
-        b"vue" b"svelte" b"dart" b"coffee" b"zig" b"hs")
+    Language::with_extension(extension).is_some()
 }
 
 fn is_generated(name: &[u8], extension: &[u8]) -> bool {

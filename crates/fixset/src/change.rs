@@ -4,6 +4,7 @@ use bstr::{BString, ByteSlice};
 use foldhash::HashSet;
 use patchsleuth_domain::{FilePatch, Line, LineKind};
 use patchsleuth_presence::file_name;
+use patchsleuth_syntax::{Language, is_comment};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 /// Shorter lines, such as `} else {`, are everywhere.
@@ -40,14 +41,18 @@ pub struct Likeness {
 
 impl CodeChange {
     pub fn of(mut files: Vec<FilePatch>) -> Self {
-        let changed = |line: &Line| line.kind != LineKind::Context && is_code(&line.text);
+        let changed = |line: &Line| line.kind != LineKind::Context;
         files.retain(|file| {
-            file.hunks.iter().flat_map(|hunk| &hunk.lines).any(|l| changed(l) && !states_version(&l.text))
+            let mut lines = file.hunks.iter().flat_map(|hunk| &hunk.lines);
+            lines.any(|line| changed(line) && is_code(&file.path, &line.text) && !states_version(&line.text))
         });
         let mut change = Self::default();
-        for hunk in files.iter().flat_map(|file| &file.hunks).filter(|hunk| hunk.lines.iter().any(changed)) {
+        for (file, hunk) in files.iter().flat_map(|file| file.hunks.iter().map(move |hunk| (file, hunk))) {
+            let lines: Vec<&Line> = hunk.lines.iter().filter(|line| is_code(&file.path, &line.text)).collect();
+            if !lines.iter().any(|line| changed(line)) {
+                continue;
+            }
             change.headers.extend(line_key(&hunk.header));
-            let lines: Vec<&Line> = hunk.lines.iter().filter(|line| is_code(&line.text)).collect();
             for (at, line) in lines.iter().enumerate() {
                 let near = &lines[at.saturating_sub(1)..lines.len().min(at + 2)];
                 match line.kind {
@@ -136,8 +141,8 @@ impl CodeChange {
     }
 }
 
-pub fn is_code(line: &[u8]) -> bool {
-    !matches!(line.trim_ascii(), [] | [b'/', b'/' | b'*', ..] | [b'*' | b'#'] | [b'*' | b'#', b' ' | b'\t' | b'/', ..])
+pub fn is_code(path: &[u8], line: &[u8]) -> bool {
+    !line.trim_ascii().is_empty() && !is_comment(Language::of(path), line)
 }
 
 /// Whether the line only records the project's version, as a release commit's lines do.

@@ -3,7 +3,7 @@
 use patchsleuth_domain::{ChangedFunction, FileChange, FilePatch, Role};
 use patchsleuth_index::Ordinal;
 use patchsleuth_presence::Tree;
-use patchsleuth_symbols::{changed_functions, name_in_header};
+use patchsleuth_syntax::{changed_functions, name_in_header};
 
 use crate::{Case, fix::Fix};
 

@@ -103,7 +103,7 @@ impl Case<'_> {
 
 /// The lines that the fix removes; where it only adds, the line after each addition, which is the one that it guards.
 fn flawed_lines(file: &FilePatch) -> Vec<&[u8]> {
-    let telling = |line: &&[u8]| is_code(line) && line_key(line).is_some();
+    let telling = |line: &&[u8]| is_code(&file.path, line) && line_key(line).is_some();
     let removed: Vec<&[u8]> = file.lines(LineKind::Removed).filter(telling).collect();
     let guarded = file.hunks.iter().filter_map(|hunk| {
         let first = hunk.lines.iter().position(|line| line.kind == LineKind::Added)?;

@@ -17,9 +17,9 @@ const MAX_BYTES: usize = 1 << 20;
 /// One that the report names comes first. The rest go by BM25 among the file's functions, where a name counts double.
 pub fn likeliest(objects: &mut Objects, file: &File<'_>, query: &Query) -> Vec<SuspectFunction> {
     let text = objects.blob(file.blob, MAX_BYTES).unwrap_or_default();
-    let functions = patchsleuth_symbols::functions(&file.path, &text).unwrap_or_default();
+    let functions = patchsleuth_syntax::functions(&file.path, &text).unwrap_or_default();
     let lines: Vec<&[u8]> = text.lines().collect();
-    let body = |function: &patchsleuth_symbols::Function| {
+    let body = |function: &patchsleuth_syntax::Function| {
         let mut terms = Terms::default();
         let own = lines.iter().take(function.lines.end as usize).skip(function.lines.start as usize);
         own.for_each(|line| terms.add_text(line));

@@ -64,9 +64,9 @@ pub fn is_identifier(word: &[u8]) -> bool {
     word.first().is_some_and(|byte| byte.is_ascii_alphabetic() || *byte == b'_')
 }
 
+/// A port compares bare lines, often across files, so it goes by the marks that most languages share.
 pub fn is_comment(line: &[u8]) -> bool {
-    let starts: [&[u8]; 6] = [b"//", b"/*", b"* ", b"*/", b"# ", b"<!--"];
-    starts.iter().any(|start| line.trim_ascii_start().starts_with(start))
+    patchsleuth_syntax::is_comment(None, line)
 }
 
 /// The line without its white space.

@@ -1,10 +1,8 @@
 //! Which nodes of a syntax tree define a function or a type, and what each is called.
 
 use bstr::ByteSlice;
-use patchsleuth_domain::shorten;
+use patchsleuth_domain::{Language, shorten};
 use tree_sitter::Node;
-
-use crate::language::Language;
 
 const MAX_NAME: usize = 160;
 
@@ -55,6 +53,14 @@ pub fn definition(node: Node, language: Language, text: &[u8]) -> Option<Definit
         _ => return None,
     };
     (!name.is_empty()).then_some(Definition::Function(name))
+}
+
+/// What stands between a type and its function.
+pub fn separator(language: Language) -> &'static str {
+    match language {
+        Language::Cpp | Language::Rust | Language::Php => "::",
+        _ => ".",
+    }
 }
 
 /// The name in a C declarator, under its pointers, parentheses and parameters.

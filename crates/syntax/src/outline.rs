@@ -1,18 +1,14 @@
 //! Parses a file and lists its functions.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
-use tree_sitter::{ParseOptions, Parser, Tree};
+use patchsleuth_domain::Language;
 
 use crate::{
-    language::Language,
-    naming::{Definition, definition},
+    grammar::{language_of, parse},
+    naming::{Definition, definition, separator},
 };
 
-/// Larger files are generated or bundled.
-const MAX_BYTES: usize = 2 << 20;
-/// The parser reports progress every hundred steps. Counting reports, not time, keeps answers repeatable.
-const MAX_REPORTS: usize = 30_000;
 const MAX_DEPTH: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,7 +28,7 @@ impl Function {
 
 /// The functions in the order in which they start. `None` if the language has no grammar or the file is too large.
 pub fn functions(path: &[u8], text: &[u8]) -> Option<Vec<Function>> {
-    let language = Language::of(path, text).filter(|_| text.len() <= MAX_BYTES)?;
+    let language = language_of(path, text)?;
     let tree = parse(language, text)?;
     let mut found = Vec::new();
     // The qualified name of each definition around the cursor, with its depth.
@@ -47,7 +43,7 @@ pub fn functions(path: &[u8], text: &[u8]) -> Option<Vec<Function>> {
             let (Definition::Function(own) | Definition::Scope(own)) = &defined;
             // C has no inner functions: there it is a brace that the preprocessor would have dropped.
             let outer = scopes.last().filter(|_| language != Language::C);
-            let name = outer.map_or(own.clone(), |(_, outer)| [outer, language.separator(), own].concat());
+            let name = outer.map_or(own.clone(), |(_, outer)| [outer, separator(language), own].concat());
             if let Definition::Function(_) = defined {
                 let decorated = node.parent().filter(|parent| parent.kind() == "decorated_definition");
                 let (start, end) = (decorated.unwrap_or(node).start_position(), node.end_position());
@@ -74,21 +70,10 @@ pub fn enclosing(functions: &[Function], line: u32) -> Option<&Function> {
     functions.iter().rfind(|function| function.lines.contains(&line))
 }
 
-fn parse(language: Language, text: &[u8]) -> Option<Tree> {
-    let mut parser = Parser::new();
-    parser.set_language(&language.grammar()).ok()?;
-    let mut reports = 0;
-    let mut limit = |_: &_| {
-        reports += 1;
-        if reports > MAX_REPORTS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    };
-    let options = ParseOptions::new().progress_callback(&mut limit);
-    parser.parse_with_options(&mut |at, _| text.get(at..).unwrap_or_default(), None, Some(options))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::grammar::MAX_BYTES;
 
     const SAMPLES: &[(&str, &str, &str)] = &[
         ("a.c", "int x;\nstatic char *\nread_it(int a)\n{\n  return 0;\n}\n#define M(a) a\n", "read_it 1..6, M 6..7"),

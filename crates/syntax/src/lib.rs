@@ -1,0 +1,13 @@
+//! Source files as comments, tokens, statements and functions, by tree-sitter. No I/O happens here.
+
+mod changed;
+mod comment;
+mod excerpt;
+mod grammar;
+mod naming;
+mod outline;
+
+pub use changed::{changed_functions, name_in_header};
+pub use comment::is_comment;
+pub use outline::{Function, enclosing, functions};
+pub use patchsleuth_domain::Language;
