@@ -104,7 +104,7 @@ impl Given {
             Failure::BadInput("the advisory does not lead to a repository; name it with --repo PATH_OR_URL".into())
         })?;
         note(format!("repository: {place}"));
-        self.advisory.tag_prefix = place.tag_prefix;
+        (self.advisory.tag_prefix, self.advisory.repository_guessed) = (place.tag_prefix, place.guessed);
         Ok(place.repository.into())
     }
 }
@@ -194,17 +194,19 @@ pub struct Place {
     reason: String,
     folder: Option<String>,
     tag_prefix: Option<String>,
+    guessed: bool,
 }
 
 impl Place {
     pub async fn of(advisory: &Advisory, client: &Client, offline: bool) -> Result<Option<Self>, Status> {
         let request = pb::ResolveRepositoryRequest { advisory: advisory.clone().encode(), offline };
         let found = client.gateway().resolve_repository(request).await?.into_inner().resolution;
-        Ok(found.map(|pb::Resolution { repository, reason, folder, tag_prefix }| Self {
+        Ok(found.map(|pb::Resolution { repository, reason, folder, tag_prefix, guessed }| Self {
             repository: String::from_utf8_lossy(&repository).into_owned(),
             reason,
             folder,
             tag_prefix,
+            guessed,
         }))
     }
 }

@@ -21,8 +21,9 @@ pub struct LocalFolder {
 }
 
 impl LocalFolder {
-    /// Symbolic links are not followed, so nothing outside the folder can be sent.
-    pub fn list(root: PathBuf) -> Result<Self, Failure> {
+    /// A link that leaves the folder is listed and never read, so nothing outside can be sent, nor passed over.
+    pub fn list(given: PathBuf) -> Result<Self, Failure> {
+        let root = given.canonicalize().map_err(unreadable(&given))?;
         let (mut paths, mut pending) = (Vec::<BString>::new(), vec![PathBuf::new()]);
         while let Some(inner) = pending.pop() {
             let folder = root.join(&inner);
@@ -31,16 +32,25 @@ impl LocalFolder {
                 let (kind, name) = (entry.file_type().map_err(unreadable(&folder))?, entry.file_name());
                 if kind.is_dir() && ![".git", ".hg", ".svn"].iter().any(|own| name == *own) {
                     pending.push(inner.join(name));
-                } else if kind.is_file() {
+                } else if kind.is_symlink() && entry.path().is_dir() {
+                    // A folder inside is listed where it really is.
+                    let leaves = inside(&root, &entry.path()).is_none();
+                    paths
+                        .extend(leaves.then(|| inner.join(name).join("").into_os_string().into_encoded_bytes().into()));
+                } else if kind.is_file() || kind.is_symlink() {
                     paths.push(inner.join(name).into_os_string().into_encoded_bytes().into());
                 }
                 if paths.len() > Folder::MAX_PATHS {
-                    return Err(too_large(&root, &format!("has more than {} files", Folder::MAX_PATHS)));
+                    return Err(Failure::BadInput(format!(
+                        "{} has more than {} files; name the package's own folder",
+                        given.display(),
+                        Folder::MAX_PATHS
+                    )));
                 }
             }
         }
         paths.sort();
-        Ok(Self { sent: Folder { name: root.display().to_string(), paths, ..Folder::default() }, root })
+        Ok(Self { sent: Folder { name: given.display().to_string(), paths, ..Folder::default() }, root })
     }
 
     pub fn add(&mut self, needed: Vec<Vec<u8>>) -> Result<(), Failure> {
@@ -50,16 +60,20 @@ impl LocalFolder {
             if self.sent.paths.binary_search(&path).is_err() || self.sent.contents.contains_key(&path) {
                 return Err(Failure::Fault(format!("the gateway asked for {path:?}, which was not on offer")));
             }
-            let file = self.root.join(path.to_path_lossy());
-            let content = read(&file).map_err(unreadable(&file))?;
+            let file = inside(&self.root, &self.root.join(path.to_path_lossy())).filter(|file| file.is_file());
+            let content = file.map(|file| read(&file).map_err(unreadable(&file))).transpose()?.flatten();
+            // What does not fit stays unread, which keeps it from being cleared.
+            let content = content.filter(|content| total + content.len() <= MAX_SENT_BYTES);
             total += content.as_ref().map_or(0, Vec::len);
-            if total > MAX_SENT_BYTES {
-                return Err(too_large(&self.root, &format!("has over {} MiB to compare", MAX_SENT_BYTES >> 20)));
-            }
             self.sent.contents.insert(path, content);
         }
         Ok(())
     }
+}
+
+/// Where the path really is, if that is under the root.
+fn inside(root: &Path, path: &Path) -> Option<PathBuf> {
+    path.canonicalize().ok().filter(|real| real.starts_with(root))
 }
 
 fn read(file: &Path) -> io::Result<Option<Vec<u8>>> {
@@ -70,8 +84,4 @@ fn read(file: &Path) -> io::Result<Option<Vec<u8>>> {
 
 fn unreadable(path: &Path) -> impl Fn(io::Error) -> Failure {
     move |error| Failure::BadInput(format!("cannot read {}: {error}", path.display()))
-}
-
-fn too_large(root: &Path, cause: &str) -> Failure {
-    Failure::BadInput(format!("{} {cause}; name the package's own folder", root.display()))
 }

@@ -77,7 +77,7 @@ impl Settings {
     }
 
     pub fn retriever(&self, access: &Access) -> Result<Retriever, Failure> {
-        Ok(Retriever { shard: self.shard(access)?, dense: self.dense.dense(&self.home()?, self.offline)? })
+        Ok(Retriever::new(self.shard(access)?, self.dense.dense(&self.home()?, self.offline)?))
     }
 
     pub fn agent(&self, retriever: Connection) -> Result<Agent, Failure> {

@@ -21,7 +21,7 @@ pub struct Check {
     /// A folder with a copy of the code, such as a vendored one or an unpacked release
     #[arg(long, value_name = "FOLDER")]
     dir: Option<PathBuf>,
-    /// Exit with 1 if it is affected; "unknown" also fails when that cannot be told
+    /// Exit with 1 if it is affected, or listed and not cleared; "unknown" also fails when that cannot be told
     #[arg(long, value_enum, value_name = "STATUS", value_delimiter = ',')]
     fail_on: Vec<FailOn>,
     #[command(flatten)]
@@ -35,8 +35,8 @@ pub enum FailOn {
 }
 
 impl FailOn {
-    pub fn stops(self, status: Status) -> bool {
-        status == Status::Affected || status == Status::Unknown && self == Self::Unknown
+    fn stops(self, check: &patchsleuth_domain::Check) -> bool {
+        check.is_finding() || check.status == Status::Unknown && self == Self::Unknown
     }
 }
 
@@ -44,8 +44,10 @@ impl Check {
     pub async fn run(self, settings: &Settings) -> Result<(), Failure> {
         let folder = self.dir.map(LocalFolder::list).transpose()?.map(Subject::Folder);
         match self.inquiry.run(settings, folder.or(self.at.map(Subject::Revision))).await? {
-            Some(check) if self.fail_on.iter().any(|gate| gate.stops(check.status)) => {
-                Err(Failure::Gate(format!("the status of {} is {}", check.at, check.status)))
+            Some(check) if self.fail_on.iter().any(|gate| gate.stops(&check)) => {
+                let listed =
+                    if check.status == Status::Unknown && check.listed { ", and the advisory lists it" } else { "" };
+                Err(Failure::Gate(format!("the status of {} is {}{listed}", check.at, check.status)))
             }
             Some(_) => Ok(()),
             None => Err(Failure::Fault("the gateway gave no answer".into())),

@@ -20,7 +20,8 @@ pub(super) struct Check {
 impl Tool for Check {
     const NAME: &str = "check";
     const PURPOSE: &str = "Tells whether one version of a repository is affected by a security advisory: fixed, \
-        affected, not_affected or unknown, with the evidence.";
+        affected, not_affected or unknown, with the evidence. `likely` is the best guess, and `doubts` says why it is \
+        not proved; never treat a guess as a clearance.";
 
     async fn run(self, session: &Session) -> Result<CallToolResult, Failure> {
         let (search, target) = (Some(self.search.request(session).await?), Target::Revision(self.at).encode());

@@ -23,6 +23,9 @@ pub struct Advisory {
     /// What comes before the version in the package's tags. It is learnt with the repository, not from the record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tag_prefix: Option<String>,
+    /// Whether the repository is only a guess, so that its versions may be another project's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub repository_guessed: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::{Advisory, Affected, CommitId, EventKind, Evidence, RangeKind, Scheme, Source, Version, Warning};
+use crate::{
+    Advisory, Affected, Clearance, CommitId, Doubt, EventKind, Evidence, RangeKind, Scheme, Source, Version, Warning,
+};
 
 named_enum! {
     Status { Fixed = "fixed", Affected = "affected", NotAffected = "not_affected", Unknown = "unknown" }
@@ -32,8 +34,21 @@ pub struct Check {
     /// The version that `at` is, if it is a release.
     #[serde(default)]
     pub version: Option<String>,
+    /// What was shown.
     pub status: Status,
+    /// The best guess, from similarity, history and uncertain finds.
+    #[serde(default = "unknown")]
+    pub likely: Status,
+    /// What stands between the two.
+    #[serde(default)]
+    pub doubts: Vec<Doubt>,
     pub basis: Basis,
+    /// The proofs behind `fixed` or `not_affected`. Without them, such a status is only the advisory's word.
+    #[serde(default)]
+    pub clearance: Option<Clearance>,
+    /// Whether the advisory lists it as affected.
+    #[serde(default)]
+    pub listed: bool,
     pub evidence: Vec<Evidence>,
     /// The nearest later release that has the fix, for a version that lacks it.
     pub upgrade_to: Option<String>,
@@ -43,7 +58,49 @@ pub struct Check {
     /// Where the checked tree has the code that the fix changes, unfixed.
     #[serde(default)]
     pub locations: Vec<Location>,
+    /// Each file that was judged, or should have been.
+    #[serde(default)]
+    pub copies: Vec<FileCopy>,
+    #[serde(default)]
+    pub differences: Vec<Difference>,
     pub warnings: Vec<Warning>,
+}
+
+fn unknown() -> Status {
+    Status::Unknown
+}
+
+named_enum! {
+    CopyState { HasFix = "has_fix", Unfixed = "unfixed", Differs = "differs", Unread = "unread", Absent = "absent" }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileCopy {
+    pub path: String,
+    pub state: CopyState,
+}
+
+/// A place whose lines are not those of upstream's fix.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Difference {
+    pub path: String,
+    /// From 1.
+    pub line: u32,
+    pub function: Option<String>,
+    pub upstream: Vec<String>,
+    pub checked: Vec<String>,
+}
+
+/// The commits that a check looks for, and whose word they rest on.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Sought {
+    /// The pick, then the other commits that the user named. Empty if there is no candidate.
+    pub commits: Vec<CommitId>,
+    /// The chance that the pick is the fix, if it is only the best candidate.
+    pub chance: Option<f64>,
+    /// Whether the user named the commits for this run, or recorded them as the fix.
+    pub given: bool,
+    pub confirmed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,15 +122,15 @@ pub enum Target {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Folder {
     pub name: String,
-    /// Every file, relative to the folder, with `/` between the parts.
+    /// Every file, relative to the folder, with `/` between the parts. A link to a folder outside ends in `/`.
     pub paths: Vec<BString>,
-    /// `None` for a file that was asked for and is too large.
+    /// `None` for a file that was asked for and could not be read.
     pub contents: BTreeMap<BString, Option<Vec<u8>>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum CheckOutcome {
-    Answered(Check),
+    Answered(Box<Check>),
     /// Ask again, with the content of these files of the folder added.
     Needs(Vec<BString>),
 }
@@ -101,14 +158,38 @@ impl Check {
             commit: None,
             version: version.map(Into::into),
             status,
+            likely: status,
+            doubts: Vec::new(),
             basis: Basis::Advisory,
+            clearance: None,
+            listed: status == Status::Affected,
             evidence: vec![Evidence::new(Source::Advisory, "advisory_range", text)],
             upgrade_to: None,
             fix_commits: Vec::new(),
             locations: Vec::new(),
+            copies: Vec::new(),
+            differences: Vec::new(),
             warnings: Vec::new(),
         }
         .with_stated_upgrade(&entries, version, advisory.scheme())
+    }
+
+    pub fn clear(&mut self, clearance: Clearance, basis: Basis) {
+        (self.status, self.likely) = (clearance.status(), clearance.status());
+        (self.clearance, self.basis, self.doubts) = (Some(clearance), basis, Vec::new());
+    }
+
+    /// The status to publish. A consumer hides what a VEX clears, so only a clearance clears.
+    pub fn assured_status(&self) -> Status {
+        match self.status {
+            Status::Affected => Status::Affected,
+            _ => self.clearance.map_or(Status::Unknown, Clearance::status),
+        }
+    }
+
+    /// Whether it fails every gate: what the advisory lists stays a finding until it is cleared.
+    pub fn is_finding(&self) -> bool {
+        self.status == Status::Affected || self.listed && self.clearance.is_none()
     }
 
     fn with_stated_upgrade(mut self, entries: &[&Affected], version: Option<&str>, scheme: Scheme) -> Self {

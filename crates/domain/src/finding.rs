@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CommitId, Consultation, Day};
+use crate::{CommitId, Consultation, Day, Sought};
 
 named_enum! {
     Profile {
@@ -40,11 +40,27 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// What a check may rest on: the pick, then the other commits that the user named. Empty unless the fix was found.
+    /// The evidence that the pick is on record as the fix, and was not merely named for this run.
+    pub const RECORDED: &str = "recorded";
+
+    /// The pick, then the other commits that the user named. Empty unless the fix was found.
     pub fn sure_commits(&self) -> Vec<CommitId> {
-        let Some(pick) = self.candidates.first().filter(|_| self.verdict == Verdict::Found) else { return Vec::new() };
+        Some(self.sought()).filter(|sought| sought.chance.is_none()).map(|sought| sought.commits).unwrap_or_default()
+    }
+
+    /// What a check looks for.
+    pub fn sought(&self) -> Sought {
+        let Some(pick) = self.candidates.first().filter(|_| self.verdict != Verdict::NotFound) else {
+            return Sought::default();
+        };
         let named = self.fix.members.iter().filter(|member| member.matched_by.contains(&Relation::Confirmed));
-        [pick.commit].into_iter().chain(named.map(|member| member.commit)).collect()
+        Sought {
+            commits: [pick.commit].into_iter().chain(named.map(|member| member.commit)).collect(),
+            // The paper's score is no probability.
+            chance: (self.verdict != Verdict::Found).then(|| pick.confidence.clamp(0.0, 1.0)),
+            given: pick.evidence.iter().any(|evidence| evidence.source == Source::User),
+            confirmed: pick.evidence.iter().any(|evidence| evidence.code == Self::RECORDED),
+        }
     }
 }
 

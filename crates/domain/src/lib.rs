@@ -5,6 +5,7 @@ mod named;
 
 mod advisory;
 mod check;
+mod clearance;
 mod commit;
 mod consultation;
 mod day;
@@ -26,7 +27,10 @@ mod text;
 mod version;
 
 pub use advisory::{Advisory, Affected, Event, EventKind, Package, Range, RangeKind, Reference};
-pub use check::{Basis, Check, CheckOutcome, Folder, Location, Status, Target};
+pub use check::{
+    Basis, Check, CheckOutcome, CopyState, Difference, FileCopy, Folder, Location, Sought, Status, Target,
+};
+pub use clearance::{Clearance, Doubt, Explained, Presence, RightCode, WholeFix};
 pub use commit::CommitId;
 pub use consultation::{Ability, AgentAnswer, AgentMode, AgentOptions, Consultation, ModelUsage, ToolCall};
 pub use day::Day;

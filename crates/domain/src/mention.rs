@@ -123,12 +123,18 @@ fn is_hash(word: &[u8]) -> bool {
     (7..=40).contains(&word.len()) && word.iter().all(u8::is_ascii_hexdigit) && mixed
 }
 
+const PULL_REQUESTS: [&str; 4] = ["pull", "pulls", "merge_requests", "pull-requests"];
+
 /// What a reference points at, when it is a change.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Link {
     Commit(String),
-    /// The number, spelled as a ticket.
-    PullRequest(String),
+    PullRequest {
+        /// `owner/name`, in lower case.
+        project: String,
+        /// Spelled as a ticket.
+        number: String,
+    },
 }
 
 pub fn change_link(url: &str) -> Option<Link> {
@@ -146,8 +152,15 @@ pub fn change_link(url: &str) -> Option<Link> {
         parts.windows(2).find(|pair| cues.contains(&pair[0]) && fits(pair[1])).map(|pair| pair[1].to_owned())
     };
     let commit = after(&["commit", "commits", "h", "id", "+", "c", "changeset"], &hex).filter(|_| shows_commit);
-    let pull = || after(&["pull", "pulls", "merge_requests", "pull-requests"], &|part| part.parse::<u32>().is_ok());
-    commit.map(Link::Commit).or_else(|| pull().map(|number| Link::PullRequest(format!("#{number}"))))
+    let number = || after(&PULL_REQUESTS, &|part| part.parse::<u32>().is_ok());
+    let project = || {
+        let folders =
+            lower.split('/').filter(|folder| *folder != "-").take_while(|folder| !PULL_REQUESTS.contains(folder));
+        let folders: Vec<&str> = folders.collect();
+        folders[folders.len().saturating_sub(2)..].join("/")
+    };
+    let pull = || Some(Link::PullRequest { number: format!("#{}", number()?), project: project() });
+    commit.map(Link::Commit).or_else(pull)
 }
 
 #[cfg(test)]
@@ -180,7 +193,10 @@ mod tests {
             ("https://git.x.invalid/?p=b.git;a=commitdiff;h=b078a62", commit.clone()),
             ("https://git.x.invalid/b.git/commit/?id=b078a62", commit.clone()),
             ("https://go.x.invalid/net/+/b078a62", commit),
-            ("https://gitlab.com/a/b/-/merge_requests/9", Some(Link::PullRequest("#9".into()))),
+            (
+                "https://gitlab.com/a/b/-/merge_requests/9",
+                Some(Link::PullRequest { project: "a/b".into(), number: "#9".into() }),
+            ),
             ("https://github.com/a/b/blob/b078a62/commit/b078a62", None),
             ("https://bugs.x.invalid/show_bug.cgi?id=1012568", None),
         ] {

@@ -63,6 +63,19 @@ impl PathKind {
         Self::of(path) == Self::Test || path.to_ascii_lowercase().rsplit_str("/").skip(1).any(holds_tests)
     }
 
+    /// Whether the file is a test or a fuzzer, or sets up CI, a linter or an editor.
+    pub fn serves_developers(path: &[u8]) -> bool {
+        let lower = path.to_ascii_lowercase();
+        let name = lower.rsplit_str("/").next().unwrap_or(&lower);
+        let stem = name.split_str(".").next().unwrap_or(name);
+        let hidden = lower.starts_with(b".") || name.starts_with(b".");
+        let is_setting = Self::of(path) == Self::Config;
+        Self::serves_tests(path)
+            || lower.rsplit_str("/").skip(1).any(is_tool_folder)
+            || is_tool_name(stem, is_setting || name.contains_str(".conf"))
+            || hidden && name != b".htaccess" && (is_setting || lower.starts_with(b"."))
+    }
+
     /// Whether no program can depend on the file. A folder's name is no proof of that, nor a name like `security.xml`.
     pub fn is_prose(path: &[u8]) -> bool {
         let name = path.rsplit_str("/").next().unwrap_or(path);
@@ -105,6 +118,20 @@ fn is_vendor_folder(folder: &[u8]) -> bool {
 
 fn is_test_folder(folder: &[u8]) -> bool {
     one_of!(folder, b"test" b"tests" b"spec" b"specs" b"testdata" b"__tests__" b"fixtures" b"e2e" b"testsuite" b"unittests" b"cypress")
+}
+
+fn is_tool_folder(folder: &[u8]) -> bool {
+    one_of!(folder, b"fuzz" b"fuzzer" b"fuzzers" b"fuzzing" b"oss-fuzz" b"ossfuzz" b"ci" b"benches" b"benchmarks")
+}
+
+fn is_tool_name(stem: &[u8], is_setting: bool) -> bool {
+    let fuzzes = stem.split(|byte| b"_-".contains(byte)).any(|word| one_of!(word, b"fuzz" b"fuzzer" b"fuzzers"));
+    fuzzes
+        || one_of!(stem, b"jenkinsfile" b"noxfile" b"pylintrc" b"codeowners")
+        || is_setting
+            && one_of!(stem, b"tox" b"mypy" b"ruff" b"pytest" b"eslint" b"tslint" b"prettier" b"stylelint" b"jest" b"karma" b"biome"
+                b"clippy" b"rustfmt" b"deny" b"checkstyle" b"spotbugs" b"pmd" b"phpcs" b"phpstan" b"phpstan-baseline" b"psalm"
+                b"psalm-baseline" b"phpunit" b"codecov" b"appveyor" b"azure-pipelines" b"renovate" b"sonar-project")
 }
 
 fn is_test_name(stem: &[u8]) -> bool {

@@ -16,12 +16,8 @@ pub struct Bound {
 
 /// The bounds in the order of the text. Merely named versions are returned only when no bound is stated.
 pub fn bounds(text: &str, scheme: Scheme) -> Vec<Bound> {
-    let lower = text.to_lowercase().replace("<=", " through ").replace(">=", " since ").replace('<', " before ");
-    let words: Vec<&str> = (lower.split(|c: char| c.is_whitespace() || "()[]`*\"',;=".contains(c)))
-        .map(|word| word.trim_end_matches(['.', ':', '!']))
-        .filter(|word| !word.is_empty())
-        .flat_map(spell_out_range)
-        .collect();
+    let lower = spell_out_signs(text);
+    let words = words(&lower);
     let mut found: Vec<Bound> = Vec::new();
     // The cue of the last version, and where it stood: "fixed in 1.2, 2.3 and 3.1" has one cue for three.
     let mut listing: Option<(Cue, usize)> = None;
@@ -46,6 +42,30 @@ pub fn bounds(text: &str, scheme: Scheme) -> Vec<Bound> {
         found.retain(|bound| bound.stated);
     }
     found
+}
+
+/// The lowest version at which the text starts a range, unless it also has a range with no start.
+pub fn start(text: &str, scheme: Scheme) -> Option<Version> {
+    let lower = spell_out_signs(text);
+    let words = words(&lower);
+    let starts = (0..words.len()).filter(|&at| {
+        let opens = matches!(words[at + 1..], ["through" | "thru" | "to" | "before" | "until", _, ..]);
+        opens && cue_before(&words[..at]).is_none() || matches!(cue_before(&words[..at]), Some(Cue::Start))
+    });
+    let lowest = starts.filter_map(|at| version_in(words[at], scheme)).min()?;
+    bounds(text, scheme).iter().all(|bound| !bound.stated || bound.version >= lowest).then_some(lowest)
+}
+
+fn spell_out_signs(text: &str) -> String {
+    text.to_lowercase().replace("<=", " through ").replace(">=", " since ").replace('<', " before ")
+}
+
+fn words(lower: &str) -> Vec<&str> {
+    (lower.split(|c: char| c.is_whitespace() || "()[]`*\"',;=".contains(c)))
+        .map(|word| word.trim_end_matches(['.', ':', '!']))
+        .filter(|word| !word.is_empty())
+        .flat_map(spell_out_range)
+        .collect()
 }
 
 /// `1.8-1.19.1` is a range, where `7.0.8-50` is one version.
@@ -135,6 +155,18 @@ mod tests {
             (_, false) => "~",
         };
         bounds(text, Scheme::Generic).iter().map(|b| format!("{}{}", sign(b), b.version)).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn a_range_starts_only_where_none_is_open_below() {
+        for (text, expected) in [
+            ("Versions 1.32.3 through 1.34.5 are affected.", Some("1.32.3")),
+            ("Affects >= 2.1, < 2.4", Some("2.1")),
+            ("Foo before 1.4 and 2.0 through 2.3", None),
+            ("Foo through 1.3", None),
+        ] {
+            assert_eq!(start(text, Scheme::Generic).map(|start| start.to_string()).as_deref(), expected, "{text}");
+        }
     }
 
     #[test]

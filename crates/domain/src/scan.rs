@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Check, CommitId, Status, Verdict, Warning};
+use crate::{Check, CommitId, Doubt, Status, Verdict, Warning};
 
 named_enum! {
     /// In the order in which a reader should see them.
@@ -46,6 +46,9 @@ pub struct ScanRow {
     pub summary: String,
     pub cwes: Vec<u32>,
     pub status: Outcome,
+    /// The best guess, and what stands between it and `status`, as in `check`.
+    pub likely: Status,
+    pub doubts: Vec<Doubt>,
     /// Why it was not checked, or which sources had no advisory.
     pub reason: Option<Warning>,
     pub repository: Option<String>,
@@ -73,6 +76,8 @@ impl Default for ScanRow {
             summary: String::new(),
             cwes: Vec::new(),
             status: Outcome::NotChecked,
+            likely: Status::Unknown,
+            doubts: Vec::new(),
             reason: None,
             repository: None,
             repository_reason: None,
@@ -91,9 +96,9 @@ impl ScanRow {
         Self { status: Outcome::NotChecked, reason: Some(Warning::new(code, why)), ..self }
     }
 
-    /// Whether git or the advisory's ranges call the version affected.
+    /// Whether git calls the version affected, or the advisory does and nothing has cleared it.
     pub fn is_affected(&self) -> bool {
-        self.check.as_ref().is_some_and(|check| check.status == Status::Affected)
+        self.check.as_ref().is_some_and(Check::is_finding)
     }
 
     /// The reason and the evidence, in one line.

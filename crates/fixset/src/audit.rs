@@ -1,13 +1,11 @@
 //! Warns where the advisory disagrees with git. The codes are stable.
 
-use std::cell::LazyCell;
-
+use patchsleuth_check::{Leaning, Survey};
 use patchsleuth_domain::{EventKind, Role, Status, Warning};
 use patchsleuth_index::Ordinal;
-use patchsleuth_presence::Presence;
 use patchsleuth_ranking::Release;
 
-use crate::{Case, fix::Fix, release_lines::Holders};
+use crate::{Case, fix::Fix, prepare::Series, release_lines::Holders};
 
 /// How many releases have their code read, for each kind of warning.
 const MAX_COMPARED: usize = 3;
@@ -15,14 +13,16 @@ const MAX_COMPARED: usize = 3;
 impl Case<'_> {
     pub(crate) fn audit(&self, fix: &Fix, holders: &Holders, origin: Option<Ordinal>) -> Vec<Warning> {
         let primary = fix.primary().commit;
-        let footprint = LazyCell::new(|| self.footprint(primary));
-        let compare =
-            |release: &Release| Some(footprint.as_ref()?.compare(&self.tree(release.commit).without_search()));
+        let compare = |release: &Release| {
+            let prepared = self.prepared(&Series { lead: primary, parts: vec![(primary, true)], release: None });
+            let tree = self.tree(release.commit).limited_to(prepared.paths());
+            Survey::of(prepared, &tree, &self.memory.sources).leaning(false)
+        };
         let mut warnings = self.link_warnings(fix);
 
         let stated = self.stated_fixes();
         for release in stated.iter().filter(|release| !holders.holds_any(release.commit)).take(MAX_COMPARED) {
-            if compare(release).is_none_or(|found| found.presence != Presence::Present) {
+            if compare(release) != Leaning::Fixed {
                 let first = self.releases.first_with(primary);
                 let first = first.map_or("in no release".into(), |first| format!("first in {}", first.tag));
                 let (version, fix) = (&release.version, self.short(primary));
@@ -39,9 +39,7 @@ impl Case<'_> {
                 && matches!(self.stated(last), Status::Fixed | Status::NotAffected)
                 && stated.iter().all(|release| release.commit != last.commit)
         });
-        let unfixed = |last: &&Release| {
-            compare(last).is_some_and(|found| found.presence == Presence::Absent && found.untouched >= 0.5)
-        };
+        let unfixed = |last: &&Release| compare(last) == Leaning::Untouched;
         let omitted: Vec<&str> = cleared.take(MAX_COMPARED).filter(unfixed).map(|last| last.tag.as_str()).collect();
         if !omitted.is_empty() {
             let message = format!(
@@ -76,18 +74,15 @@ impl Case<'_> {
     fn link_warnings(&self, fix: &Fix) -> Vec<Warning> {
         let warning = |commit: Ordinal| {
             let short = self.short(commit);
-            if fix.holds(commit) {
+            if fix.holds(commit) || self.graph.brought_by(commit).any(|inner| fix.holds(inner)) {
                 let message = format!("the linked commit {short} is in no release");
                 let unreleased = !self.releases.all().is_empty()
                     && !fix.undone.contains(&commit)
                     && self.releases.first_with(commit).is_none();
                 return unreleased.then(|| Warning::new("linked_commit_unreleased", message));
             }
-            let message = format!(
-                "the linked commit {short} ({}) changes no code: it is a version bump or a note",
-                self.subject(commit)
-            );
-            self.change(commit).is_empty().then(|| Warning::new("linked_commit_not_a_fix", message))
+            let message = format!("the linked commit {short} ({}) changes no code that ships", self.subject(commit));
+            (!self.changes_what_runs(commit)).then(|| Warning::new("linked_commit_not_a_fix", message))
         };
         self.linked().into_iter().filter_map(warning).collect()
     }

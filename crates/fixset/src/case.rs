@@ -6,19 +6,24 @@ use std::{
 };
 
 use foldhash::HashMap;
+use patchsleuth_check::is_program;
 use patchsleuth_domain::{
     Advisory, Check, CommitId, EventKind, FixSet, Invalid, PathKind, Role, Status, Warning,
     mention::{self, Link, Mention},
+    prose::Bound,
     shorten,
 };
 use patchsleuth_history::{Change, Objects};
 use patchsleuth_index::{CommitSet, Flag, Generation, Graph, Key, Ordinal};
-use patchsleuth_presence::is_program;
-use patchsleuth_ranking::{Release, Releases};
+use patchsleuth_ranking::{Release, Releases, linked_commits};
 
-use crate::{change::CodeChange, fix::Fix, trees::MAX_FILE_BYTES};
+use crate::{
+    Memory,
+    change::CodeChange,
+    fix::{Fix, MAX_GIVEN},
+    trees::MAX_FILE_BYTES,
+};
 
-const MAX_LISTED_FILES: usize = 1000;
 const MAX_READ_FILES: usize = 24;
 const MAX_SUBJECT: usize = 300;
 const MAX_LINKS: usize = 32;
@@ -32,6 +37,9 @@ pub struct Case<'a> {
     pub(crate) advisory: &'a Advisory,
     pub(crate) releases: Releases<'a>,
     pub(crate) objects: RefCell<Objects>,
+    pub(crate) memory: &'a Memory,
+    pub(crate) prose: OnceCell<Vec<Bound>>,
+    links: OnceCell<Vec<Ordinal>>,
     changes: RefCell<HashMap<Ordinal, Rc<CodeChange>>>,
     lineages: RefCell<HashMap<Ordinal, Rc<Lineage>>>,
     maintained: OnceCell<CommitSet>,
@@ -50,7 +58,9 @@ impl Lineage {
 }
 
 impl<'a> Case<'a> {
-    pub fn new(generation: &'a Generation, objects: Objects, advisory: &'a Advisory) -> Self {
+    pub(crate) const MAX_LISTED_FILES: usize = 1000;
+
+    pub fn new(generation: &'a Generation, objects: Objects, advisory: &'a Advisory, memory: &'a Memory) -> Self {
         let (graph, objects) = (generation.graph(), RefCell::new(objects));
         let releases = Releases::of(graph, advisory);
         Self {
@@ -59,6 +69,9 @@ impl<'a> Case<'a> {
             advisory,
             releases,
             objects,
+            memory,
+            prose: OnceCell::new(),
+            links: OnceCell::new(),
             changes: RefCell::default(),
             lineages: RefCell::default(),
             maintained: OnceCell::new(),
@@ -87,7 +100,10 @@ impl<'a> Case<'a> {
 
     pub(crate) fn grow(&self, commits: &[CommitId]) -> Result<Fix, Invalid> {
         let find = |id: &CommitId| self.graph.find(*id).ok_or_else(|| Invalid(format!("{id} is on no branch or tag")));
-        let commits = commits.iter().take(MAX_LINKS).map(find).collect::<Result<Vec<_>, _>>()?;
+        if commits.len() > MAX_GIVEN {
+            return Err(Invalid(format!("a fix can have at most {MAX_GIVEN} commits")));
+        }
+        let commits = commits.iter().map(find).collect::<Result<Vec<_>, _>>()?;
         let (&pick, given) = commits.split_first().ok_or_else(|| Invalid("no commit was given".into()))?;
         let mut fix = self.with_reverts(self.original(self.inside_merge(pick)));
         if fix.primary().role != Role::Reverted {
@@ -100,8 +116,10 @@ impl<'a> Case<'a> {
 
     /// A merge that brings in one change to the code stands for that change. Any other is taken whole.
     fn inside_merge(&self, commit: Ordinal) -> Ordinal {
-        let mut changes = self.graph.pull_request(commit).filter(|&inner| self.may_change_code(inner));
-        changes.next().filter(|_| changes.next().is_none()).unwrap_or(commit)
+        match self.commits_of_merge(commit)[..] {
+            [only] => only,
+            _ => commit,
+        }
     }
 
     /// The commits that the advisory gives as fixes, and that are on a branch or tag.
@@ -109,7 +127,7 @@ impl<'a> Case<'a> {
         let references = self.advisory.references.iter().filter(|reference| reference.kind != "INTRODUCED");
         let hashes = references.filter_map(|reference| match mention::change_link(&reference.url)? {
             Link::Commit(hex) => Some(hex),
-            Link::PullRequest(_) => None,
+            Link::PullRequest { .. } => None,
         });
         let hashes = hashes.chain(self.advisory.commits(EventKind::Fixed).into_iter().map(str::to_owned));
         let starts = self.advisory.commits(EventKind::Introduced);
@@ -120,6 +138,14 @@ impl<'a> Case<'a> {
         commits.dedup();
         commits.truncate(MAX_LINKS);
         commits
+    }
+
+    /// Those, and what the advisory's pull requests and its text lead to.
+    pub(crate) fn links(&self) -> &[Ordinal] {
+        self.links.get_or_init(|| {
+            let commits = linked_commits(self.generation, &mut self.objects.borrow_mut(), self.advisory);
+            commits.unwrap_or_default()
+        })
     }
 
     /// An index that cannot be read here failed the ranking before, so a failure only means no commits.
@@ -170,7 +196,7 @@ impl<'a> Case<'a> {
         let objects = &mut *self.objects.borrow_mut();
         objects
             .commit(self.graph.id(commit))
-            .and_then(|read| objects.changes_of(&read, MAX_LISTED_FILES))
+            .and_then(|read| objects.changes_of(&read, Self::MAX_LISTED_FILES))
             .unwrap_or_default()
     }
 

@@ -1,9 +1,9 @@
 //! What a commit does to the program's code, in a form that can be compared with another commit's.
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use foldhash::HashSet;
+use patchsleuth_check::{file_name, states_version};
 use patchsleuth_domain::{FilePatch, Line, LineKind};
-use patchsleuth_presence::file_name;
 use patchsleuth_syntax::{Language, is_comment};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -109,6 +109,12 @@ impl CodeChange {
         own.any(|line| other.removed.contains(line) || other.adjoining.contains(line))
     }
 
+    /// Whether these changes, between them, make all of this one.
+    pub fn is_made_by(&self, others: &[&Self]) -> bool {
+        self.added.iter().all(|line| others.iter().any(|other| other.added.contains(line)))
+            && self.removed.iter().all(|line| others.iter().any(|other| other.removed.contains(line)))
+    }
+
     /// Whether both take out some of the same code.
     pub fn removes_same(&self, other: &Self) -> bool {
         let shared = self.removed.intersection(&other.removed).filter(|line| !other.added.contains(line));
@@ -143,14 +149,6 @@ impl CodeChange {
 
 pub fn is_code(path: &[u8], line: &[u8]) -> bool {
     !line.trim_ascii().is_empty() && !is_comment(Language::of(path), line)
-}
-
-/// Whether the line only records the project's version, as a release commit's lines do.
-fn states_version(line: &[u8]) -> bool {
-    line.len() < 120
-        && line.find_byteset("(<>").is_none()
-        && line.iter().any(u8::is_ascii_digit)
-        && line.to_ascii_lowercase().contains_str("version")
 }
 
 /// A hash of a line without its white space and quotes. `None` for a line too short to be told from others.

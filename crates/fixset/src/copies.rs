@@ -1,8 +1,8 @@
 //! Finds each part of a fix on the other branches: exact twins from the index, and rewritten ports by their content.
 
+use patchsleuth_check::file_name;
 use patchsleuth_domain::{Relation, Role};
 use patchsleuth_index::{Key, Ordinal};
-use patchsleuth_presence::file_name;
 
 use crate::{
     Case,

@@ -6,6 +6,8 @@ use patchsleuth_index::Ordinal;
 /// Bounds the work for one fix, and lets one machine word say which of its commits a release holds.
 pub const MAX_COMMITS: usize = 64;
 pub const MAX_PARTS: usize = 12;
+/// How many commits a user may name.
+pub const MAX_GIVEN: usize = 48;
 
 pub struct Fix {
     /// The first is the one that the rest was grown from.
@@ -21,8 +23,6 @@ pub struct Part {
     /// Whether the flaw stands without it.
     pub required: bool,
     pub matched_by: Vec<Relation>,
-    /// The part whose lines it rewrites.
-    pub rewrites: Option<Ordinal>,
     pub ports: Vec<Port>,
 }
 
@@ -37,7 +37,7 @@ pub struct Port {
 
 impl Part {
     pub fn new(commit: Ordinal, role: Role, required: bool, matched_by: Vec<Relation>) -> Self {
-        Self { commit, role, required, matched_by, rewrites: None, ports: Vec::new() }
+        Self { commit, role, required, matched_by, ports: Vec::new() }
     }
 
     pub fn commits(&self) -> impl Iterator<Item = Ordinal> + use<'_> {

@@ -2,7 +2,6 @@
 
 use patchsleuth_domain::{ChangedFunction, FileChange, FilePatch, Role};
 use patchsleuth_index::Ordinal;
-use patchsleuth_presence::Tree;
 use patchsleuth_syntax::{changed_functions, name_in_header};
 
 use crate::{Case, fix::Fix};
@@ -28,10 +27,10 @@ impl Case<'_> {
     }
 
     pub(crate) fn functions_in(&self, commit: Ordinal, file: &FilePatch, budget: &mut usize) -> Vec<String> {
-        let Some(new) = self.tree(commit).read(&file.path) else {
+        let Some(new) = self.tree(commit).text(&file.path) else {
             return file.hunks.iter().filter_map(|hunk| name_in_header(&hunk.header)).collect();
         };
-        let old = self.graph.parents(commit).first().and_then(|&parent| self.tree(parent).read(&file.old_path));
+        let old = self.graph.parents(commit).first().and_then(|&parent| self.tree(parent).text(&file.old_path));
         changed_functions(file, &old.unwrap_or_default(), &new, budget)
     }
 }

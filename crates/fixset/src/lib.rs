@@ -10,10 +10,13 @@ mod check;
 mod copies;
 mod fix;
 mod functions;
+mod merges;
 mod origin;
 mod parts;
+mod prepare;
 mod release_lines;
 mod reverts;
 mod trees;
 
 pub use case::Case;
+pub use prepare::Memory;

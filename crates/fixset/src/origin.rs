@@ -2,9 +2,9 @@
 
 use bstr::{BString, ByteSlice};
 use foldhash::HashSet;
+use patchsleuth_check::file_name;
 use patchsleuth_domain::{FileChange, FilePatch, LineKind, Origin};
 use patchsleuth_index::{CommitSet, Field, Flag, Key, Ordinal, terms};
-use patchsleuth_presence::{Tree, file_name};
 
 use crate::{
     Case,
@@ -83,13 +83,13 @@ impl Case<'_> {
         for _ in 0..MAX_RENAMES {
             let mut history = self.lookup(Key::Path(&path));
             history.retain(|&commit| earlier.contains(commit) && first.is_none_or(|first| commit < first));
-            let at = history.partition_point(|&commit| !self.tree(commit).read(&path).is_some_and(|text| test(&text)));
+            let at = history.partition_point(|&commit| !self.tree(commit).text(&path).is_some_and(|text| test(&text)));
             let Some(&commit) = history.get(at) else { break };
             first = Some(commit);
             let moved =
                 self.graph.parents(commit).first().filter(|_| !self.is_addition(commit) || at == 0).map(|&parent| {
                     let had_it =
-                        |old: &BString| *old != path && self.tree(parent).read(old).is_some_and(|text| test(&text));
+                        |old: &BString| *old != path && self.tree(parent).text(old).is_some_and(|text| test(&text));
                     let related =
                         self.files(commit).into_iter().filter(|file| file_name(&file.path) == file_name(&path));
                     related.map(|file| file.renamed_from.unwrap_or(file.path)).find(had_it)

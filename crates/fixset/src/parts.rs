@@ -36,7 +36,8 @@ impl Case<'_> {
     pub(crate) fn named_commits(&self, given: &[Ordinal]) -> Vec<(Ordinal, Relation)> {
         let is_release = |commit| self.releases.all().iter().any(|release| release.commit == commit);
         // Many records give the commit of the fixed release, which is whatever came last.
-        let linked = self.linked().into_iter().filter(|&commit| !is_release(commit));
+        let linked =
+            self.links().iter().copied().filter(|&commit| !is_release(commit) || self.graph.parents(commit).len() > 1);
         let given = given.iter().map(|&commit| (commit, Relation::Confirmed));
         let linked = given.chain(linked.map(|commit| (commit, Relation::Linked)));
         let ids = self.advisory.ids().take(MAX_READ).map(|id| Mention::Advisory(mention::canonical_id(id)));
@@ -89,6 +90,36 @@ impl Search<'_> {
             && !self.fix.parts.iter().any(|part| self.case.change(commit).undoes(&self.case.change(part.commit)))
     }
 
+    fn is_known(&self, commit: Ordinal) -> bool {
+        let graph = self.case.graph;
+        graph.twins(commit).chain([commit]).any(|same| self.fix.holds(same))
+            || self.fix.parts.iter().any(|part| graph.brought_by(part.commit).contains(&commit))
+    }
+
+    fn is_beside(&self, commit: Ordinal) -> bool {
+        let case = self.case;
+        [self.primary, commit].iter().all(|&own| case.graph.on_main_line(own))
+            && self.ships_together(commit)
+            && case.graph.reverted_by(commit).is_none()
+            && case.changes_what_runs(commit)
+    }
+
+    /// Whether the merge is the one that brought the fix in, and not a release or a merge of that branch into another.
+    fn is_delivery(&self, merge: Ordinal) -> bool {
+        let (case, brought) = (self.case, self.case.graph.brought_by(merge));
+        let is_release = case.releases.all().iter().any(|release| release.commit == merge);
+        let has_port = brought.clone().any(|inner| case.graph.twins(inner).any(|twin| twin == self.primary));
+        (!has_port || brought.contains(&self.primary)) && (!is_release || !case.graph.pull_request(merge).is_empty())
+    }
+
+    fn add_whole(&mut self, commit: Ordinal, relation: Relation) {
+        for own in self.case.commits_of_merge(commit) {
+            if !self.is_known(own) {
+                self.add(own, Role::Fix, true, relation);
+            }
+        }
+    }
+
     fn ships_together(&self, commit: Ordinal) -> bool {
         let case = self.case;
         let [own, other] = [self.primary, commit].map(|commit| case.releases.first_with(commit));
@@ -97,11 +128,7 @@ impl Search<'_> {
     }
 
     fn add(&mut self, commit: Ordinal, role: Role, required: bool, relation: Relation) {
-        let mut part = Part::new(commit, role, required, vec![relation]);
-        let rewritten =
-            |own: &&Part| own.commit < commit && self.case.change(commit).rewrites(&self.case.change(own.commit));
-        part.rewrites = self.fix.parts.iter().find(rewritten).map(|own| own.commit);
-        self.fix.parts.push(part);
+        self.fix.parts.push(Part::new(commit, role, required, vec![relation]));
     }
 
     /// Whether the message says that an earlier fix fell short, without that being an advisory of its own.
@@ -119,11 +146,23 @@ impl Search<'_> {
             .first_with(self.primary)
             .is_some_and(|release| case.stated(release) == patchsleuth_domain::Status::Affected);
         for &(commit, relation) in named {
-            if relation == Relation::Confirmed && self.lineage.contains(commit) {
-                let known = case.graph.twins(commit).chain([commit]).chain(case.graph.brought_by(commit));
-                if !known.into_iter().any(|same| self.fix.holds(same)) {
-                    self.add(commit, Role::Fix, !case.change(commit).is_empty(), relation);
-                }
+            let brings_part = case.graph.brought_by(commit).any(|inner| self.is_known(inner));
+            let is_further = |search: &Self| {
+                let mut parts = search.fix.parts.iter().map(|part| part.commit);
+                parts.all(|own| case.lineage(own).contains(commit) || !case.is_port_of(own, commit))
+            };
+            // A link to a parallel branch is a further part only once both are on the main line.
+            let joins = !self.lineage.contains(commit) && self.is_beside(commit);
+            let is_due = match relation {
+                Relation::Confirmed => brings_part || !self.is_known(commit) && is_further(self),
+                Relation::Linked if brings_part => self.is_delivery(commit),
+                Relation::Linked => joins && !self.is_known(commit) && is_further(self),
+                _ => false,
+            };
+            if is_due {
+                self.add_whole(commit, relation);
+            }
+            if is_due || relation == Relation::Confirmed {
                 continue;
             }
             if !self.is_open(commit) {

@@ -2,9 +2,9 @@
 
 use patchsleuth_domain::{
     Advisory, Affected, Basis, Check, CheckOutcome, CommitId, Event, EventKind, FixSet, Folder, Range, RangeKind,
-    Reference, Status, Target,
+    Reference, Sought, Status, Target,
 };
-use patchsleuth_fixset::Case;
+use patchsleuth_fixset::{Case, Memory};
 use patchsleuth_history::Repository;
 use patchsleuth_index::Home;
 use patchsleuth_testkit::Project;
@@ -66,7 +66,8 @@ impl Shelf {
     fn ask<T>(&self, question: impl FnOnce(Case) -> T) -> T {
         let repository = Repository::open(&self.project.path()).unwrap();
         let store = Home::new(self.project.scratch().join("home")).store(&repository.id());
-        question(Case::new(&store.update(&repository, &|_, _| true).unwrap(), repository.objects(), &self.advisory))
+        let generation = store.update(&repository, &|_, _| true).unwrap();
+        question(Case::new(&generation, repository.objects(), &self.advisory, &Memory::default()))
     }
 
     fn expand(&self, pick: CommitId) -> (FixSet, Vec<String>) {
@@ -75,8 +76,8 @@ impl Shelf {
     }
 
     fn check(&self, commits: &[CommitId], at: &str) -> Check {
-        match self.ask(|case| case.check(commits, &Target::Revision(at.into()))).unwrap() {
-            CheckOutcome::Answered(check) => check,
+        match self.ask(|case| case.check(&given(commits), &Target::Revision(at.into()))).unwrap() {
+            CheckOutcome::Answered(check) => *check,
             needs => panic!("{needs:?}"),
         }
     }
@@ -84,6 +85,10 @@ impl Shelf {
     fn statuses<const N: usize>(&self, fix: CommitId, targets: [&str; N]) -> [&'static str; N] {
         targets.map(|at| self.check(&[fix], at).status.as_str())
     }
+}
+
+fn given(commits: &[CommitId]) -> Sought {
+    Sought { commits: commits.into(), given: true, ..Sought::default() }
 }
 
 fn roles(set: &FixSet) -> Vec<(CommitId, &str)> {
@@ -116,8 +121,9 @@ fn a_rewritten_backport_leads_to_the_original_and_fills_the_table() {
     }
     assert_eq!(
         shelf.statuses(fix, ["0.9", "1.0.0", "1.0.1", "topic", "main~1"]),
-        ["not_affected", "affected", "fixed", "fixed", "affected"]
+        ["unknown", "affected", "fixed", "fixed", "affected"]
     );
+    assert_eq!(shelf.check(&[fix], "0.9").likely, Status::NotAffected);
     assert_eq!(shelf.check(&[fix], "1.0.0").upgrade_to.as_deref(), Some("v1.0.1"));
 }
 
@@ -135,8 +141,9 @@ fn half_of_a_fix_is_not_the_fix() {
     for pick in [first, second] {
         assert_eq!(
             shelf.statuses(pick, [&first.to_string(), &second.to_string(), "1.2.0"]),
-            ["affected", "fixed", "fixed"]
+            ["affected", "unknown", "fixed"]
         );
+        assert_eq!(shelf.check(&[pick], &second.to_string()).doubts[0].code, "follow_up_missing");
     }
 }
 
@@ -210,7 +217,7 @@ fn without_a_sure_fix_only_a_release_gets_the_advisorys_answer() {
     let shelf = Shelf::new();
     let answers = ["v1.1.0", "7.0", "main"].map(|at| shelf.check(&[], at)).map(|check| (check.status, check.basis));
     assert_eq!(answers, [Status::Affected, Status::Fixed, Status::Unknown].map(|status| (status, Basis::Advisory)));
-    let refusal = shelf.ask(|case| case.check(&[], &Target::Revision("nowhere".into()))).unwrap_err();
+    let refusal = shelf.ask(|case| case.check(&given(&[]), &Target::Revision("nowhere".into()))).unwrap_err();
     assert!(refusal.0.contains("nowhere"));
 }
 
@@ -229,7 +236,8 @@ fn a_folder_is_asked_only_for_the_files_that_matter() {
     let fix = shelf.fix();
     for (revision, status) in [("v1.0.0", Status::Affected), ("main", Status::Fixed)] {
         let mut folder = Folder { paths: vec!["app.py".into(), "third_party/pages.py".into()], ..Folder::default() };
-        let ask = |folder: &Folder| shelf.ask(|case| case.check(&[fix], &Target::Folder(folder.clone()))).unwrap();
+        let ask =
+            |folder: &Folder| shelf.ask(|case| case.check(&given(&[fix]), &Target::Folder(folder.clone()))).unwrap();
         assert_eq!(ask(&folder), CheckOutcome::Needs(vec!["third_party/pages.py".into()]));
         let content = shelf.project.git(&["show", &format!("{revision}:{PATH}")]);
         folder.contents.insert("third_party/pages.py".into(), Some(content.into()));
@@ -275,5 +283,6 @@ fn a_commit_that_changes_no_code_clears_no_listed_version() {
     let shelf = Shelf::new();
     let note = shelf.project.commit("Note", &[("README.md", "x")]);
     shelf.project.release("1.1.1");
-    assert_eq!(shelf.statuses(note, ["1.1.1"]), ["unknown"]);
+    let check = shelf.check(&[note], "1.1.1");
+    assert_eq!((check.status, &*check.doubts[0].code), (Status::Affected, "fix_ships_nothing"));
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gix::{ObjectId, objs::Kind};
-use patchsleuth_domain::{CommitId, interrupt};
+use patchsleuth_domain::{CommitId, RemoteUrl, interrupt};
 
 use crate::{
     packs::{Packs, Place},
@@ -45,6 +45,8 @@ pub struct Objects {
     /// Serves loose objects, and packs that came after the repository was opened.
     pub(crate) git: gix::Repository,
     pub(crate) walk: Option<Walk>,
+    /// Where the repository was fetched from, which a kept copy does not store.
+    pub(crate) address: Option<String>,
 }
 
 pub fn object_id(commit: CommitId) -> ObjectId {
@@ -63,7 +65,20 @@ pub fn is_binary(content: &[u8]) -> bool {
 impl Objects {
     pub(crate) fn new(packs: Packs, mut git: gix::Repository) -> Self {
         git.objects.ignore_replacements = true;
-        Self { packs, git, walk: None }
+        Self { packs, git, walk: None, address: None }
+    }
+
+    /// The addresses of the repository and of its remotes, without credentials.
+    pub fn addresses(&self) -> Vec<String> {
+        let config = self.git.config_snapshot();
+        let remotes = config.sections_by_name("remote").into_iter().flatten().filter_map(|remote| remote.value("url"));
+        let remotes =
+            remotes.filter_map(|url| RemoteUrl::parse(&url.to_string()).ok()).filter(|url| url.host().is_some());
+        self.address.iter().cloned().chain(remotes.map(|url| url.to_string())).collect()
+    }
+
+    pub fn folder(&self) -> &std::path::Path {
+        self.git.git_dir()
     }
 
     /// A file's content, if it is at most `limit` bytes.

@@ -7,13 +7,14 @@ use std::{
 };
 
 use gix::odb::pack::Bundle;
-use patchsleuth_domain::RepoId;
+use patchsleuth_domain::{RemoteUrl, RepoId};
 
 use crate::{Error, Objects, packs::Packs};
 
 pub struct Repository {
     pub(crate) git: gix::ThreadSafeRepository,
     git_dir: PathBuf,
+    address: Option<String>,
     packs: OnceLock<Arc<[Bundle]>>,
 }
 
@@ -32,7 +33,12 @@ impl Repository {
             }
         })?;
         let git_dir = git.git_dir().canonicalize().map_err(|_| Error::NotARepository(shown()))?;
-        Ok(Self { git, git_dir, packs: OnceLock::new() })
+        Ok(Self { git, git_dir, address: None, packs: OnceLock::new() })
+    }
+
+    /// For a kept copy of a remote repository.
+    pub fn fetched_from(self, url: &RemoteUrl) -> Self {
+        Self { address: url.host().map(|_| url.to_string()), ..self }
     }
 
     pub fn id(&self) -> RepoId {
@@ -50,7 +56,7 @@ impl Repository {
             // A pack that does not open leaves its objects missing, which callers expect and report.
             self.pack_indexes().iter().filter_map(|index| Bundle::at(index, gix::hash::Kind::Sha1).ok()).collect()
         });
-        Objects::new(Packs::new(packs.clone()), self.git.to_thread_local())
+        Objects { address: self.address.clone(), ..Objects::new(Packs::new(packs.clone()), self.git.to_thread_local()) }
     }
 
     /// Changes when a pack comes, goes or is mended, which is how missing objects usually turn up.

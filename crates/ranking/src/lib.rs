@@ -9,6 +9,7 @@ mod case;
 mod dense;
 mod evidence;
 mod features;
+mod linked;
 mod links;
 mod matches;
 mod model;
@@ -31,6 +32,7 @@ pub mod weakness;
 mod windows;
 
 pub use features::{Family, Table};
+pub use linked::linked_commits;
 pub use model::Model;
 pub use present::{describe, equivalents, original};
 pub use releases::{Release, Releases};

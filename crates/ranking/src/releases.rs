@@ -45,7 +45,8 @@ impl<'a> Releases<'a> {
             let others: Vec<_> = others.flat_map(|family| family.1).collect();
             all = own.into_iter().chain(others).collect();
         }
-        all.sort_by(|a, b| a.version.cmp(&b.version));
+        // A vendor's `1.2+local` equals `1.2` in order, and must not take its place.
+        all.sort_by(|a, b| a.version.cmp(&b.version).then(a.tag.contains('+').cmp(&b.tag.contains('+'))));
         all.dedup_by(|later, earlier| later.version == earlier.version);
         Self { graph, scheme, all, first: OnceLock::new() }
     }

@@ -1,16 +1,12 @@
 //! What overrules the trees: a commit that the user confirmed, or that the advisory links and git bears out.
 //! The training data has no such links, so they cannot be learned.
 
-use bstr::ByteSlice;
 use foldhash::HashSet;
-use patchsleuth_domain::{
-    CommitId, CommitView, Evidence, LineKind, PathKind, Source, Warning,
-    mention::{Link, Mention},
-};
+use patchsleuth_domain::{CommitId, CommitView, Evidence, LineKind, PathKind, Source, Warning, mention::Link};
 use patchsleuth_history::Objects;
 use patchsleuth_index::{Error, Field, Flag, Graph, Key, Ordinal, terms::Terms};
 
-use crate::{best, bm25, case::Case};
+use crate::{best, bm25, case::Case, linked};
 
 /// Links in advisories are right about nineteen times in twenty.
 const LINKED: f64 = 0.95;
@@ -20,6 +16,9 @@ const SUPPORT: f64 = 0.01;
 const DISCOUNT: f64 = 0.02;
 /// How many commits are read in search of what a dangling commit became.
 const MAX_SUCCESSORS: usize = 6;
+/// A merge of more commits joins two lines of development, and is no one change.
+const MAX_MERGED: usize = 200;
+const MAX_LISTED_FILES: usize = 1000;
 
 pub struct Claim {
     pub commit: Ordinal,
@@ -73,10 +72,10 @@ impl Claims {
         for (link, called_fix) in &case.query.links {
             match link {
                 Link::Commit(hex) => claims.add_commit_link(case, objects, hex, *called_fix)?,
-                Link::PullRequest(number) => {
-                    for commit in
-                        pull_request(case, objects, number)?.into_iter().flat_map(|commit| changes(case, commit))
-                    {
+                Link::PullRequest { project, .. } if !linked::is_own(project, objects, case.advisory) => {}
+                Link::PullRequest { number, .. } => {
+                    let merges = linked::pull_request(case.generation, objects, number)?;
+                    for commit in merges.into_iter().flat_map(|commit| changes(case, objects, commit)) {
                         let evidence = Evidence::new(
                             Source::Advisory,
                             "linked_pull_request",
@@ -116,7 +115,7 @@ impl Claims {
             (false, false, true) => Needs::NoRival,
             _ => Needs::Support,
         };
-        for commit in changes(case, linked) {
+        for commit in changes(case, objects, linked) {
             let text = if rewritten {
                 format!("links {short}, which reached a branch as this commit")
             } else {
@@ -150,8 +149,20 @@ pub fn could_fix(case: &Case, commit: Ordinal) -> bool {
 }
 
 /// The commit, or the commits that a merge brought in, as far as they could be a fix and still stand.
-fn changes(case: &Case, commit: Ordinal) -> Vec<Ordinal> {
-    case.graph.changes_of(commit).filter(|&part| could_fix(case, part) && !was_undone(case, part)).collect()
+fn changes(case: &Case, objects: &mut Objects, commit: Ordinal) -> Vec<Ordinal> {
+    let parts = if case.graph.parents(commit).len() > 1 { case.graph.brought_by(commit) } else { commit..commit + 1 };
+    let is_release = || case.releases.all().iter().any(|release| release.commit == commit);
+    if parts.len() > MAX_MERGED || case.graph.changes_of(commit).is_empty() && is_release() {
+        return Vec::new();
+    }
+    parts.filter(|&part| could_fix(case, part) && !was_undone(case, part) && ships(case, objects, part)).collect()
+}
+
+/// Whether the commit changes more than tests, fuzzers and the settings of CI and linters.
+fn ships(case: &Case, objects: &mut Objects, commit: Ordinal) -> bool {
+    let is_product = |path: &[u8]| !PathKind::serves_developers(path) && !PathKind::is_prose(path);
+    let files = objects.commit(case.graph.id(commit)).and_then(|read| objects.changes_of(&read, MAX_LISTED_FILES));
+    files.map_or(true, |files| files.iter().any(|file| is_product(&file.path)))
 }
 
 /// The commit's revert, unless that only took it out of a release branch and left it on the main line.
@@ -197,24 +208,4 @@ fn source_lines(view: &CommitView) -> HashSet<(LineKind, &[u8])> {
         .map(|line| (line.kind, line.text.trim_ascii()))
         .filter(|line| line.1.len() > 3)
         .collect()
-}
-
-/// The commits that say they are this pull request, as hosts write it in merges and squashes.
-fn pull_request(case: &Case, objects: &mut Objects, number: &str) -> Result<Vec<Ordinal>, Error> {
-    let marks = [
-        format!("({number})"),
-        format!("pull request {number} "),
-        format!("Closes {number}\n"),
-        format!("/pull/{}\n", &number[1..]),
-    ];
-    let mut commits = case.generation.lookup(Key::InMessage(&Mention::Ticket(number.to_owned())))?;
-    commits.truncate(40);
-    commits.retain(|&commit| {
-        objects.commit(case.graph.id(commit)).is_ok_and(|commit| {
-            let (subject, message) = (commit.subject(), commit.message());
-            marks[..2].iter().any(|mark| subject.contains(mark))
-                || marks[2..].iter().any(|mark| message.as_bytes().contains_str(mark))
-        })
-    });
-    Ok(commits)
 }

@@ -44,7 +44,7 @@ fn component(product: &Product) -> Value {
 }
 
 fn vulnerability(row: &Row) -> Value {
-    let status = row.assured_status();
+    let status = row.check.assured_status();
     let state = match status {
         Status::Fixed => "resolved",
         Status::Affected => "exploitable",

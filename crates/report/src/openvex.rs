@@ -24,7 +24,7 @@ pub fn openvex(rows: &[Row], now: Timestamp) -> Value {
 }
 
 fn statement(row: &Row) -> Value {
-    let status = row.assured_status();
+    let status = row.check.assured_status();
     let identifiers = row.product.purl.as_ref().map(|purl| json!({"purl": purl}));
     present(json!({
         "vulnerability": present(json!({"name": row.id(), "aliases": row.aliases(), "description": row.summary()})),

@@ -1,6 +1,6 @@
 //! One advisory checked against one product: what the VEX and SARIF writers take.
 
-use patchsleuth_domain::{Advisory, Basis, Check, Status};
+use patchsleuth_domain::{Advisory, Basis, Check};
 
 use crate::link::encoded;
 
@@ -35,14 +35,6 @@ impl Product {
 }
 
 impl Row<'_> {
-    /// The status to publish. A consumer hides what a VEX clears, so the advisory's word alone clears nothing.
-    pub(crate) fn assured_status(&self) -> Status {
-        match (self.check.status, self.check.basis) {
-            (Status::Fixed | Status::NotAffected, Basis::Advisory) => Status::Unknown,
-            (status, _) => status,
-        }
-    }
-
     pub(crate) fn id(&self) -> &str {
         self.advisory.ids().next().unwrap_or("unnamed-advisory")
     }

@@ -27,7 +27,7 @@ pub fn sarif(rows: &[Row]) -> Value {
 
 fn result(row: &Row) -> Option<Value> {
     let (product, id, reasons) = (row.product.label(), row.id(), row.reasons());
-    let (level, text) = match (row.assured_status(), row.check.status) {
+    let (level, text) = match (row.check.assured_status(), row.check.status) {
         (Status::Fixed | Status::NotAffected, _) => return None,
         (Status::Affected, _) => ("error", format!("{product} is affected by {id}. {reasons} {}", row.remedy())),
         (_, Status::Unknown) => {

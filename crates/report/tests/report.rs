@@ -52,7 +52,7 @@ fn commit(message: &str, path: &str, old: &str, new: &str) -> CommitView {
 }
 
 #[test]
-fn only_git_clears_a_product() {
+fn only_proof_clears_a_product() {
     let advisory = advisory();
     for (status, basis, open, cyclone, level) in [
         (Status::Fixed, Basis::History, "fixed", "resolved", None),
@@ -62,7 +62,10 @@ fn only_git_clears_a_product() {
         (Status::Unknown, Basis::Content, "under_investigation", "in_triage", Some("warning")),
         (Status::Affected, Basis::Advisory, "affected", "exploitable", Some("error")),
     ] {
-        let check = Check { status, basis, ..Check::by_advisory(&advisory, None, "1.0", None) };
+        let presence = if status == Status::Fixed { Presence::FixedState } else { Presence::BelowLowerBound };
+        let proved = Clearance::of(Ok(RightCode::Revision), Ok(WholeFix::Found), Ok(Explained::Named), Ok(presence));
+        let clearance = proved.ok().filter(|proved| proved.status() == status && basis != Basis::Advisory);
+        let check = Check { status, basis, clearance, ..Check::by_advisory(&advisory, None, "1.0", None) };
         let product =
             Product { purl: Some("pkg:npm/%40a/b@1.0".into()), bom_ref: Some("r7".into()), ..Product::default() };
         let rows = [Row { advisory: &advisory, product, check: &check }];

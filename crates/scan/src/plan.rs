@@ -49,12 +49,16 @@ impl Search {
     /// The row with its check. A guessed repository never clears a version that the advisory does not clear.
     pub(crate) fn conclude(&self, row: ScanRow, check: Check) -> ScanRow {
         let clears = |check: &Check| matches!(check.status, Status::Fixed | Status::NotAffected);
-        if self.guessed && clears(&check) && !row.check.as_ref().is_some_and(clears) {
+        if self.guessed
+            && matches!(check.likely, Status::Fixed | Status::NotAffected)
+            && !row.check.as_ref().is_some_and(clears)
+        {
             let why =
-                format!("it is {} in a repository that is only a guess; a mapping file can confirm it", check.status);
+                format!("it is {} in a repository that is only a guess; a mapping file can confirm it", check.likely);
             return row.not_checked("unsure_repository", why);
         }
-        ScanRow { status: check.status.into(), check: Some(check), ..row }
+        let (status, likely, doubts) = (check.status.into(), check.likely, check.doubts.clone());
+        ScanRow { status, likely, doubts, check: Some(check), ..row }
     }
 }
 
@@ -236,9 +240,10 @@ async fn advisory_row(component: Option<&Component>, mut advisory: Advisory, cat
     }
     let version = component.and_then(Component::exact_version);
     row.check = version.as_deref().map(|version| Check::by_advisory(&advisory, None, version, Some(version)));
+    row.likely = row.check.as_ref().map_or(Status::Unknown, |check| check.likely);
     match catalog.resolve(&advisory, component).await {
         Ok(Some(found)) => {
-            advisory.tag_prefix.clone_from(&found.tag_prefix);
+            (advisory.tag_prefix, advisory.repository_guessed) = (found.tag_prefix.clone(), found.guessed);
             row.repository = Some(found.repository.to_string());
             (row.repository_reason, row.folder, row.tag_prefix) = (Some(found.reason), found.folder, found.tag_prefix);
             let at = component.and_then(Component::revision);

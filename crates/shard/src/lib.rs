@@ -44,7 +44,10 @@ impl Shard {
             }
             RepoSource::Url(url) => {
                 let store = self.home.store(&url.id());
-                Ok((Repository::open(&store.clone_folder()).map_err(|_| status(Error::Expired))?, store))
+                Ok((
+                    Repository::open(&store.clone_folder()).map_err(|_| status(Error::Expired))?.fetched_from(url),
+                    store,
+                ))
             }
         }
     }

@@ -1,13 +1,18 @@
 //! Source files as comments, tokens, statements and functions, by tree-sitter. No I/O happens here.
 
 mod changed;
+mod code;
 mod comment;
 mod excerpt;
 mod grammar;
 mod naming;
+mod nodes;
 mod outline;
+mod reader;
+mod writer;
 
 pub use changed::{changed_functions, name_in_header};
+pub use code::{Code, Item, ItemKind, Statement, mix};
 pub use comment::is_comment;
 pub use outline::{Function, enclosing, functions};
 pub use patchsleuth_domain::Language;

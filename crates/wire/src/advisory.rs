@@ -11,7 +11,8 @@ message!(Advisory {
     cwes,
     affected,
     references,
-    tag_prefix
+    tag_prefix,
+    repository_guessed
 });
 message!(Affected { package, ranges, versions, functions });
 message!(Package { ecosystem, name, purl });

@@ -1,13 +1,60 @@
 //! `check.proto`.
 
-use patchsleuth_domain::{Folder, Invalid, Target};
+use patchsleuth_domain::{Clearance, Folder, Invalid, Target};
 
 use crate::{Wire, pb};
 
-message!(Check { at, commit, version, status, basis, evidence, upgrade_to, fix_commits, locations, warnings });
+message!(Check {
+    at,
+    commit,
+    version,
+    status,
+    likely,
+    doubts,
+    basis,
+    clearance,
+    listed,
+    evidence,
+    upgrade_to,
+    fix_commits,
+    locations,
+    copies,
+    differences,
+    warnings
+});
+message!(Doubt { code, message });
+message!(FileCopy { path, state });
+message!(Difference { path, line, function, upstream, checked });
 message!(Location { path, line });
-enumeration!(Status { Fixed, Affected, NotAffected, Unknown });
+enumeration!(Status { Fixed, Affected, NotAffected, Unknown } or Unknown);
 enumeration!(Basis { History, Content, Advisory });
+enumeration!(CopyState { HasFix, Unfixed, Differs, Unread, Absent });
+enumeration!(RightCode { Revision, Folder });
+enumeration!(WholeFix { Found, Linked, Given, Confirmed });
+enumeration!(Explained { FixedRelease, Named, Confirmed });
+enumeration!(Presence { FixedState, BelowLowerBound });
+
+impl Wire<pb::Clearance> for Clearance {
+    fn encode(self) -> pb::Clearance {
+        let (right_code, whole_fix, explained, presence) = self.proofs();
+        pb::Clearance {
+            right_code: right_code.encode(),
+            whole_fix: whole_fix.encode(),
+            explained: explained.encode(),
+            presence: presence.encode(),
+        }
+    }
+
+    fn decode(wire: pb::Clearance) -> Result<Self, Invalid> {
+        let clearance = Self::of(
+            Ok(Wire::decode(wire.right_code)?),
+            Ok(Wire::decode(wire.whole_fix)?),
+            Ok(Wire::decode(wire.explained)?),
+            Ok(Wire::decode(wire.presence)?),
+        );
+        clearance.map_err(|_| Invalid("the clearance lacks a proof".into()))
+    }
+}
 
 impl Wire<Option<pb::Target>> for Target {
     fn encode(self) -> Option<pb::Target> {

@@ -16,6 +16,8 @@ message!(ScanRow {
     repository_reason,
     folder,
     tag_prefix,
+    likely,
+    doubts,
     verdict,
     commit,
     confidence,

@@ -1,6 +1,6 @@
 //! One `check`: find the fix, then have the retriever judge the version or the folder against it.
 
-use patchsleuth_domain::{Advisory, Check, Finding, Snapshot, Target};
+use patchsleuth_domain::{Advisory, Check, Finding, Snapshot, Sought, Target};
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
@@ -45,7 +45,7 @@ impl Gateway {
         Ok(Inquiry { snapshot, advisory, finding, check: decode(judged.check)?, needed: judged.needed })
     }
 
-    /// Checks a version or a ref against a finding in the same snapshot. An unsure finding leaves it to the advisory.
+    /// Checks a version or a ref against a finding in the same snapshot. An unsure finding sets only `likely`.
     pub(crate) async fn check_in(
         &self,
         caller: &Caller,
@@ -66,11 +66,15 @@ impl Gateway {
         finding: &Finding,
         target: Option<pb::Target>,
     ) -> Result<pb::JudgeResponse, Status> {
+        let Sought { commits, chance, given, confirmed } = finding.sought();
         let request = pb::JudgeRequest {
             snapshot: snapshot.clone().encode(),
             advisory: advisory.clone().encode(),
-            commits: finding.sure_commits().encode(),
+            commits: commits.encode(),
             target,
+            chance,
+            given,
+            confirmed,
         };
         Ok(self.retriever().judge(caller.request(request)).await?.into_inner())
     }

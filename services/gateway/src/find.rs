@@ -1,6 +1,6 @@
 //! One `find`: update the index, rank, ask a model if that is called for, then expand the pick into its fix set.
 
-use patchsleuth_domain::{Advisory, Finding, FixSet, Ranking, Snapshot, Verdict, Warning};
+use patchsleuth_domain::{Advisory, Candidate, Evidence, Finding, FixSet, Ranking, Snapshot, Source, Verdict, Warning};
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
@@ -47,6 +47,10 @@ impl Gateway {
                 }
             };
         candidates.truncate(top as usize);
+        let is_users = |pick: &&mut Candidate| pick.evidence.iter().any(|evidence| evidence.source == Source::User);
+        if let Some(pick) = candidates.first_mut().filter(is_users).filter(|_| request.fixes.is_empty()) {
+            pick.evidence.push(Evidence::new(Source::User, Finding::RECORDED, "it is on record as confirmed"));
+        }
 
         warnings.extend(advisory.withdrawn.then(|| Warning::new("advisory_withdrawn", "the advisory is withdrawn")));
 

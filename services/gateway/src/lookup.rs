@@ -32,11 +32,12 @@ impl Gateway {
         let sources = if request.offline { self.sources.offline() } else { self.sources.clone() };
         let catalog = Catalog::open(sources).await.map_err(source_status)?;
         let found = catalog.resolve(&advisory, None).await.map_err(source_status)?;
-        Ok(found.map(|Resolution { repository, reason, folder, tag_prefix, .. }| pb::Resolution {
+        Ok(found.map(|Resolution { repository, reason, folder, tag_prefix, guessed }| pb::Resolution {
             repository: repository.encode(),
             reason,
             folder,
             tag_prefix,
+            guessed,
         }))
     }
 }

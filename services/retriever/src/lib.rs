@@ -9,6 +9,8 @@ mod search;
 
 use std::sync::Arc;
 
+use patchsleuth_check::Recent;
+use patchsleuth_fixset::Memory;
 use patchsleuth_serving::{Caller, MAX_MESSAGE_BYTES, blocking};
 use patchsleuth_shard::{Opened, Shard, dense::Dense};
 use patchsleuth_wire::{
@@ -23,11 +25,22 @@ use tonic::{Request, Response, Status};
 type Reply<T> = Result<Response<T>, Status>;
 
 pub struct Retriever {
-    pub shard: Shard,
-    pub dense: Option<Arc<Dense>>,
+    shard: Shard,
+    dense: Option<Arc<Dense>>,
+    /// Prepared fixes and parsed files, by snapshot.
+    memories: Recent<String, Memory, 8>,
 }
 
 impl Retriever {
+    pub fn new(shard: Shard, dense: Option<Arc<Dense>>) -> Self {
+        Self { shard, dense, memories: Recent::default() }
+    }
+
+    /// It is used only once the caller has been admitted to the snapshot.
+    fn memory(&self, snapshot: Option<&pb::Snapshot>) -> Arc<Memory> {
+        self.memories.get_or(format!("{snapshot:?}"), Memory::default)
+    }
+
     pub fn into_service(self) -> RetrieverServiceServer<Self> {
         RetrieverServiceServer::new(self).max_decoding_message_size(MAX_MESSAGE_BYTES)
     }
@@ -85,11 +98,15 @@ impl RetrieverService for Retriever {
     }
 
     async fn expand(&self, request: Request<pb::ExpandRequest>) -> Reply<pb::ExpandResponse> {
-        self.read(request, |request| request.snapshot.take(), expand::expand).await
+        let memory = self.memory(request.get_ref().snapshot.as_ref());
+        let work = move |opened: &Opened, request| expand::expand(opened, &memory, request);
+        self.read(request, |request| request.snapshot.take(), work).await
     }
 
     async fn judge(&self, request: Request<pb::JudgeRequest>) -> Reply<pb::JudgeResponse> {
-        self.read(request, |request| request.snapshot.take(), expand::judge).await
+        let memory = self.memory(request.get_ref().snapshot.as_ref());
+        let work = move |opened: &Opened, request| expand::judge(opened, &memory, request);
+        self.read(request, |request| request.snapshot.take(), work).await
     }
 
     async fn read_commit(&self, request: Request<pb::ReadCommitRequest>) -> Reply<pb::ReadCommitResponse> {

@@ -1,7 +1,7 @@
 //! Finds the commit that a version or ref stands for, and sends its tree.
 
 use patchsleuth_domain::{Advisory, CommitId};
-use patchsleuth_fixset::Case;
+use patchsleuth_fixset::{Case, Memory};
 use patchsleuth_history::{Entry, Objects};
 use patchsleuth_serving::{Caller, blocking};
 use patchsleuth_shard::{Opened, Shard};
@@ -22,7 +22,8 @@ pub fn resolve(opened: &Opened, request: pb::ResolveRevisionRequest) -> Result<p
     let (commit, warnings) = if request.at.is_empty() {
         (graph.id(graph.main_line().commit), Vec::new())
     } else {
-        let case = Case::new(&opened.generation, opened.repository.objects(), &advisory);
+        let memory = Memory::default();
+        let case = Case::new(&opened.generation, opened.repository.objects(), &advisory, &memory);
         case.commit_at(&request.at).map_err(|invalid| Status::not_found(invalid.0))?
     };
     Ok(pb::ResolveRevisionResponse { commit: commit.encode(), warnings: warnings.encode() })

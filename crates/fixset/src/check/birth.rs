@@ -1,23 +1,22 @@
-//! Shows that a commit predates the flawed functions, which is the only ground for `not_affected` in git.
+//! Whether a commit predates the flawed functions. That makes `not_affected` likely: the flaw may have had another shape.
 
-use patchsleuth_domain::{EventKind, Evidence, FileChange, Source, Status};
+use patchsleuth_domain::{Evidence, FileChange, Source};
 
-use patchsleuth_presence::Tree;
-
-use super::standing::{Standing, Subject};
-use crate::{Case, change::words, fix::Fix, trees::MAX_FILE_BYTES};
+use super::history::History;
+use crate::{
+    Case,
+    change::words,
+    fix::Fix,
+    trees::{CommitTree, MAX_FILE_BYTES},
+};
 
 const MAX_FUNCTIONS: usize = 12;
 
 impl Case<'_> {
     /// Every function that the fix edits must have been written later, as new code. One that was renamed, moved or
     /// rewritten may have had the flaw under its old name.
-    pub(super) fn unborn(&self, fix: &Fix, subject: &Subject, primary: &Standing, stated: Status) -> Option<Evidence> {
-        // An advisory that names a start has looked at the old code; `0` is only a default.
-        let starts = self.advisory.versions(EventKind::Introduced);
-        let insists = stated == Status::Affected && !starts.contains(&"0");
-        let found = primary.comparison.as_ref()?;
-        if insists || !found.fixed.is_empty() || !found.unfixed.is_empty() || self.generation.summary().boundaries > 0 {
+    pub(super) fn unborn(&self, fix: &Fix, history: &History, tree: &CommitTree) -> Option<Evidence> {
+        if self.generation.summary().boundaries > 0 {
             return None;
         }
         let mut births = Vec::new();
@@ -25,9 +24,9 @@ impl Case<'_> {
             let parent = *self.graph.parents(part.commit).first()?;
             let earlier = self.graph.ancestors([parent]);
             // The checked commit must belong to this history, or its own may have had the code all along.
-            earlier.iter().find(|&commit| subject.holds(commit))?;
+            earlier.iter().find(|&commit| history.holds(commit))?;
             for file in self.change(part.commit).files.iter().filter(|file| file.change != FileChange::Added) {
-                let old = self.tree(parent).read(&file.old_path)?;
+                let old = self.tree(parent).text(&file.old_path)?;
                 let before = births.len();
                 for qualified in self.functions_in(part.commit, file, &mut { MAX_FILE_BYTES }) {
                     let name = qualified.rsplit(['.', ':']).next()?.as_bytes();
@@ -36,9 +35,9 @@ impl Case<'_> {
                         continue;
                     }
                     let birth = self.first_with(&file.old_path, &earlier, &has_name)?;
-                    let seen = subject.tree.read(&file.old_path).is_some_and(|text| has_name(&text))
-                        || self.adding(name).into_iter().any(|commit| subject.holds(commit));
-                    if !self.is_addition(birth) || seen || subject.holds(birth) || births.len() == MAX_FUNCTIONS {
+                    let seen = tree.text(&file.old_path).is_some_and(|text| has_name(&text))
+                        || self.adding(name).into_iter().any(|commit| history.holds(commit));
+                    if !self.is_addition(birth) || seen || history.holds(birth) || births.len() == MAX_FUNCTIONS {
                         return None;
                     }
                     births.push(format!("{qualified} came with {}", self.short(birth)));

@@ -1,7 +1,8 @@
-//! Finds the commit that a version, tag, branch, hash or Go pseudo-version stands for.
+//! Finds the commit that a version, tag, branch, hash or Go pseudo-version stands for, and how sure that is.
 
-use patchsleuth_domain::{CommitId, Invalid, Version, Warning, shorten};
+use patchsleuth_domain::{CommitId, Doubt, Invalid, Version, Warning, shorten, tag};
 use patchsleuth_index::Ordinal;
+use patchsleuth_ranking::Release;
 
 use crate::Case;
 
@@ -15,6 +16,12 @@ pub struct Revision {
     /// `None` also for a commit that no branch or tag reaches.
     pub commit: Option<Ordinal>,
     pub version: Option<String>,
+    /// Its tag, if it is a release.
+    pub release: Option<Release>,
+    /// Why the commit may not be the code that was asked about.
+    pub doubt: Option<Doubt>,
+    /// Whether the commit is upstream's, and the version is a vendor's rebuild of it.
+    pub stands_in: bool,
     pub warnings: Vec<Warning>,
 }
 
@@ -28,23 +35,14 @@ impl Case<'_> {
 
     pub(crate) fn revision(&self, at: &str) -> Result<Revision, Invalid> {
         let at = at.trim();
-        let known = |commit: Ordinal, version| Revision {
-            id: Some(self.graph.id(commit)),
-            commit: Some(commit),
-            version,
-            warnings: Vec::new(),
-        };
         let version = Version::parse(at, self.advisory.scheme());
         let pseudo = version.as_ref().and_then(Version::pseudo_commit);
         if let Some(commit) = pseudo.and_then(|hex| self.graph.find_prefix(hex)) {
-            return Ok(known(commit, Some(at.into())));
+            return Ok(Revision { version: Some(at.into()), ..self.known(commit) });
         }
         // The package's own release wins over a branch, and over another package's tag, of the same name.
-        let name = at.strip_prefix("refs/tags/").unwrap_or(at);
-        // With a prefix it must be that very tag: `other-1.2` and `release-1.2` may be another package and a branch.
-        if let Some(release) = self.releases.named(name).filter(|release| release.tag == name || version.is_some()) {
-            let mut revision = known(release.commit, Some(release.version.to_string()));
-            if self.graph.branch(at).is_some() {
+        if let Some(mut revision) = self.release_named(at.strip_prefix("refs/tags/").unwrap_or(at)) {
+            if let Some(release) = revision.release.as_ref().filter(|_| self.graph.branch(at).is_some()) {
                 let message =
                     format!("{at} was read as the release {}; for the branch, write refs/heads/{at}", release.tag);
                 revision.warnings.push(Warning::new("ambiguous_revision", message));
@@ -52,20 +50,92 @@ impl Case<'_> {
             return Ok(revision);
         }
         if let Some(commit) = self.graph.commit_named(at, MIN_DIGITS) {
-            return Ok(known(commit, None));
+            let doubt = version.filter(|_| !is_hash(at)).and_then(|_| self.other_package(at));
+            return Ok(Revision { doubt, ..self.known(commit) });
         }
         if let Some(id) = is_hash(at).then(|| self.objects.borrow_mut().commit_starting(at)).flatten() {
             return Ok(Revision { id: Some(id), ..Revision::default() });
         }
-        if version.is_none() || is_hash(at) {
-            return Err(Invalid(format!(
-                "{:?} is no version, tag, branch or commit of this repository",
-                shorten(at, 80)
-            )));
-        }
-        let warning = Warning::new("version_not_tagged", format!("the repository has no tag or commit for {at}"));
-        Ok(Revision { version: Some(at.into()), warnings: vec![warning], ..Revision::default() })
+        let Some(version) = version.filter(|_| !is_hash(at)) else {
+            let shown = shorten(at, 80);
+            return Err(Invalid(format!("{shown:?} is no version, tag, branch or commit of this repository")));
+        };
+        Ok(self.build_of_release(at, &version).unwrap_or_else(|| {
+            let message = format!("the repository has no tag or commit for {at}");
+            let (doubt, warning) =
+                (Doubt::new("version_not_tagged", &message), Warning::new("version_not_tagged", message));
+            Revision { version: Some(at.into()), doubt: Some(doubt), warnings: vec![warning], ..Revision::default() }
+        }))
     }
+
+    fn known(&self, commit: Ordinal) -> Revision {
+        Revision { id: Some(self.graph.id(commit)), commit: Some(commit), ..Revision::default() }
+    }
+
+    fn released(&self, release: Release) -> Revision {
+        let (version, doubt) = (Some(release.version.to_string()), self.other_package(&release.tag));
+        Revision { version, doubt, release: Some(release.clone()), ..self.known(release.commit) }
+    }
+
+    /// Versions that differ only after `+` are equal in order, and may be different code.
+    fn release_named(&self, name: &str) -> Option<Revision> {
+        let scheme = self.advisory.scheme();
+        let listed = self.releases.named(name)?;
+        let family = tag::parse(&listed.tag, scheme)?.family;
+        let spellings = self.graph.tags().iter().filter_map(|named| {
+            let parsed =
+                tag::parse(&named.name, scheme).filter(|own| own.family == family && own.version == listed.version)?;
+            Some(Release { tag: named.name.clone(), version: parsed.version, commit: named.commit })
+        });
+        let spellings: Vec<Release> = spellings.filter(|own| local_part(&own.tag) == local_part(name)).collect();
+        if let Some(exact) = spellings.iter().find(|own| own.tag == name) {
+            return Some(self.released(exact.clone()));
+        }
+        // With a prefix it must be that very tag: `other-1.2` and `release-1.2` may be another package and a branch.
+        let written = Version::parse(name, scheme)?.to_string();
+        let alike: Vec<&Release> = spellings.iter().filter(|own| own.version.to_string() == written).collect();
+        let fitting = if alike.is_empty() { spellings.iter().collect() } else { alike };
+        let mut revision = self.released((*fitting.first()?).clone());
+        if let Some(other) = fitting.iter().find(|other| other.commit != fitting[0].commit) {
+            let message = format!("{} and {} are different commits; name the tag", fitting[0].tag, other.tag);
+            revision.doubt = Some(Doubt::new("version_ambiguous", message));
+        }
+        Some(revision)
+    }
+
+    /// A flavour is upstream's own build of its tag. Anyone else's build may have other code.
+    fn build_of_release(&self, at: &str, version: &Version) -> Option<Revision> {
+        let plain = at.trim_start_matches(['v', 'V']);
+        let numbers = Vec::from_iter(version.numbers().iter().map(u64::to_string)).join(".");
+        let (base, suffix) = plain.split_once('+').or_else(|| Some((&*numbers, plain.strip_prefix(&numbers)?)))?;
+        let word = suffix.trim_matches(|c: char| !c.is_alphabetic()).to_ascii_lowercase();
+        let is_flavour = !plain.contains('+') && matches!(&*word, "jre" | "android" | "jdk" | "java");
+        let is_early = Version::parse(plain, patchsleuth_domain::Scheme::Generic)?.is_prerelease();
+        let mut revision =
+            self.release_named(base).filter(|_| !suffix.is_empty() && (plain.contains('+') || !is_early))?;
+        revision.version = Some(at.into());
+        if !is_flavour && revision.doubt.is_none() {
+            let tag = revision.release.as_ref().map_or(base, |release| &release.tag);
+            let message =
+                format!("{at} has no tag of its own, so upstream's {tag} was read, and a rebuild may differ from it");
+            revision.warnings.push(Warning::new("version_not_tagged", &message));
+            (revision.doubt, revision.stands_in) = (Some(Doubt::new("vendor_rebuild", message)), true);
+        }
+        Some(revision)
+    }
+
+    /// A tag is another package's if it lacks the prefix that this package's tags are known to have.
+    fn other_package(&self, name: &str) -> Option<Doubt> {
+        let prefix = self.advisory.tag_prefix.as_deref()?;
+        let family = tag::parse(name, self.advisory.scheme())?.family;
+        let message = format!("{name} is not among the package's own tags, which start with {prefix}");
+        (family != tag::family(prefix)).then(|| Doubt::new("other_package_tag", message))
+    }
+}
+
+/// Go adds `+incompatible` to a plain tag.
+fn local_part(name: &str) -> Option<&str> {
+    name.split_once('+').map(|(_, local)| local).filter(|local| *local != "incompatible")
 }
 
 fn is_hash(text: &str) -> bool {

@@ -6,17 +6,17 @@ use patchsleuth_report::Product;
 
 use crate::check::Inquiry;
 
-/// A product that is cleared must be one version, and the checked one or a build of it, such as `1.2.0+local`.
+/// A product that is cleared must be one version, and the checked one. A rebuild such as `1.2.0+local` may differ.
 pub fn fits(product: &Purl, check: &Check) -> Result<(), Invalid> {
     use patchsleuth_domain::Status::{Fixed, NotAffected};
-    let is_build = |given: &str, checked: &str| {
+    let is_same = |given: &str, checked: &str| {
         let rest = given.trim_start_matches('v').strip_prefix(checked.trim_start_matches('v'));
-        given == check.at || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('+'))
+        given == check.at || rest.is_some_and(|rest| rest.is_empty() || rest == "+incompatible")
     };
     match (product.parts().version(), check.version.as_deref()) {
         _ if !matches!(check.status, Fixed | NotAffected) => Ok(()),
         (None, None) => Err(Invalid("the product's purl needs a version, or it would clear every version".into())),
-        (Some(given), Some(checked)) if !is_build(given, checked) => {
+        (Some(given), Some(checked)) if !is_same(given, checked) => {
             Err(Invalid(format!("the product's purl has the version {given}, but {checked} was checked")))
         }
         _ => Ok(()),

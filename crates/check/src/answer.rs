@@ -1,0 +1,164 @@
+//! Turns a survey, with what git and the advisory say, into a status and a best guess.
+
+use patchsleuth_domain::{
+    Basis, Check, Clearance, Doubt, Evidence, Explained, Presence, RightCode, Source, Status, Warning, WholeFix,
+};
+
+use crate::{Leaning, Survey};
+
+/// Everything but the code.
+pub struct Facts<'a> {
+    pub right_code: Result<RightCode, Doubt>,
+    /// Where the fix is only the best candidate, the chance that it is the fix.
+    pub whole_fix: Result<WholeFix, f64>,
+    pub explained: Result<Explained, Doubt>,
+    /// Whether the advisory's prose calls the release affected, and whether it starts its range above it.
+    pub listed_in_prose: bool,
+    pub below_prose: bool,
+    pub below_lower_bound: bool,
+    /// Whether the tree is upstream's, and stands in for a vendor's rebuild that may differ.
+    pub stands_in: bool,
+    pub lineage: &'a dyn Lineage,
+}
+
+/// What the history says of the tree. Some of it is costly, and is asked for only where the code does not tell.
+pub trait Lineage {
+    /// Whether the tree descends from every required part, or from a port of it.
+    fn holds_fix(&self) -> bool;
+    /// Whether it descends from a commit that may be a port.
+    fn holds_loose_port(&self) -> bool;
+    fn evidence(&self) -> Vec<Evidence>;
+    /// That it is older than the functions that the fix edits.
+    fn predates_flaw(&self) -> Option<Evidence>;
+    /// That it lies between the flaw's origin and its fix.
+    fn exposure(&self) -> Option<Evidence>;
+    /// That it is a release which the advisory calls fixed, or has such a release's code.
+    fn called_fixed(&self) -> Option<Vec<Evidence>>;
+}
+
+impl Facts<'_> {
+    /// `check` holds the advisory's own answer, which stands wherever git has no better one.
+    pub fn answer(&self, mut check: Check, survey: &Survey) -> Check {
+        let (stated, by_advisory) = (check.status, std::mem::take(&mut check.evidence));
+        let holds = self.lineage.holds_fix();
+        let leaning = survey.leaning(!holds);
+        check.evidence = self.lineage.evidence();
+        check.evidence.push(survey.evidence(leaning));
+        check.copies = survey.file_copies();
+        check.listed |= self.listed_in_prose;
+
+        let presence = survey.presence().or_else(|doubts| {
+            (self.below_lower_bound && survey.lacks_flaw()).then_some(Presence::BelowLowerBound).ok_or(doubts)
+        });
+        let whole_fix = match self.whole_fix {
+            _ if survey.fix.is_empty() => Err(ships_nothing(survey)),
+            Err(chance) => Err(uncertain(chance, survey, presence.is_ok(), leaning)),
+            Ok(proof) => Ok(proof),
+        };
+        let is_known = whole_fix.is_ok();
+        match Clearance::of(self.right_code.clone(), whole_fix, self.explained.clone(), presence) {
+            Ok(clearance) => {
+                let by_history = holds || clearance.status() == Status::NotAffected;
+                check.clear(clearance, if by_history { Basis::History } else { Basis::Content });
+            }
+            Err(doubts) => {
+                check.likely = self.likely(stated, leaning, survey, &mut check.evidence);
+                if is_known {
+                    (check.status, check.basis) = self.status(stated, leaning, survey, &mut check);
+                }
+                let is_shown = check.status == Status::Affected && check.basis != Basis::Advisory;
+                (check.doubts, check.differences) = (if is_shown { Vec::new() } else { doubts }, survey.differences());
+                check.locations =
+                    if check.status == Status::Affected && is_known { survey.locations() } else { Vec::new() };
+            }
+        }
+        if check.status != Status::Unknown
+            && stated != Status::Unknown
+            && (stated == Status::Affected) != (check.status == Status::Affected)
+        {
+            let [stated, found] = [stated, check.status].map(|status| status.as_str().replace('_', " "));
+            let message = format!("by the advisory's range {} is {stated}, but git shows that it is {found}", check.at);
+            check.warnings.push(Warning::new("advisory_disagrees", message));
+        }
+        check.evidence.extend(by_advisory.into_iter().filter(|_| stated != Status::Unknown));
+        check.evidence.extend(
+            self.listed_in_prose
+                .then(|| Evidence::new(Source::Advisory, "advisory_prose", "the advisory's prose calls it affected")),
+        );
+        check
+    }
+
+    /// Whether the flaw may be younger than the tree, so that old lines which the fix merely tidies raise no alarm.
+    fn may_predate(&self, stated: Status, leaning: Leaning, survey: &Survey) -> bool {
+        (stated == Status::NotAffected || self.below_prose)
+            && (leaning != Leaning::Untouched || survey.misses_a_place())
+    }
+
+    fn likely(&self, stated: Status, leaning: Leaning, survey: &Survey, evidence: &mut Vec<Evidence>) -> Status {
+        let stated = if stated == Status::Unknown && self.listed_in_prose { Status::Affected } else { stated };
+        let holds = self.lineage.holds_fix();
+        let is_long_shot = self.whole_fix.is_err_and(|chance| chance < 0.5) && stated != Status::Unknown;
+        let mut shown = |found: Option<Evidence>| found.map(|found| evidence.push(found)).is_some();
+        match leaning {
+            _ if survey.fix.is_empty() || is_long_shot => stated,
+            Leaning::Fixed | Leaning::Unclear | Leaning::Missing
+                if stated == Status::Affected && self.explained.is_err() && self.whole_fix.is_ok() && holds =>
+            {
+                stated
+            }
+            Leaning::Fixed => Status::Fixed,
+            _ if !holds && self.may_predate(stated, leaning, survey) => Status::NotAffected,
+            Leaning::Partial if holds && stated == Status::Fixed => Status::Fixed,
+            Leaning::Untouched | Leaning::Flawed | Leaning::Partial => Status::Affected,
+            _ if holds => Status::Fixed,
+            Leaning::Missing if shown(self.lineage.predates_flaw()) => Status::NotAffected,
+            _ if stated != Status::Fixed && shown(self.lineage.exposure()) => Status::Affected,
+            _ => stated,
+        }
+    }
+
+    /// For a known fix that is not proved to be there.
+    fn status(&self, stated: Status, leaning: Leaning, survey: &Survey, check: &mut Check) -> (Status, Basis) {
+        let contested = self.lineage.holds_fix() || self.lineage.holds_loose_port() || stated == Status::Fixed;
+        let is_clean = survey.was_all_read() && survey.lacked_part(true).is_none() && !self.stands_in;
+        let exposed = check.evidence.iter().any(|evidence| evidence.code == "before_fix");
+        match (check.likely, leaning) {
+            (Status::Affected, _) if self.stands_in && stated != Status::Affected => {}
+            (Status::Affected, _) if self.stands_in => return (stated, Basis::Advisory),
+            (Status::Affected, Leaning::Untouched) => return (Status::Affected, Basis::Content),
+            (Status::Affected, Leaning::Flawed) if !contested => return (Status::Affected, Basis::Content),
+            (Status::Affected, _) if exposed => return (Status::Affected, Basis::History),
+            (Status::Affected, _) if stated == Status::Affected => return (stated, Basis::Advisory),
+            (Status::NotAffected, _) if stated == Status::NotAffected && is_clean && survey.shows_no_flaw() => {
+                return (stated, Basis::Advisory);
+            }
+            (Status::Fixed, _) if stated != Status::Affected && is_clean => {
+                if let Some(evidence) = self.lineage.called_fixed() {
+                    check.evidence.extend(evidence);
+                    return (Status::Fixed, Basis::Advisory);
+                }
+            }
+            _ => {}
+        }
+        (Status::Unknown, Basis::Content)
+    }
+}
+
+fn ships_nothing(survey: &Survey) -> Doubt {
+    let commit = survey.fix.parts.first().map(|part| part.commit.short()).unwrap_or_default();
+    Doubt::new("fix_ships_nothing", format!("{commit} changes no code that ships, so it is not the whole fix"))
+}
+
+fn uncertain(chance: f64, survey: &Survey, is_there: bool, leaning: Leaning) -> Doubt {
+    let commit = survey.fix.pick.short();
+    let standing = match leaning {
+        Leaning::Fixed if is_there => "has it",
+        Leaning::Fixed => "seems to have it",
+        Leaning::Untouched => "lacks it",
+        Leaning::Flawed => "seems to lack it",
+        Leaning::Partial => "has only some of it",
+        Leaning::Unclear => "differs too much to tell",
+        Leaning::Missing => "does not have the code that it changes",
+    };
+    Doubt::new("fix_uncertain", format!("{:.0}% that it is {commit}; your copy {standing}", 100.0 * chance))
+}

@@ -1,0 +1,30 @@
+//! Prepares a fix, looks for it in a tree, and decides what that proves. No I/O happens here.
+//!
+//! A [`Draft`] takes the fix's commits and becomes a [`PreparedFix`]: its places, with the states of each that are
+//! known to be fixed or flawed. A [`Survey`] reads every copy of those places in a [`Tree`], and
+//! [`Facts::answer`] weighs the survey with what git and the advisory say.
+
+mod align;
+mod answer;
+mod draft;
+mod guess;
+mod leaning;
+mod paths;
+mod place;
+mod prepared;
+mod recent;
+mod release;
+mod shipping;
+mod source;
+mod survey;
+mod wording;
+
+pub use answer::{Facts, Lineage};
+pub use draft::{Draft, FileEdit};
+pub use leaning::Leaning;
+pub use paths::{Tree, Unread, file_name};
+pub use prepared::{Part, PreparedFix};
+pub use recent::Recent;
+pub use shipping::{Shipping, is_program, states_version};
+pub use source::{Source, Sources};
+pub use survey::Survey;

@@ -1,0 +1,95 @@
+//! Which files and lines can hold a fix.
+
+use bstr::ByteSlice;
+use patchsleuth_domain::{Language, PathKind};
+
+use crate::file_name;
+
+/// How a file bears on what users run, from most to least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Shipping {
+    /// Code, committed build output, and the settings that a program reads.
+    Runs,
+    /// Build files and manifests. They change with every release, so they count only for a fix that has nothing else.
+    Builds,
+}
+
+impl Shipping {
+    /// `None` for tests, documents, fuzzers, and the settings of CI and linters.
+    pub fn of(path: &[u8]) -> Option<Self> {
+        match PathKind::of(path) {
+            _ if PathKind::serves_developers(path) => None,
+            PathKind::Generated => Language::of(path).map(|_| Self::Runs),
+            PathKind::Config if is_setting(path) => Some(Self::Runs),
+            PathKind::Config => Some(Self::Builds),
+            _ => is_program(path).then_some(Self::Runs),
+        }
+    }
+}
+
+/// Whether the file is source of what runs. Maven keeps the templates of a project's web site among its sources.
+pub fn is_program(path: &[u8]) -> bool {
+    let is_page = PathKind::is_prose(file_name(path)) || path.contains_str("src/site/") && path.ends_with(b".vm");
+    PathKind::of(path).ships() && !PathKind::serves_developers(path) && !is_page
+}
+
+fn is_setting(path: &[u8]) -> bool {
+    let mut folders = path.rsplit_str("/").skip(1);
+    file_name(path) == b".htaccess"
+        || folders.any(|folder| matches!(folder, b"config" | b"conf" | b"etc" | b"resources" | b"WEB-INF"))
+}
+
+/// Whether the line only records the project's own version, as a release commit's lines do.
+pub fn states_version(line: &[u8]) -> bool {
+    if line.len() > 160 {
+        return false;
+    }
+    let lower = line.to_ascii_lowercase();
+    // In a POM, a dependency's version lies deeper than the project's.
+    if lower.trim_ascii_start().starts_with(b"<version>") {
+        let indent: usize = lower.iter().map_while(|byte| b" \t".find_byte(*byte)).map(|tab| 1 + 2 * tab).sum();
+        return indent <= 4 || lower.contains_str("-snapshot");
+    }
+    let Some(digit) = lower.rfind("version").and_then(|at| Some(at + lower[at..].find_byteset("0123456789")?)) else {
+        return false;
+    };
+    let (name, value) = lower.split_at(digit);
+    let has = |marks: &[&str]| marks.iter().any(|mark| name.contains_str(mark));
+    let is_number = |byte: &u8| byte.is_ascii_alphanumeric() || b".-+_,;'\") \t\r\n".contains(byte);
+    !has(&["if ", "(", "<", ">", "==", "!=", "min_", "minv", "minim", "max", "tls", "ssl_v", "sslv", "proto", "requir"])
+        && value.iter().all(is_number)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn build_output_ships_and_tools_do_not() {
+        for (path, expected) in [
+            ("lib/a.c", Some(Shipping::Runs)),
+            ("dist/a.min.js", Some(Shipping::Runs)),
+            ("config/defaults.yml", Some(Shipping::Runs)),
+            ("pom.xml", Some(Shipping::Builds)),
+            ("fuzz/parse.c", None),
+            ("lib/xml_fuzzer.c", None),
+            (".github/workflows/ci.yml", None),
+            (".golangci.yml", None),
+            ("eslint.config.js", None),
+            ("tests/a.c", None),
+            ("Cargo.lock", None),
+        ] {
+            assert_eq!(Shipping::of(path.as_bytes()), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn a_rule_about_versions_is_no_version_string() {
+        for line in ["__version__ = \"1.2.0\"", "#define XML_MINOR_VERSION 6", "  <version>2.1</version>"] {
+            assert!(states_version(line.as_bytes()), "{line}");
+        }
+        for line in ["if version == 3:", "MinVersion: tls.VersionTLS12,", "      <version>2.17.1</version>"] {
+            assert!(!states_version(line.as_bytes()), "{line}");
+        }
+    }
+}

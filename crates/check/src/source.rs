@@ -1,0 +1,106 @@
+//! One version of a file, parsed when it is first needed.
+
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
+
+use bstr::{BString, ByteSlice};
+use patchsleuth_domain::shorten;
+use patchsleuth_syntax::{Code, ItemKind, Statement, mix};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
+
+use crate::{Recent, file_name};
+
+const MAX_SHOWN_LINES: usize = 24;
+const MAX_SHOWN_WIDTH: usize = 200;
+/// A shorter statement, such as `break;`, is everywhere.
+const MIN_TELLING_TOKENS: usize = 4;
+
+/// Remembers parses by content: most versions of a file are shared by many trees.
+#[derive(Default)]
+pub struct Sources(Recent<u128, Source, 32>);
+
+impl Sources {
+    /// `path` only picks the language.
+    pub fn get(&self, path: &[u8], text: &[u8]) -> Arc<Source> {
+        let marked = encoding_rs::Encoding::for_bom(text).map(|(encoding, _)| encoding.decode(text).0);
+        let text = marked.as_ref().map_or(text, |decoded| decoded.as_bytes()).replace("\r\n", "\n");
+        let digest = xxh3_128_with_seed(&text, xxh3_64(file_name(path)));
+        self.0.get_or(digest, || Source { path: path.into(), text, digest, code: OnceLock::new() })
+    }
+}
+
+pub struct Source {
+    path: BString,
+    pub(crate) text: Vec<u8>,
+    pub(crate) digest: u128,
+    code: OnceLock<Code>,
+}
+
+impl Source {
+    pub(crate) fn code(&self) -> &Code {
+        self.code.get_or_init(|| Code::read(&self.path, &self.text))
+    }
+
+    /// Parses the versions side by side, since parsing is most of the work.
+    pub fn parse_all<'a>(sources: impl IntoIterator<Item = &'a Arc<Source>>) {
+        let mut waiting: Vec<&Arc<Source>> = sources.into_iter().filter(|source| source.code.get().is_none()).collect();
+        waiting.sort_by_key(|source| (std::cmp::Reverse(source.text.len()), source.digest));
+        waiting.dedup_by_key(|source| source.digest);
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(waiting.len()).min(4);
+        let waiting = &waiting;
+        let parse =
+            move |first| waiting.iter().skip(first).step_by(threads.max(1)).for_each(|source| _ = source.code());
+        std::thread::scope(|scope| {
+            (1..threads).for_each(|first| _ = scope.spawn(move || parse(first)));
+            parse(0);
+        });
+    }
+
+    /// The same for two files that differ only in comments and layout.
+    pub(crate) fn shape(&self) -> u64 {
+        self.code().statements.iter().map(placed).fold(0, mix)
+    }
+
+    pub(crate) fn name_of(&self, item: usize) -> Option<&str> {
+        self.code().items[item].name.as_deref()
+    }
+
+    pub(crate) fn span_of(&self, item: usize) -> Range<usize> {
+        self.code().items[item].statements.clone()
+    }
+
+    pub(crate) fn definitions_of(&self, name: &str) -> usize {
+        let items = self.code().items.iter();
+        items.filter(|item| item.kind == ItemKind::Function && item.name.as_deref() == Some(name)).count()
+    }
+
+    /// From 1.
+    pub(crate) fn line_of(&self, statement: usize) -> u32 {
+        let statements = &self.code().statements;
+        statements.get(statement).or(statements.last()).map_or(1, |statement| statement.lines.start as u32 + 1)
+    }
+
+    pub(crate) fn lines_of(&self, statements: Range<usize>) -> impl Iterator<Item = &[u8]> {
+        let own = &self.code().statements[statements];
+        let lines = own.first().zip(own.last()).map_or(0..0, |(first, last)| first.lines.start..last.lines.end);
+        self.text.lines().skip(lines.start).take(lines.len())
+    }
+
+    pub(crate) fn quote(&self, statements: Range<usize>) -> Vec<String> {
+        let lines = self.lines_of(statements).take(MAX_SHOWN_LINES);
+        lines
+            .map(|line| shorten(&line[..line.len().min(4 * MAX_SHOWN_WIDTH)].to_str_lossy(), MAX_SHOWN_WIDTH))
+            .collect()
+    }
+}
+
+/// A statement together with the conditions around it.
+pub(crate) fn placed(statement: &Statement) -> u64 {
+    mix(statement.digest, statement.context)
+}
+
+pub(crate) fn is_telling(statement: &Statement) -> bool {
+    statement.tokens.len() >= MIN_TELLING_TOKENS
+}

@@ -1,0 +1,240 @@
+//! Finds every copy of a fix's files in a tree, and says what they prove.
+
+use std::sync::Arc;
+
+use bstr::{BString, ByteSlice};
+use patchsleuth_domain::{Doubt, PathKind, Presence};
+
+use crate::{
+    PreparedFix, Source, Sources, Tree, Unread,
+    guess::Lean,
+    paths::{file_name, is_named_after, is_own, is_set_aside, relatives},
+    place::{Place, Sighting},
+    prepared::{Fate, Reading},
+};
+
+/// With more files of one name, such as `index.js`, a text search picks those that are parsed.
+const MAX_PARSED_NAMESAKES: usize = 8;
+/// How many files are read to find moved code, and to show that flawed code is nowhere.
+const MAX_NEAR: usize = 40;
+const MAX_READ: usize = 5000;
+
+pub struct Survey {
+    pub fix: Arc<PreparedFix>,
+    pub(crate) copies: Vec<Found>,
+    pub(crate) unread: Vec<(BString, Unread)>,
+    /// Whether all the tree was searched for the flawed code that is not in its own file.
+    swept: bool,
+}
+
+/// A copy of one of the fix's files, or another file with some of its code.
+pub(crate) struct Found {
+    pub file: usize,
+    pub path: BString,
+    pub reading: Arc<Reading>,
+    pub is_copy: bool,
+}
+
+/// One place in one copy.
+#[derive(Clone, Copy)]
+pub(crate) struct Spot<'a> {
+    pub found: &'a Found,
+    pub place: &'a Place,
+    pub sighting: &'a Sighting,
+}
+
+impl Spot<'_> {
+    pub fn is_proved(&self) -> bool {
+        self.found.reading.is_known || self.sighting.proved
+    }
+}
+
+impl Survey {
+    pub fn of(fix: Arc<PreparedFix>, tree: &dyn Tree, sources: &Sources) -> Self {
+        let unlisted = tree.paths().iter().filter(|path| path.ends_with(b"/") && !is_set_aside(path));
+        let unread = unlisted.map(|path| (path.clone(), Unread::Link)).collect();
+        let mut survey = Self { fix, copies: Vec::new(), unread, swept: false };
+        (0..survey.fix.files.len()).for_each(|file| survey.find_copies(file, tree, sources));
+        if survey.unread.is_empty() && survey.spots().all(|spot| spot.is_proved() || spot.sighting.flawed.is_none()) {
+            survey.find_moved(tree, sources, MAX_NEAR);
+        }
+        survey
+    }
+
+    /// Searches the whole tree for code that is not in its own file. Only a clearance needs that.
+    pub fn sweep(&mut self, tree: &dyn Tree, sources: &Sources) {
+        if self.unread.is_empty() && !std::mem::replace(&mut self.swept, true) {
+            self.find_moved(tree, sources, MAX_READ);
+        }
+    }
+
+    fn find_copies(&mut self, number: usize, tree: &dyn Tree, sources: &Sources) {
+        let fix = self.fix.clone();
+        let file = &fix.files[number];
+        let any_path = |test: &dyn Fn(&[u8]) -> bool| file.paths.iter().any(|own| test(own));
+        let (mut named, mut texts) = (Vec::new(), Vec::new());
+        for path in tree.paths() {
+            if any_path(&|own| own.strip_prefix(path.as_slice()).is_some_and(|rest| rest.starts_with(b"/"))) {
+                self.unread.push((path.clone(), Unread::Link));
+            } else if any_path(&|own| is_named_after(path, own) && (path == own || !is_set_aside(path))) {
+                // Upstream's own build output and vendored code ship too, and may be stale.
+                let stale = matches!(PathKind::of(path), PathKind::Generated | PathKind::Vendored);
+                let sibling = file.is_sibling(path);
+                let namesake = !sibling && any_path(&|own| file_name(path) == file_name(own));
+                named.extend((!sibling || stale).then_some((path, namesake)));
+            }
+        }
+        self.unread.extend(named.get(MAX_READ).map(|(path, _)| ((*path).clone(), Unread::TooMany)));
+        for &(path, namesake) in named.iter().take(MAX_READ) {
+            let own = namesake && any_path(&|own| is_own(path, own));
+            match tree.read(path) {
+                Ok(text) => {
+                    let likely = namesake && (named.len() <= MAX_PARSED_NAMESAKES || file.is_mentioned(&text));
+                    if own || likely || file.may_be_flawed(&text) {
+                        texts.push((path, own, namesake, sources.get(&file.paths[0], &text)));
+                    }
+                }
+                Err(cause) if cause == Unread::Awaited || !file.is_sibling(path) => {
+                    self.unread.push((path.clone(), cause))
+                }
+                Err(_) => {}
+            }
+        }
+        Source::parse_all(texts.iter().map(|text| &text.3));
+        for (path, own, namesake, source) in texts {
+            let reading = fix.read(number, &source);
+            let mut places = file.places.iter().zip(&reading.sightings);
+            let has_place =
+                places.any(|(place, seen)| place.name.is_some() && !place.flaws.is_empty() && seen.is_alike);
+            let is_copy = own || !file.is_sibling(path) && (reading.is_kin || namesake && has_place);
+            self.copies.push(Found { file: number, path: path.clone(), reading, is_copy });
+        }
+    }
+
+    fn find_moved(&mut self, tree: &dyn Tree, sources: &Sources, limit: usize) {
+        let fix = self.fix.clone();
+        for (number, file) in fix.files.iter().enumerate() {
+            let is_lost = |spot: Spot| {
+                spot.found.file == number && spot.place.name.is_some() && spot.sighting.lean == Lean::Missing
+            };
+            let has_copy = self.has_copy(number);
+            if file.fate == Fate::Deleted || has_copy && !self.spots().any(is_lost) {
+                continue;
+            }
+            let others = relatives(&file.paths[0], tree.paths());
+            self.unread.extend(others.get(limit).filter(|_| self.swept).map(|&path| (path.clone(), Unread::TooMany)));
+            for path in others.into_iter().take(limit) {
+                if self.copies.iter().any(|found| found.file == number && found.path == *path) {
+                    continue;
+                }
+                match tree.read(path) {
+                    Ok(text) if file.may_be_flawed(&text) || !self.swept && file.is_mentioned(&text) => {
+                        let reading = fix.read(number, &sources.get(&file.paths[0], &text));
+                        let is_copy = !has_copy && reading.is_kin && !file.is_sibling(path);
+                        self.copies.push(Found { file: number, path: path.clone(), reading, is_copy });
+                    }
+                    Err(cause) if self.swept || cause == Unread::Awaited => self.unread.push((path.clone(), cause)),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn has_copy(&self, file: usize) -> bool {
+        self.spots().any(|spot| spot.found.file == file)
+    }
+
+    /// Every place of every copy, and those places of other files that are flawed or that a copy has lost.
+    pub(crate) fn spots(&self) -> impl Iterator<Item = Spot<'_>> {
+        self.copies.iter().flat_map(move |found| {
+            let places = self.fix.files[found.file].places.iter().zip(&found.reading.sightings).enumerate();
+            places.filter(move |(at, _)| self.counts(found, *at)).map(move |(_, (place, sighting))| Spot {
+                found,
+                place,
+                sighting,
+            })
+        })
+    }
+
+    fn counts(&self, found: &Found, at: usize) -> bool {
+        let place = &self.fix.files[found.file].places[at];
+        let peers = || self.copies.iter().filter(|other| other.file == found.file);
+        let is_lost = |found: &Found| found.reading.sightings[at].lean == Lean::Missing && !found.reading.is_known;
+        let has_moved_to = |found: &Found| {
+            !found.is_copy && found.reading.sightings[at].proved && place.name.is_some() && place.shows_code()
+        };
+        if found.is_copy {
+            !is_lost(found) || !peers().any(has_moved_to)
+        } else if found.reading.sightings[at].flawed.is_some() {
+            !place.is_import
+        } else {
+            has_moved_to(found) && peers().any(|other| other.is_copy && is_lost(other))
+        }
+    }
+
+    /// The files of the fix that the tree has nothing of.
+    pub(crate) fn lacking(&self) -> impl Iterator<Item = usize> {
+        (0..self.fix.files.len()).filter(|&file| self.fix.files[file].fate != Fate::Deleted && !self.has_copy(file))
+    }
+
+    /// Whether all that was found is fixed, so that only lacking files can stand in the way of a proof.
+    pub fn is_fixed_so_far(&self) -> bool {
+        let only_imports = self.fix.files.iter().flat_map(|file| &file.places).all(|place| place.is_import);
+        let shows = |spot: Spot| {
+            let deleted = self.fix.files[spot.found.file].fate == Fate::Deleted;
+            spot.found.reading.is_known && !deleted
+                || spot.place.shows_code() && (only_imports || !spot.place.is_import)
+        };
+        self.was_all_read() && self.spots().all(|spot| spot.is_proved()) && self.spots().any(shows)
+    }
+
+    pub fn was_all_read(&self) -> bool {
+        self.unread.is_empty() && self.fix.gaps.is_empty()
+    }
+
+    /// The fourth proof, for `fixed`. A lacking file is skipped only after a sweep.
+    pub fn presence(&self) -> Result<Presence, Vec<Doubt>> {
+        let skipped = |file: usize| self.swept && self.fix.files[file].fate == Fate::Edited;
+        if self.is_fixed_so_far() && self.lacking().all(skipped) {
+            Ok(Presence::FixedState)
+        } else {
+            Err(self.doubts())
+        }
+    }
+
+    /// Whether nothing that was found is like the flawed code.
+    pub fn shows_no_flaw(&self) -> bool {
+        let is_flawed = |spot: Spot| {
+            !spot.is_proved()
+                && !spot.place.is_import
+                && (spot.sighting.flawed.is_some() || spot.sighting.lean == Lean::Flawed)
+        };
+        self.was_all_read() && !self.spots().any(is_flawed)
+    }
+
+    pub(crate) fn lacks_flaw(&self) -> bool {
+        self.swept && self.shows_no_flaw()
+    }
+
+    /// Whether a port's proof may stand for this fix: the port edits every place that is here and unproved.
+    pub fn is_covered_by(&self, port: &PreparedFix) -> bool {
+        let is_edited = |spot: &Spot| {
+            let own = &self.fix.files[spot.found.file];
+            let same_file = |path: &[u8]| file_name(path) == file_name(&own.paths[0]);
+            port.files.iter().any(|file| {
+                let mut names = file.places.iter().map(|place| &place.name);
+                (spot.place.name.is_some() || same_file(&file.paths[0])) && names.any(|name| *name == spot.place.name)
+            })
+        };
+        let mut open = self.spots().filter(|spot| !spot.is_proved() && !spot.place.is_import);
+        self.unread.is_empty()
+            && open
+                .all(|spot| spot.sighting.lean == Lean::Missing && spot.sighting.flawed.is_none() || is_edited(&spot))
+    }
+
+    /// The first copy that has no known state, and where upstream has that file.
+    pub fn first_unproved(&self) -> Option<(&BString, &[u8])> {
+        let spot = self.spots().find(|spot| !spot.is_proved())?;
+        Some((&spot.found.path, self.fix.files[spot.found.file].paths[0].as_bytes()))
+    }
+}

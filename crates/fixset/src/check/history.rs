@@ -1,0 +1,130 @@
+//! What the commit graph says of the checked tree. None of it is proof, since code is edited after a fix.
+
+use std::cell::LazyCell;
+
+use bstr::ByteSlice;
+use foldhash::HashSet;
+use patchsleuth_check::{Lineage, Survey, Tree};
+use patchsleuth_domain::{Evidence, Source, Status};
+use patchsleuth_index::{CommitSet, Ordinal};
+use patchsleuth_ranking::Release;
+
+use super::revision::Revision;
+use crate::{
+    Case,
+    fix::{Fix, Part},
+    prepare::Series,
+};
+
+/// How many later releases are compared with a copy, to find the one that it was taken from.
+const MAX_COMPARED: usize = 400;
+
+/// The checked commit and its ancestors. A folder has none.
+pub struct History(Option<CommitSet>);
+
+impl History {
+    pub fn of(case: &Case, commit: Option<Ordinal>) -> Self {
+        Self(commit.map(|commit| case.graph.ancestors([commit])))
+    }
+
+    pub fn holds(&self, commit: Ordinal) -> bool {
+        self.0.as_ref().is_some_and(|history| history.contains(commit))
+    }
+}
+
+pub struct Subject<'a> {
+    pub case: &'a Case<'a>,
+    pub fix: &'a Fix,
+    pub revision: &'a Revision,
+    pub history: &'a History,
+    pub tree: &'a dyn Tree,
+    pub series: &'a Series,
+    pub survey: &'a Survey,
+}
+
+impl Subject<'_> {
+    fn required(&self) -> impl Iterator<Item = &Part> {
+        self.fix.parts.iter().filter(|part| part.required)
+    }
+
+    fn held(&self, part: &Part) -> Option<Ordinal> {
+        part.sure_commits().find(|&commit| self.history.holds(commit) && self.revert_of(commit).is_none())
+    }
+
+    /// A port of the revert counts too, and so does a revert of the merge that brought the commit in.
+    fn revert_of(&self, commit: Ordinal) -> Option<Ordinal> {
+        let graph = self.case.graph;
+        let same = graph.twins(commit).chain([commit]).chain(graph.merged_by(commit));
+        let reverts = same.filter_map(|same| graph.reverted_by(same));
+        reverts.flat_map(|revert| graph.twins(revert).chain([revert])).find(|&r| r > commit && self.history.holds(r))
+    }
+
+    fn describe(&self, part: &Part) -> Evidence {
+        let (case, git) = (self.case, |code, text: String| Evidence::new(Source::Git, code, text));
+        let own = case.short(part.commit);
+        let mut inherited = part.sure_commits().filter(|&commit| self.history.holds(commit));
+        if let Some(commit) = self.held(part) {
+            let tie = part.ports.iter().find(|port| port.commit == commit).and_then(|port| port.matched_by.first());
+            let tie = tie.map(|tie| format!(", a port of {own} ({})", tie.as_str().replace('_', " ")));
+            git("holds_fix", format!("its history holds {}{}", case.short(commit), tie.unwrap_or_default()))
+        } else if let Some((commit, revert)) = inherited.find_map(|commit| Some((commit, self.revert_of(commit)?))) {
+            git("fix_reverted", format!("{} was reverted by {}", case.short(commit), case.short(revert)))
+        } else {
+            git("lacks_fix", format!("its history holds neither {own} nor a sure port of it"))
+        }
+    }
+
+    /// Among the releases that the advisory calls fixed, the one whose version of the file is most like the tree's.
+    fn nearest_fixed_release(&self) -> Option<&Release> {
+        let (case, (path, upstream_path)) = (self.case, self.survey.first_unproved()?);
+        let lines = |text: &[u8]| -> HashSet<Vec<u8>> { text.lines().map(|line| line.trim_ascii().to_vec()).collect() };
+        let own = LazyCell::new(|| lines(&self.tree.read(path).unwrap_or_default()));
+        let fixed =
+            case.releases.all().iter().filter(|own| !own.tag.contains('+') && case.stated(own) == Status::Fixed);
+        let mut seen = HashSet::default();
+        let distances = fixed.take(MAX_COMPARED).filter_map(|release| {
+            let tree = case.tree(release.commit);
+            seen.insert(tree.entry(upstream_path)?.id).then_some(())?;
+            Some((lines(&tree.text(upstream_path)?).symmetric_difference(&own).count(), release))
+        });
+        distances.min_by_key(|(distance, _)| *distance).map(|(_, release)| release)
+    }
+}
+
+impl Lineage for Subject<'_> {
+    fn holds_fix(&self) -> bool {
+        self.required().all(|part| self.held(part).is_some())
+    }
+
+    fn holds_loose_port(&self) -> bool {
+        self.required().flat_map(|part| &part.ports).any(|port| !port.sure && self.history.holds(port.commit))
+    }
+
+    fn evidence(&self) -> Vec<Evidence> {
+        self.required().filter(|_| self.history.0.is_some()).map(|part| self.describe(part)).collect()
+    }
+
+    fn predates_flaw(&self) -> Option<Evidence> {
+        self.case.unborn(self.fix, self.history, &self.case.tree(self.revision.commit?))
+    }
+
+    fn exposure(&self) -> Option<Evidence> {
+        let (case, primary) = (self.case, self.fix.primary().commit);
+        let before = case.lineage(primary).earlier.contains(self.revision.commit?)
+            && !self.fix.commits().any(|commit| self.history.holds(commit));
+        let origin = before.then(|| case.origin(primary))?.filter(|&origin| self.history.holds(origin))?;
+        let text = format!("it comes after {}, which wrote the flawed lines, and before the fix", case.short(origin));
+        Some(Evidence::new(Source::Git, "before_fix", text))
+    }
+
+    fn called_fixed(&self) -> Option<Vec<Evidence>> {
+        if let Some(release) = self.revision.release.as_ref().filter(|release| !release.tag.contains('+')) {
+            return (self.case.stated(release) == Status::Fixed).then(Vec::new);
+        }
+        let release = self.nearest_fixed_release()?;
+        let prepared = self.case.prepared(&Series { release: Some(release.commit), ..self.series.clone() });
+        let text = format!("its code there is that of {}, which the advisory calls fixed", release.tag);
+        let survey = Survey::of(prepared, self.tree, &self.case.memory.sources);
+        survey.presence().is_ok().then(|| vec![Evidence::new(Source::Advisory, "same_as_fixed_release", text)])
+    }
+}

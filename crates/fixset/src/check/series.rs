@@ -1,0 +1,74 @@
+//! The forms in which a fix is known: as made, as ported, and as each line first released it.
+
+use patchsleuth_domain::Role;
+use patchsleuth_index::Ordinal;
+use patchsleuth_ranking::Release;
+
+use super::history::History;
+use crate::{
+    Case,
+    fix::{Fix, Part},
+    prepare::Series,
+    release_lines::Holders,
+};
+
+const MAX_PORTS: usize = 8;
+const MAX_RELEASES: usize = 4;
+
+impl Case<'_> {
+    /// The original first, unless the checked commit has a port in its place.
+    pub(super) fn known_forms(&self, fix: &Fix, holders: &Holders, history: &History) -> Vec<Series> {
+        let primary = fix.primary();
+        let stands = |&port: &Ordinal| {
+            self.graph.reverted_by(port).is_none() && (self.is_maintained(port) || history.holds(port))
+        };
+        let mut leads: Vec<Ordinal> =
+            [primary.commit].into_iter().chain(primary.sure_commits().skip(1).filter(stands)).collect();
+        leads.sort_by_key(|&lead| !history.holds(lead));
+        let mut forms: Vec<Series> = Vec::new();
+        for lead in leads.into_iter().take(1 + MAX_PORTS) {
+            let mut releases = self.first_releases_with(fix, lead, holders);
+            releases.sort_by_key(|release| !history.holds(release.commit));
+            for release in releases.into_iter().take(MAX_RELEASES) {
+                let shipped = |part: &Part| part.sure_commits().any(|own| holders.holds(release.commit, own));
+                forms.push(Series { release: Some(release.commit), ..self.series(fix, lead, &shipped) });
+            }
+            let whole = self.series(fix, lead, &|_| true);
+            if forms.iter().all(|form| form.parts != whole.parts) {
+                forms.push(whole);
+            }
+        }
+        forms
+    }
+
+    /// Each wanted part as `lead`'s own line has it, or else as it was first made.
+    pub(super) fn series(&self, fix: &Fix, lead: Ordinal, wanted: &dyn Fn(&Part) -> bool) -> Series {
+        let on_line = |part: &Part| {
+            let mut own = part.sure_commits().filter(|&commit| self.lineage(lead).contains(commit));
+            if part.sure_commits().any(|own| own == lead) { lead } else { own.next().unwrap_or(part.commit) }
+        };
+        let parts = fix.parts_in_order().into_iter().filter(|part| wanted(part));
+        let parts = parts.filter(|part| part.role != Role::Reverted || part.commit == fix.primary().commit);
+        Series { lead, parts: parts.map(|part| (on_line(part), part.required)).collect(), release: None }
+    }
+
+    /// The lowest release with the fix, and the first on each line that had releases without it. A line that starts
+    /// later merely inherits the fix, and may have lost it.
+    fn first_releases_with(&self, fix: &Fix, lead: Ordinal, holders: &Holders) -> Vec<&Release> {
+        let has_fix = |release: &Release| {
+            let holds = |part: &Part| part.sure_commits().any(|own| holders.holds(release.commit, own));
+            holders.holds(release.commit, lead) && fix.parts.iter().filter(|part| part.required).all(holds)
+        };
+        let vouches = |release: &&Release| has_fix(release) && !release.tag.contains('+') && !self.is_listed(release);
+        let finals: Vec<&Release> = self.releases.all().iter().filter(|own| !own.version.is_prerelease()).collect();
+        let lowest = finals.iter().copied().find(vouches);
+        let early = self.releases.all().iter().find(vouches);
+        let mended = finals.windows(2).filter(|pair| pair[0].version.line() == pair[1].version.line());
+        let mended = mended.filter(|pair| !holders.holds_any(pair[0].commit) && vouches(&pair[1])).map(|pair| pair[1]);
+        let mut releases: Vec<&Release> = lowest.into_iter().collect();
+        for release in mended.chain(early) {
+            releases.extend((!releases.contains(&release)).then_some(release));
+        }
+        releases
+    }
+}

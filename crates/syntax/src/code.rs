@@ -1,0 +1,217 @@
+//! A file as a list of statements, without its comments and layout.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{
+    grammar::{language_of, parse},
+    reader,
+};
+
+#[derive(Debug, Default)]
+pub struct Code {
+    /// A hash of each token.
+    pub tokens: Vec<u64>,
+    pub statements: Vec<Statement>,
+    /// They follow one another, and together hold every statement.
+    pub items: Vec<Item>,
+    /// False where there is no grammar. Each line is then a statement, comments included.
+    pub parsed: bool,
+}
+
+/// A simple statement, the head of a block, or the end of one.
+#[derive(Debug, Clone)]
+pub struct Statement {
+    /// A hash of its tokens.
+    pub digest: u64,
+    /// A hash of the functions, conditions and preprocessor branches around it.
+    pub context: u64,
+    pub tokens: Range<usize>,
+    /// Counted from 0.
+    pub lines: Range<usize>,
+    /// The bytes of its longest word, by which a plain text search can rule a file out.
+    pub word: Range<usize>,
+    pub item: usize,
+}
+
+/// A function or a top-level item. A function that holds others is split around them.
+#[derive(Debug, Clone)]
+pub struct Item {
+    /// The qualified name of the function that it belongs to.
+    pub name: Option<String>,
+    pub kind: ItemKind,
+    pub statements: Range<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ItemKind {
+    /// The start of a function.
+    Function,
+    Import,
+    /// Top-level statements that run in order.
+    Script,
+    Other,
+}
+
+impl Code {
+    pub fn read(path: &[u8], text: &[u8]) -> Self {
+        let parsed = language_of(path, text).and_then(|language| Some((language, parse(language, text)?)));
+        parsed.map_or_else(|| by_lines(text), |(language, tree)| reader::read(language, &tree, text))
+    }
+
+    pub fn tokens_of(&self, statements: Range<usize>) -> &[u64] {
+        match &self.statements[statements] {
+            [] => &[],
+            all => &self.tokens[all[0].tokens.start..all[all.len() - 1].tokens.end],
+        }
+    }
+}
+
+/// One number for two, in order.
+pub fn mix(first: u64, second: u64) -> u64 {
+    let product = u128::from(first ^ 0x9e37_79b9_7f4a_7c15) * u128::from(second ^ 0xc2b2_ae3d_27d4_eb4f);
+    (product >> 64) as u64 ^ product as u64 ^ first.rotate_left(29)
+}
+
+/// Words, and each other mark by itself, as ranges of the text.
+pub(crate) fn words(text: &[u8], within: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let pieces = text[within.clone()].chunk_by(|a, b| in_word(*a) && in_word(*b));
+    let ranges = pieces.scan(within.start, |at, piece| Some(std::mem::replace(at, *at + piece.len())..*at));
+    ranges.filter(|range| !text[range.start].is_ascii_whitespace())
+}
+
+pub(crate) fn in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}
+
+/// Indentation stands in for structure: what is around a line is the less indented lines above it.
+fn by_lines(text: &[u8]) -> Code {
+    let (mut code, mut start) = (Code::default(), 0);
+    let mut around: Vec<(usize, u64)> = Vec::new();
+    for (number, whole) in text.lines_with_terminator().enumerate() {
+        let bytes = start..start + whole.len();
+        start = bytes.end;
+        let Some(indent) = whole.find_not_byteset(" \t\r\n") else { continue };
+        around.truncate(around.partition_point(|outer| outer.0 < indent));
+        let (digest, context) = (xxh3_64(whole.trim_ascii()), around.last().map_or(0, |outer| outer.1));
+        around.push((indent, mix(context, digest)));
+
+        let (at, first_token) = (code.statements.len(), code.tokens.len());
+        let after_gap = code.statements.last().is_none_or(|last| last.lines.end < number);
+        if code.items.is_empty() || after_gap && indent == 0 && opens_block(text, start) {
+            code.items.push(Item { name: None, kind: ItemKind::Script, statements: at..at });
+        }
+        code.tokens.extend(words(text, bytes.clone()).map(|word| xxh3_64(&text[word])));
+        let item = code.items.len() - 1;
+        code.items[item].statements.end = at + 1;
+        let word = words(text, bytes).max_by_key(Range::len).unwrap_or_default();
+        let (tokens, lines) = (first_token..code.tokens.len(), number..number + 1);
+        code.statements.push(Statement { digest, context, tokens, lines, word, item });
+    }
+    code
+}
+
+/// Whether the line that starts here is the inside of a block, or its brace.
+fn opens_block(text: &[u8], next_line: usize) -> bool {
+    matches!(text.get(next_line), Some(b' ' | b'\t' | b'{'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shape(path: &str, text: &str) -> Vec<(u64, u64)> {
+        let code = Code::read(path.as_bytes(), text.as_bytes());
+        code.statements.iter().map(|statement| (statement.digest, statement.context)).collect()
+    }
+
+    #[test]
+    fn only_what_the_program_does_counts() {
+        for (path, a, b, same) in [
+            (
+                "a.c",
+                "void f() { g(a, b); /* x\n y */ h(); } // z",
+                "void f()\r\n{\r\n\tg(a,\r\n\tb);\r\nh();\r\n}",
+                true,
+            ),
+            ("a.c", "char *s = \"http://a /* b\"; int g;", "char *s = \"http://a /* b\"; int h;", false),
+            ("a.c", "void f() { check(); }", "void f() { // \\\ncheck();\n}", false),
+            ("a.h", "#  define A(x) \\\n  (x + 1)\n", "#define A(x) (x+1)\n", true),
+            ("a.h", "#  define A 1\n", "#  define A 2\n", false),
+            ("a.js", "f('a');", "f(\"a\")", true),
+            ("a.js", "x = /a[/*]/; f(); y = /b*/", "x = /a[/*]/; g(); y = /b*/", false),
+            ("a.js", "f('a b')", "f('a  b')", false),
+            ("a.js", "function f() { return g() }", "function f() { return\n g() }", false),
+            ("a.py", "def f():\n  '''It's\n  so.'''\n  g()  # x", "def f():\n    g()", true),
+            ("a.py", "if a:\n  f()\n  g()", "if a:\n  f()\ng()", false),
+            ("a.py", "x = '''\n# a\n'''\nf()", "x = '''\n# b\n'''\nf()", false),
+            ("a.rb", "x = <<S\n #{a}\nS\n", "x = <<S\n #{b}\nS\n", false),
+            ("a.rb", "a\n=begin\nb\n=end\n", "a\n", true),
+            ("a.php", "<p><?php f(); // a ?><b>", "<p><?php f(); // a ?><i>", false),
+            ("a.lua", "check()\n", "\ncheck()  \r\n", true),
+            ("a.lua", "check()\n", "check() -- why\n", false),
+        ] {
+            assert_eq!(shape(path, a) == shape(path, b), same, "{a}");
+        }
+    }
+
+    #[test]
+    fn a_statement_knows_what_is_around_it() {
+        for (path, plain, wrapped) in [
+            ("a.c", "void f() { a(); check(); }", "void f() { if (x) { a(); check(); } }"),
+            ("a.c", "void f() { if (x) {} else { check(); } }", "void f() { if (y) {} else { check(); } }"),
+            ("a.c", "void f() { if (x) a(); else { check(); } }", "void f() { if (y) a(); else { check(); } }"),
+            ("a.c", "void f() { check(); }", "#  if 0\n\nvoid f() { check(); }\n#  endif\n"),
+            ("a.c", "#if A\nvoid f() { check(); }\n#endif\n", "#if A\n#else\nvoid f() { check(); }\n#endif\n"),
+            ("a.c", "void f() { check(); }", "void g() { check(); }"),
+            ("a.go", "func f() { if a, ok := g(); ok { check() } }", "func f() { if a, ok := h(); ok { check() } }"),
+            ("A.java", "class A { void f() { check(); } }", "class A { void f() { try { check(); } catch (E e) {} } }"),
+            ("a.js", "if (g({ a: 1 })) { check() }", "if (g({ a: 0 })) { check() }"),
+            ("a.py", "if a:\n  check()\n", "if a:\n  pass\nelse:\n  check()\n"),
+            ("a.rb", "begin\n  check()\nend\n", "begin\n  check()\nend if false\n"),
+            ("a.rs", "fn f() { { check(); } }", "fn f() { #[cfg(test)] { check(); } }"),
+            ("a.php", "<?php if ($a): check(); endif;", "<?php if ($b): check(); endif;"),
+            ("a.lua", "if a then\n  check()\nend\n", "if b then\n  check()\nend\n"),
+        ] {
+            let [plain_context, wrapped_context] = [plain, wrapped].map(|text| {
+                let code = Code::read(path.as_bytes(), text.as_bytes());
+                code.statements.iter().find(|statement| &text[statement.word.clone()] == "check").unwrap().context
+            });
+            assert_ne!(plain_context, wrapped_context, "{wrapped}");
+        }
+    }
+
+    #[test]
+    fn functions_and_imports_are_items_of_their_own() {
+        for (path, text, expected) in [
+            (
+                "a.py",
+                "import a\nb()\nc()\nclass A:\n  @x\n  def f(s):\n    pass\n",
+                "Import, Script, Other, A.f, Other",
+            ),
+            ("a.c", "#include <a.h>\nint x;\nstatic int\nf(void)\n{\n  g();\n}\nint y;\n", "Import, Other, f, Other"),
+            ("a.js", "function f() {\n a()\n function g() {}\n b()\n}\n", "f, f.g, f"),
+        ] {
+            let code = Code::read(path.as_bytes(), text.as_bytes());
+            let names = code.items.iter().map(|item| item.name.clone().unwrap_or_else(|| format!("{:?}", item.kind)));
+            assert_eq!(names.collect::<Vec<_>>().join(", "), expected);
+        }
+    }
+
+    #[test]
+    fn damaged_text_is_covered_by_its_items() {
+        let mut random = fastrand::Rng::with_seed(14);
+        let pieces =
+            ["{", "}", "(", ")", ";", "\n", "\n  ", "#if A\n", "#else\n", "#endif\n", "def f():", "f", "\"", "end "];
+        for path in ["a.c", "a.cc", "a.py", "a.rb", "a.js", "a.go", "a.php", "a.rs", "A.java", "a.lua"].repeat(60) {
+            let text: String = (0..random.usize(..30)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let code = Code::read(path.as_bytes(), text.as_bytes());
+            let owners = code.items.iter().enumerate().flat_map(|(at, item)| item.statements.clone().map(move |_| at));
+            assert!(owners.eq(code.statements.iter().map(|statement| statement.item)), "{path}: {text}");
+            assert!(code.items.iter().all(|item| !item.statements.is_empty()), "{path}: {text}");
+            assert_eq!(code.tokens_of(0..code.statements.len()), code.tokens);
+        }
+    }
+}

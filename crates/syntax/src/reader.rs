@@ -1,0 +1,277 @@
+//! Walks a syntax tree and hands its tokens and blocks to the writer.
+//!
+//! Macros often keep C from parsing cleanly. So there, and wherever a parse fails, the tokens still come from the
+//! parser, and braces and semicolons give the structure.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use patchsleuth_domain::Language;
+use tree_sitter::{Node, Tree};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{
+    code::{Code, ItemKind, in_word, mix, words},
+    naming::{Definition, definition, separator},
+    nodes,
+    writer::{Block, Writer},
+};
+
+/// Deeper nodes are taken as text, comments included.
+const MAX_DEPTH: usize = 400;
+
+/// A node that the walk is inside of.
+#[derive(Default)]
+struct Visit {
+    /// Whether each of its named children starts a statement.
+    lists: bool,
+    failed: bool,
+    /// How many blocks were open before it opened its own.
+    outer_blocks: Option<usize>,
+    /// If it is a definition, the one that it is part of: a `struct` may be a function's return type.
+    defines: Option<Option<u64>>,
+}
+
+struct Reader<'a> {
+    language: Language,
+    text: &'a [u8],
+    writer: Writer,
+    visits: Vec<Visit>,
+    /// The qualified name of each definition around the cursor, and whether it is a function.
+    definitions: Vec<(String, bool)>,
+    /// How far the text has been read, and the line there.
+    read: usize,
+    line: usize,
+    /// The name of the preprocessor directive that is being read, and where it ends.
+    directive: Option<(&'a [u8], usize)>,
+    /// Whether a `;` or `}` has just ended a statement, unless the next token goes on with it.
+    ended: bool,
+    /// Rust's attributes are siblings of what they apply to.
+    after_attribute: bool,
+    in_namespace_head: bool,
+}
+
+pub fn read(language: Language, tree: &Tree, text: &[u8]) -> Code {
+    let mut reader = Reader {
+        language,
+        text,
+        writer: Writer::new(),
+        visits: Vec::new(),
+        definitions: Vec::new(),
+        read: 0,
+        line: 0,
+        directive: None,
+        ended: false,
+        after_attribute: false,
+        in_namespace_head: false,
+    };
+    let mut cursor = tree.walk();
+    loop {
+        if reader.enter(cursor.node()) {
+            if cursor.goto_first_child() {
+                continue;
+            }
+            reader.leave();
+        }
+        while !cursor.goto_next_sibling() {
+            if !cursor.goto_parent() {
+                reader.read_up_to(text.len());
+                return reader.writer.code;
+            }
+            reader.leave();
+        }
+    }
+}
+
+impl Reader<'_> {
+    fn is_c(&self) -> bool {
+        matches!(self.language, Language::C | Language::Cpp)
+    }
+
+    /// Whether the walk goes on into the node.
+    fn enter(&mut self, node: Node) -> bool {
+        let (kind, bytes, named) = (node.kind(), node.byte_range(), node.is_named());
+        self.read_up_to(bytes.start);
+        if bytes.is_empty() || named && nodes::is_comment(node, kind, self.language, self.text) {
+            self.pass(bytes.end);
+            return false;
+        }
+        if named && self.visits.last().is_some_and(|parent| parent.lists) && self.directive.is_none() {
+            if !self.after_attribute {
+                self.start_statement(nodes::item_kind(kind, self.language));
+            }
+            self.after_attribute = kind == "attribute_item";
+        }
+        if node.child_count() == 0 || named && nodes::is_literal(kind) || self.visits.len() >= MAX_DEPTH {
+            self.leaf(kind, bytes);
+            return false;
+        }
+        let mut visit = Visit { failed: node.is_error(), defines: self.define(node), ..Visit::default() };
+        if let Some(condition) = nodes::trailing_condition(node, kind) {
+            self.writer.extend_head(mix(node.kind_id().into(), xxh3_64(&self.text[condition.byte_range()])));
+        }
+        if self.is_c() {
+            visit.lists = matches!(kind, "initializer_list" | "enumerator_list");
+        } else if nodes::is_block(node, kind) {
+            (visit.lists, visit.outer_blocks) = (true, Some(self.writer.blocks.len()));
+            let groups =
+                matches!(kind, "import_spec_list" | "var_spec_list" | "const_declaration" | "declaration_list");
+            self.open_block(node.kind_id().into(), groups, false);
+        } else {
+            visit.lists = self.visits.is_empty() && !visit.failed;
+        }
+        self.visits.push(visit);
+        true
+    }
+
+    fn leave(&mut self) {
+        let Some(visit) = self.visits.pop() else { return };
+        if let Some(depth) = visit.outer_blocks {
+            self.writer.close_blocks(depth, self.line);
+        }
+        if let Some(outer) = visit.defines {
+            self.writer.block().defines = outer;
+            if let Some((_, true)) = self.definitions.pop() {
+                self.writer.end_function(function_among(&self.definitions));
+            }
+        }
+    }
+
+    fn define(&mut self, node: Node) -> Option<Option<u64>> {
+        let defined = definition(node, self.language, self.text)?;
+        let (Definition::Function(own) | Definition::Scope(own)) = &defined;
+        let outer = self.definitions.last().filter(|_| self.language != Language::C);
+        let name = outer.map_or(own.clone(), |(outer, _)| [outer, separator(self.language), own].concat());
+        let is_function = matches!(defined, Definition::Function(_));
+        if self.is_c() && self.directive.is_none() && std::mem::take(&mut self.ended) {
+            self.start_statement(ItemKind::Other);
+        }
+        let before = self.writer.block().defines.replace(xxh3_64(own.as_bytes()));
+        if is_function {
+            self.writer.start_function(name.clone());
+        }
+        self.definitions.push((name, is_function));
+        Some(before)
+    }
+
+    fn start_statement(&mut self, kind: ItemKind) {
+        (self.ended, self.in_namespace_head) = (false, false);
+        self.writer.start_statement(kind, function_among(&self.definitions));
+    }
+
+    fn open_block(&mut self, kind: u64, groups_items: bool, by_brace: bool) {
+        let outer = self.writer.block();
+        let holds_items = outer.holds_items && (groups_items || outer.defines.is_some());
+        self.writer.open_block(kind, Block { holds_items, by_brace, ..Block::default() });
+    }
+
+    fn leaf(&mut self, kind: &str, bytes: Range<usize>) {
+        let delimits = matches!(kind, "{" | "}") && self.visits.last().is_some_and(|v| v.outer_blocks.is_some());
+        let optional =
+            kind == ";" && matches!(self.language, Language::JavaScript | Language::TypeScript | Language::Tsx);
+        if kind == "preproc_arg" || kind == "text" && self.language == Language::Php {
+            return self.read_up_to(bytes.end);
+        }
+        if !delimits && !optional && !matches!(self.text[bytes.clone()].trim_ascii(), b"" | b"\\") {
+            self.token(bytes.clone());
+        }
+        self.pass(bytes.end);
+    }
+
+    /// Reads text that the tree has no tokens for.
+    fn read_up_to(&mut self, end: usize) {
+        let text = self.text;
+        for word in words(text, self.read.min(end)..end) {
+            let line = self.line;
+            self.pass(word.start);
+            // Each line of a page is a statement.
+            self.writer.open &= self.line == line || self.language != Language::Php;
+            if !matches!(text[word.start..], [b'\\', b'\r' | b'\n', ..]) {
+                self.token(word);
+            }
+        }
+        self.pass(end);
+    }
+
+    fn pass(&mut self, end: usize) {
+        if end > self.read {
+            self.line += self.text[self.read..end].iter().filter(|byte| **byte == b'\n').count();
+            self.read = end;
+        }
+        if let Some((name, _)) = self.directive.take_if(|(_, last)| *last <= end) {
+            self.writer.directive(name);
+        }
+    }
+
+    fn token(&mut self, bytes: Range<usize>) {
+        let text = self.text;
+        let spelling = &text[bytes.clone()];
+        let lines = self.line..self.line + 1 + spelling.trim_ascii_end().iter().filter(|byte| **byte == b'\n').count();
+        let word = if spelling.iter().all(|byte| in_word(*byte)) { bytes.clone() } else { 0..0 };
+        let mut token = self.hash(spelling);
+        if self.is_c() && self.directive.is_none() && spelling.starts_with(b"#") {
+            token = self.start_directive(bytes.start);
+        }
+        if self.directive.is_some() {
+            return self.writer.token(token, lines, word);
+        }
+        let by_marks = self.is_c() || self.visits.last().is_some_and(|parent| parent.failed);
+        if self.ended && !matches!(spelling, b"else" | b"catch" | b"finally" | b";" | b"," | b")") {
+            self.start_statement(ItemKind::Other);
+        }
+        self.ended = false;
+        self.in_namespace_head |= matches!(spelling, b"namespace" | b"extern");
+        let block = self.writer.block();
+        match spelling {
+            b"{" if by_marks => {
+                self.writer.token(token, lines, word);
+                let groups = std::mem::take(&mut self.in_namespace_head);
+                return self.open_block(0, groups, true);
+            }
+            b"}" if by_marks && block.by_brace => {
+                self.ended = true;
+                return self.writer.close_blocks(self.writer.blocks.len() - 1, self.line);
+            }
+            b"(" => block.parentheses += 1,
+            b")" => block.parentheses = block.parentheses.saturating_sub(1),
+            b";" => self.ended = by_marks && block.parentheses == 0,
+            _ => {}
+        }
+        self.writer.token(token, lines, word);
+        self.writer.extend_head(token);
+    }
+
+    /// Returns the directive's first token, which is the same however it is indented.
+    fn start_directive(&mut self, start: usize) -> u64 {
+        let text = self.text;
+        let name = words(text, start + 1..text.len()).next().map_or(&[][..], |name| &text[name]);
+        let mut length = 0;
+        for line in text[start..].lines_with_terminator() {
+            length += line.len();
+            if !line.trim_ascii_end().ends_with(b"\\") {
+                break;
+            }
+        }
+        if self.ended || self.writer.block().head == 0 {
+            // An `else` may still follow, and needs the head of its `if`.
+            let (ended, head) = (self.ended, self.writer.block().head);
+            self.start_statement(if name == b"include" { ItemKind::Import } else { ItemKind::Other });
+            (self.ended, self.writer.block().head) = (ended || head == 0, head);
+        }
+        (self.writer.open, self.directive) = (false, Some((name, start + length)));
+        mix(b'#'.into(), xxh3_64(name))
+    }
+
+    fn hash(&self, spelling: &[u8]) -> u64 {
+        let any_quotes =
+            matches!(self.language, Language::Python | Language::JavaScript | Language::TypeScript | Language::Tsx);
+        match spelling {
+            [b'\'', inside @ .., b'\''] | [b'"', inside @ .., b'"'] if any_quotes => mix(b'"'.into(), xxh3_64(inside)),
+            _ => xxh3_64(spelling),
+        }
+    }
+}
+
+fn function_among(definitions: &[(String, bool)]) -> Option<&str> {
+    definitions.iter().rfind(|(_, is_function)| *is_function).map(|(name, _)| name.as_str())
+}
