@@ -145,5 +145,5 @@ class Network(unittest.TestCase):
         self.assertEqual(self.proxy.asked, [])
         [row] = json.loads(self.must(*scan))["rows"]
         self.assertEqual([row["status"], row["commit"]], ["affected", self.fix])
-        query = {"package": {"ecosystem": "PyPI", "name": "shelf"}, "version": "1.1.0"}
-        self.assertEqual(self.site.posted, {"queries": [query]})
+        queries = [{"package": {"ecosystem": "PyPI", "name": "shelf"}, "version": v} for v in ["1.1.0", "1.1.0.dev0"]]
+        self.assertEqual(self.site.posted, {"queries": queries})

@@ -55,6 +55,7 @@ fn text(understood: &Understood) -> Page {
     page.labelled("aliases", joined(&advisory.aliases));
     page.labelled("published", advisory.published.map(|day| day.to_string()));
     page.labelled("reserved", advisory.reserved.map(|day| day.to_string()));
+    page.labelled("severity", advisory.rating.map(|rating| rating.to_string()));
     page.labelled("weakness", joined(&Vec::from_iter(advisory.cwes.iter().map(|cwe| format!("CWE-{cwe}")))));
     let mut affected = Vec::new();
     for entry in &advisory.affected {

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use patchsleuth_sources::database::{self, Database, Imported, Summary};
+use patchsleuth_sources::database::{self, Coverage, Database, Imported, Summary};
 
 use crate::{
     failure::Failure,
     settings::Settings,
-    view::{Format, Page},
+    view::{Format, Page, note},
 };
 
 /// The text lists this many skipped files, and the JSON all of them.
@@ -29,6 +29,9 @@ enum Action {
         /// Each file may be in any format of advisory
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
+        /// These have every advisory of the ecosystem, so a package without one is clean; may be repeated
+        #[arg(long, value_name = "ECOSYSTEM", value_delimiter = ',')]
+        covers: Vec<String>,
     },
     /// Download OSV's export, or what has changed in it
     Update {
@@ -49,15 +52,22 @@ impl Db {
         }
         let home = settings.home()?;
         let imported = match self.action {
-            Action::Import { paths } => database::import(&home, &paths)?,
+            Action::Import { paths, covers } => database::import(&home, &paths, &covers)?,
             Action::Update { ecosystems } => database::update(settings.sources()?, &ecosystems).await?,
             Action::Status => {
                 let summary = Database::open(&home)?.map(|database| database.summary().clone());
-                return self.format.print(&summary.unwrap_or_default(), holdings);
+                let summary = summary.unwrap_or_default();
+                warn(&summary);
+                return self.format.print(&summary, holdings);
             }
         };
+        warn(&imported.database);
         self.format.print(&imported, outcome)
     }
+}
+
+fn warn(summary: &Summary) {
+    summary.warnings().iter().for_each(|warning| note(format!("warning: {} [{}]", warning.message, warning.code)));
 }
 
 fn holdings(summary: &Summary) -> Page {
@@ -67,8 +77,15 @@ fn holdings(summary: &Summary) -> Page {
         return page;
     };
     page.line(format!("The database has {} records, as of {written:.0}.", summary.records));
-    let rows = summary.ecosystems.iter().map(|(name, count)| [name.clone(), count.to_string()]);
-    page.table("  ", ["ECOSYSTEM", "RECORDS"], rows);
+    let covered = |name| match summary.covered.get(name) {
+        None => "no: a package without a record is not checked; see --covers",
+        Some(Coverage::Assumed) => "assumed, from version 1",
+        Some(Coverage::Declared) => "by --covers",
+        Some(Coverage::Archive) => "by OSV's archive",
+        Some(Coverage::Export) => "by db update",
+    };
+    let rows = summary.ecosystems.iter().map(|(name, count)| [name.clone(), count.to_string(), covered(name).into()]);
+    page.table("  ", ["ECOSYSTEM", "RECORDS", "COVERED"], rows);
     page
 }
 
@@ -76,5 +93,8 @@ fn outcome(imported: &Imported) -> Page {
     let mut page = holdings(&imported.database);
     page.line(format!("Added or replaced: {}. Skipped: {}.", imported.imported, imported.skipped.len()));
     page.labelled("skipped", imported.skipped.iter().take(SHOWN));
+    if imported.skipped.len() > SHOWN {
+        page.line("--format json lists all that were skipped.");
+    }
     page
 }

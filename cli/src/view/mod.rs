@@ -10,7 +10,7 @@ pub mod repair;
 pub mod scores;
 pub mod suspects;
 
-use std::io::{ErrorKind, Write};
+use std::io::{BufWriter, ErrorKind, Write};
 
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -36,14 +36,19 @@ impl Format {
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<(), Failure> {
-    let json = serde_json::to_string_pretty(value).map_err(|error| Failure::Fault(error.to_string()))?;
-    write((json + "\n").as_bytes())
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    let printed = serde_json::to_writer_pretty(&mut out, value).map_err(std::io::Error::from);
+    outcome(printed.and_then(|()| out.write_all(b"\n")).and_then(|()| out.flush()))
 }
 
-/// Writes a result. A reader that has had enough, such as `head`, is no failure.
 pub fn write(bytes: &[u8]) -> Result<(), Failure> {
     let mut out = std::io::stdout().lock();
-    match out.write_all(bytes).and_then(|()| out.flush()) {
+    outcome(out.write_all(bytes).and_then(|()| out.flush()))
+}
+
+/// A reader that has had enough, such as `head`, is no failure.
+fn outcome(written: std::io::Result<()>) -> Result<(), Failure> {
+    match written {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::Fault(format!("cannot write the result: {error}")))
         }

@@ -20,7 +20,7 @@ pub fn record(id: &str, package: &str, fix: Option<CommitId>) -> Value {
 pub fn prepared(project: &Project, fix: CommitId) -> User {
     let user = User::of(project);
     user.write("record.json", record(ID, "shelf", Some(fix)).to_string());
-    assert_eq!(user.json(&["db", "import", "record.json"])["imported"], 1);
+    assert_eq!(user.json(&["db", "import", "record.json", "--covers", "PyPI"])["imported"], 1);
     user.write("home/repositories.toml", "[packages]\n\"pkg:pypi/shelf\" = \"../repo\"\n");
     user
 }

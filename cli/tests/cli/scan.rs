@@ -36,7 +36,7 @@ fn every_component_has_a_row_in_every_format() {
     user.write("sbom.json", sbom(&PURLS));
     let plan = user.json(&["scan", "sbom.json", "--dry-run"]);
     assert_eq!(column(&plan["components"], "purl"), PURLS.join(" "));
-    assert_eq!(column(&plan["steps"], "action"), "check pass skip skip");
+    assert_eq!(column(&plan["steps"], "action"), "check check skip skip");
     assert!(!user.home.join("scans").exists());
 
     let rows = &user.json(&["scan", "sbom.json"])["rows"];
@@ -97,6 +97,42 @@ fn an_ignored_finding_has_a_row_and_trips_no_gate() {
     let vex: Value = serde_json::from_str(&user.text(&["scan", "grype.json", "--format", "cyclonedx"])).unwrap();
     assert_eq!(vex["vulnerabilities"], json!([]));
     assert_eq!(vex["metadata"]["properties"][0]["value"], format!("{}: {ID}: {message}", PURLS[0]));
+}
+
+#[test]
+fn the_text_shows_what_to_act_on_and_a_gate_heeds_severity_and_decisions() {
+    let (project, fix) = Project::with_fix();
+    let user = prepared(&project, fix);
+    let mut rated = record(ID, "shelf", Some(fix));
+    rated["database_specific"] = json!({"severity": "MODERATE"});
+    user.write("record.json", rated.to_string());
+    user.text(&["db", "import", "record.json"]);
+    user.write("purls.txt", "pkg:pypi/clean@1\npkg:pypi/shelf@1.1.0\n");
+    let text = user.text(&["scan", "purls.txt"]);
+    assert!(text.contains("Keep page paths") && text.contains("shelf 1.1.0 to 1.2.0 closes 1"), "{text}");
+    assert!(!text.contains("clean") && user.text(&["scan", "purls.txt", "--all"]).contains("clean 1"));
+    assert_eq!(column(&user.json(&["scan", "purls.txt"])["rows"], "severity"), "medium -");
+
+    let statement = json!({"vulnerability": "CVE-2031-1001", "products": ["pkg:pypi/shelf@1.1.0"], "status": "fixed"});
+    // Larger than one part of an upload.
+    user.write("vex.json", json!({"statements": [statement], "padding": " ".repeat(1 << 20)}).to_string());
+    for (options, code) in
+        [(["--min-severity", "medium"], 1), (["--min-severity", "high"], 0), (["--vex", "vex.json"], 0)]
+    {
+        let mut scan = user.command(&["scan", "purls.txt", "--fail-on", "not_checked"]);
+        assert_eq!(scan.args(options).output().unwrap().status.code(), Some(code), "{options:?}");
+    }
+    assert!(user.refusal(&["scan", "purls.txt", "--vex", "record.json"]).contains("not OpenVEX or CycloneDX"));
+}
+
+#[test]
+fn a_version_that_is_wrongly_called_fixed_gets_a_row() {
+    let (project, fix) = Project::with_fix();
+    let user = prepared(&project, fix);
+    user.write("record.json", record(ID, "shelf", Some(fix)).to_string().replace("\"1.2.0\"", "\"1.1.0\""));
+    user.text(&["db", "import", "record.json"]);
+    user.write("sbom.json", sbom(&["pkg:pypi/shelf@1.1.0"]));
+    assert_eq!(column(&user.json(&["scan", "sbom.json"])["rows"], "status"), "affected");
 }
 
 /// Adds a component whose repository is at the returned listener, so that its row waits until the test answers.
@@ -227,7 +263,7 @@ fn a_guessed_repository_clears_nothing() {
         record
     });
     user.write("records.json", json!(records).to_string());
-    user.text(&["db", "import", "records.json"]);
+    user.text(&["db", "import", "records.json", "--covers", "PyPI"]);
     user.write("home/repositories.toml", "[repositories]\n\"https://git.invalid/shelf\" = \"../repo\"\n");
     user.write("sbom.json", sbom(&["pkg:pypi/shelf@1.2.0", "pkg:pypi/shelf-bindings@1.2.0"]));
     let rows = &user.json(&["scan", "sbom.json"])["rows"];

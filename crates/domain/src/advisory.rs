@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Day, Invalid, Scheme, Version};
+use crate::{Day, Invalid, ListedVersions, Rating, Scheme};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -18,6 +18,8 @@ pub struct Advisory {
     pub withdrawn: bool,
     /// Weakness classes, by CWE number.
     pub cwes: Vec<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rating: Option<Rating>,
     pub affected: Vec<Affected>,
     pub references: Vec<Reference>,
     /// What comes before the version in the package's tags. It is learnt with the repository, not from the record.
@@ -34,7 +36,7 @@ pub struct Affected {
     pub package: Option<Package>,
     pub ranges: Vec<Range>,
     /// Versions that are listed one by one as affected.
-    pub versions: Vec<String>,
+    pub versions: ListedVersions,
     /// Functions that the record lists as affected.
     pub functions: Vec<String>,
 }
@@ -89,6 +91,12 @@ impl Advisory {
     /// The id, then the aliases.
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         self.id.iter().chain(&self.aliases).map(String::as_str)
+    }
+
+    /// The distinct CVEs among its ids, in order. A record with several may describe several flaws.
+    pub fn cves(&self) -> Vec<&str> {
+        let cves: std::collections::BTreeSet<&str> = self.ids().filter(|id| id.starts_with("CVE-")).collect();
+        Vec::from_iter(cves)
     }
 
     /// The summary and the details, without saying the summary twice.
@@ -162,84 +170,5 @@ impl Advisory {
 impl Affected {
     pub fn is_for(&self, package: Option<&str>) -> bool {
         self.package.as_ref().zip(package).is_some_and(|(own, wanted)| own.name.eq_ignore_ascii_case(wanted))
-    }
-
-    /// Whether the record calls this version affected, by OSV's rules. `None` when it gives no way to tell.
-    pub fn includes(&self, version: &str) -> Option<bool> {
-        let ecosystem = self.package.as_ref().map_or(Scheme::Generic, |p| Scheme::of_ecosystem(&p.ecosystem));
-        let parsed = Version::parse(version, ecosystem);
-        let same =
-            |listed: &String| listed == version || (parsed.is_some() && Version::parse(listed, ecosystem) == parsed);
-        if self.versions.iter().any(same) {
-            return Some(true);
-        }
-        let answers: Vec<Option<bool>> = (self.ranges.iter())
-            .filter(|range| range.kind != RangeKind::Git)
-            .map(|range| {
-                range.includes(version, if range.kind == RangeKind::Semver { Scheme::SemVer } else { ecosystem })
-            })
-            .collect();
-        if answers.contains(&Some(true)) {
-            return Some(true);
-        }
-        let told = !answers.is_empty() || !self.versions.is_empty();
-        (told && !answers.contains(&None)).then_some(false)
-    }
-}
-
-impl Range {
-    fn includes(&self, version: &str, scheme: Scheme) -> Option<bool> {
-        let version = Version::parse(version, scheme)?;
-        let mut bounds = Vec::new();
-        let mut limits = Vec::new();
-        for event in &self.events {
-            match (event.kind, event.value.as_str()) {
-                (EventKind::Introduced, "0") => bounds.push((None, event.kind)),
-                (EventKind::Limit, "*") => {}
-                (EventKind::Limit, value) => limits.push(Version::parse(value, scheme)?),
-                (kind, value) => bounds.push((Some(Version::parse(value, scheme)?), kind)),
-            }
-        }
-        if !bounds.iter().any(|(_, kind)| *kind == EventKind::Introduced) {
-            return None;
-        }
-        if !limits.is_empty() && limits.iter().all(|limit| version >= *limit) {
-            return Some(false);
-        }
-        // Where one span ends and the next starts at the same version, the start must win.
-        bounds.sort_by_key(|(bound, kind)| (bound.clone(), *kind != EventKind::Fixed, *kind));
-        let version = Some(version);
-        Some(bounds.iter().fold(false, |inside, (bound, kind)| match kind {
-            EventKind::Introduced => inside || version >= *bound,
-            EventKind::Fixed => inside && version < *bound,
-            _ => inside && version <= *bound,
-        }))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{EventKind::*, *};
-
-    fn affected(events: &[(EventKind, &str)]) -> Affected {
-        let events = events.iter().map(|&(kind, value)| Event { kind, value: value.into() }).collect();
-        Affected { ranges: vec![Range { kind: RangeKind::Ecosystem, repo: None, events }], ..Affected::default() }
-    }
-
-    #[test]
-    fn ranges_follow_the_osv_rules() {
-        let record = affected(&[(Introduced, "2.0"), (LastAffected, "2.4"), (Introduced, "0"), (Fixed, "1.10")]);
-        for (version, inside) in [("0.0.0-rc1", true), ("1.9", true), ("1.10", false), ("2.4", true), ("2.4.1", false)]
-        {
-            assert_eq!(record.includes(version), Some(inside), "{version}");
-        }
-        assert_eq!(affected(&[(Introduced, "0"), (Introduced, "2"), (Fixed, "2")]).includes("2"), Some(true));
-    }
-
-    #[test]
-    fn an_unreadable_range_never_clears_a_version() {
-        assert_eq!(affected(&[(Introduced, "0"), (Fixed, "forthcoming")]).includes("9.0"), None);
-        assert_eq!(affected(&[(Fixed, "1.0")]).includes("0.9"), None);
-        assert_eq!(Affected::default().includes("1.0"), None);
     }
 }

@@ -4,6 +4,7 @@
 mod named;
 
 mod advisory;
+mod affected;
 mod check;
 mod clearance;
 mod commit;
@@ -14,6 +15,7 @@ pub mod interrupt;
 mod investigation;
 mod language;
 pub mod mention;
+mod order;
 mod patch;
 mod path_kind;
 pub mod prose;
@@ -21,12 +23,14 @@ mod reorder;
 mod repair;
 mod repository;
 mod scan;
+mod severity;
 mod suspects;
 pub mod tag;
 mod text;
 mod version;
 
 pub use advisory::{Advisory, Affected, Event, EventKind, Package, Range, RangeKind, Reference};
+pub use affected::ListedVersions;
 pub use check::{
     Basis, Check, CheckOutcome, CopyState, Difference, FileCopy, Folder, Location, Sought, Status, Target,
 };
@@ -43,15 +47,17 @@ pub use investigation::{
     Probe, ProbeFile, RowKind, RowOutcome, RowRun, VulnerabilityModel,
 };
 pub use language::Language;
+pub use order::{Order, Rank, is_commit_hash, is_version_range, without_gem_platform};
 pub use patch::{CommitView, FileChange, FilePatch, Hunk, Line, LineKind};
 pub use path_kind::PathKind;
 pub use repair::{
     Adaptation, PortState, PortedCommit, PortedFile, RejectedHunk, Repair, RepairStatus, TestRun, TestStage,
 };
 pub use repository::{RemoteUrl, RepoId, RepoSource, Snapshot};
-pub use scan::{Outcome, ScanRow};
+pub use scan::{Gate, Outcome, ScanRow};
+pub use severity::{Rating, Severity};
 pub use suspects::{PastIssue, SuspectFile, SuspectFunction, Suspects};
-pub use text::{printable, shorten};
+pub use text::{decode_text, printable, shorten};
 pub use version::{Scheme, Version};
 
 /// A value that a person or a file spelled wrongly. The message names the cause.

@@ -96,6 +96,19 @@ impl RemoteUrl {
     pub fn id(&self) -> RepoId {
         RepoId(self.to_string().into())
     }
+
+    /// The repository that an HTTP redirect of `info/refs` leads to. It never leaves TLS, and credentials stay with
+    /// their own server.
+    pub fn redirected(&self, location: &str) -> Option<Self> {
+        let mut url = self.url.join(location).ok()?;
+        let path = url.path().strip_suffix("/info/refs")?.to_owned();
+        url.set_path(&path);
+        url.set_query(None);
+        let own = Some(&self.url).filter(|own| own.origin() == url.origin());
+        url.set_username(own.map_or("", Url::username)).ok()?;
+        url.set_password(own.and_then(Url::password)).ok()?;
+        ["https", self.url.scheme()].contains(&url.scheme()).then(|| Self::parse(url.as_str()).ok())?
+    }
 }
 
 /// Outside HTTP, git parses a URL itself: it ignores a `file:` URL's host, decodes escapes before it looks for a host,
@@ -156,6 +169,19 @@ mod tests {
             assert!(!format!("{url} {url:?}").contains("secret"));
         }
         assert_eq!(RemoteUrl::parse("git@git.invalid:a/b.git").unwrap().to_string(), "ssh://git.invalid/a/b");
+    }
+
+    #[test]
+    fn a_redirect_keeps_tls_and_gives_no_other_server_the_password() {
+        let url = RemoteUrl::parse("https://me:secret@git.invalid/a/b").unwrap();
+        for (location, expected) in [
+            ("/a/b.git/info/refs?service=git-upload-pack", Some("https://me:secret@git.invalid/a/b.git")),
+            ("https://other.invalid/c/info/refs", Some("https://other.invalid/c")),
+            ("http://git.invalid/a/b/info/refs", None),
+            ("/users/sign_in", None),
+        ] {
+            assert_eq!(url.redirected(location).as_ref().map(RemoteUrl::with_credentials), expected);
+        }
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Check, CommitId, Doubt, Status, Verdict, Warning};
+use crate::{Check, CommitId, Doubt, Rating, Severity, Status, Verdict, Warning};
 
 named_enum! {
     /// In the order in which a reader should see them.
@@ -14,11 +14,18 @@ named_enum! {
         NotChecked = "not_checked",
         /// An advisory with no version to check: only its fix was looked for.
         Searched = "searched",
+        /// A VEX statement or the SBOM's own analysis has settled it. The row's reason gives their words.
+        Decided = "decided",
         Fixed = "fixed",
         NotAffected = "not_affected",
         /// A source that covers the component lists no advisory for its version.
         NoAdvisories = "no_advisories",
     }
+}
+
+named_enum! {
+    /// How much must be known for a scan to pass. Each gate catches what the one before it does.
+    Gate { Affected = "affected", Unknown = "unknown", NotChecked = "not_checked" }
 }
 
 impl From<Status> for Outcome {
@@ -45,6 +52,13 @@ pub struct ScanRow {
     pub aliases: Vec<String>,
     pub summary: String,
     pub cwes: Vec<u32>,
+    pub severity: Option<Severity>,
+    /// The CVSS score.
+    pub score: Option<f64>,
+    /// Whether the advisory or a scanner lists the version as affected.
+    pub listed: bool,
+    /// The ids under which the scanned file itself reports it.
+    pub reported_as: Vec<String>,
     pub status: Outcome,
     /// The best guess, and what stands between it and `status`, as in `check`.
     pub likely: Status,
@@ -58,7 +72,10 @@ pub struct ScanRow {
     pub verdict: Option<Verdict>,
     /// The best candidate, which is the fix only if the verdict is `found`.
     pub commit: Option<CommitId>,
+    pub subject: Option<String>,
     pub confidence: Option<f64>,
+    /// The one release that closes this advisory and the most of the component's others, by their ranges.
+    pub package_upgrade: Option<String>,
     /// In a row that was not checked, what the advisory's own ranges say.
     pub check: Option<Check>,
 }
@@ -75,6 +92,10 @@ impl Default for ScanRow {
             aliases: Vec::new(),
             summary: String::new(),
             cwes: Vec::new(),
+            severity: None,
+            score: None,
+            listed: false,
+            reported_as: Vec::new(),
             status: Outcome::NotChecked,
             likely: Status::Unknown,
             doubts: Vec::new(),
@@ -85,7 +106,9 @@ impl Default for ScanRow {
             tag_prefix: None,
             verdict: None,
             commit: None,
+            subject: None,
             confidence: None,
+            package_upgrade: None,
             check: None,
         }
     }
@@ -96,14 +119,83 @@ impl ScanRow {
         Self { status: Outcome::NotChecked, reason: Some(Warning::new(code, why)), ..self }
     }
 
-    /// Whether git calls the version affected, or the advisory does and nothing has cleared it.
+    pub fn rating(&self) -> Option<Rating> {
+        Some(Rating { severity: self.severity?, score: self.score })
+    }
+
+    /// Whether it is proved that the version is sound. The advisory's word alone clears nothing.
+    pub fn is_cleared(&self) -> bool {
+        let is_proved = self.check.as_ref().is_some_and(|check| check.clearance.is_some());
+        is_proved && matches!(self.status, Outcome::Fixed | Outcome::NotAffected)
+    }
+
+    /// Whether the user has settled it, in a VEX or with a scanner's ignore rule. Nothing may overrule that.
+    pub fn is_decided(&self) -> bool {
+        self.status == Outcome::Decided || self.has_reason("ignored")
+    }
+
+    pub fn has_reason(&self, code: &str) -> bool {
+        self.reason.as_ref().is_some_and(|reason| reason.code == code)
+    }
+
+    /// Whether git, the advisory or a scanner calls the version affected, and that still stands.
     pub fn is_affected(&self) -> bool {
-        self.check.as_ref().is_some_and(Check::is_finding)
+        let by_check = self.check.as_ref().is_some_and(Check::is_finding);
+        (by_check || self.listed && !self.is_cleared()) && !self.is_decided()
+    }
+
+    /// A row whose severity is not known fails whatever `least` is.
+    pub fn fails(&self, gate: Gate, least: Option<Severity>) -> bool {
+        let caught_from = match self.status {
+            _ if self.is_decided() || self.severity.is_some() && self.severity < least => return false,
+            _ if self.is_affected() => Gate::Affected,
+            Outcome::Unknown => Gate::Unknown,
+            Outcome::NotChecked if self.advisory.is_some() && self.name.is_some() => Gate::Unknown,
+            Outcome::NotChecked => Gate::NotChecked,
+            _ => return false,
+        };
+        gate >= caught_from
     }
 
     /// The reason and the evidence, in one line.
     pub fn explanation(&self) -> String {
         let evidence = self.check.iter().flat_map(|check| &check.evidence).map(|evidence| evidence.text.as_str());
         self.reason.iter().map(|reason| reason.message.as_str()).chain(evidence).collect::<Vec<_>>().join("; ")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Advisory, Clearance, Explained, Presence, RightCode, WholeFix};
+
+    #[test]
+    fn what_is_listed_fails_every_gate_until_it_is_cleared_or_decided() {
+        let proof =
+            Clearance::of(Ok(RightCode::Revision), Ok(WholeFix::Found), Ok(Explained::Named), Ok(Presence::FixedState));
+        let checked = |status: Status, clearance| ScanRow {
+            status: status.into(),
+            check: Some(Check { status, clearance, ..Check::by_advisory(&Advisory::default(), None, "", None) }),
+            ..ScanRow::default()
+        };
+        for (row, fails) in [
+            (ScanRow::default().not_checked("no_repository", ""), true),
+            (checked(Status::Unknown, None), true),
+            (checked(Status::Fixed, None), true),
+            (checked(Status::Fixed, proof.ok()), false),
+            (ScanRow::default().not_checked("ignored", ""), false),
+            (ScanRow { status: Outcome::Decided, ..ScanRow::default() }, false),
+        ] {
+            let row = ScanRow { listed: true, ..row };
+            assert!(Gate::ALL.iter().all(|gate| row.fails(*gate, None) == fails), "{row:?}");
+        }
+    }
+
+    #[test]
+    fn only_a_known_lower_severity_passes() {
+        let fails = |severity| {
+            ScanRow { listed: true, severity, ..ScanRow::default() }.fails(Gate::Affected, Some(Severity::High))
+        };
+        assert_eq!([None, Some(Severity::Medium), Some(Severity::High)].map(fails), [true, false, true]);
     }
 }

@@ -1,4 +1,17 @@
-//! Makes text from advisories and repositories safe to show.
+//! Turns bytes into text, and makes text from advisories and repositories safe to show.
+
+use std::borrow::Cow;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+
+/// The text of a file, in whatever encoding it was saved, without its byte-order mark.
+pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
+    // Detection is far slower than decoding, so it sees only the start of a large file.
+    let start = &bytes[..bytes.len().min(1 << 20)];
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(start, start.len() == bytes.len());
+    detector.guess(None, Utf8Detection::Allow).decode(bytes).0
+}
 
 /// One line that a terminal shows literally: control characters and direction overrides are spelled out.
 pub fn printable(text: &str) -> String {
@@ -25,6 +38,16 @@ pub fn shorten(text: &str, characters: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_usual_encoding_gives_the_same_text() {
+        let text = "A flaw in “café”";
+        let marked = format!("\u{feff}{text}");
+        let utf16 = Vec::from_iter(marked.encode_utf16().flat_map(u16::to_le_bytes));
+        for bytes in [text.as_bytes(), marked.as_bytes(), &utf16, b"A flaw in \x93caf\xe9\x94"] {
+            assert_eq!(decode_text(bytes), text);
+        }
+    }
 
     #[test]
     fn escapes_do_not_reach_the_terminal() {

@@ -1,7 +1,7 @@
-//! Versions, ordered as their ecosystem orders them.
+//! Versions in tags and in prose.
 //!
-//! One lenient parser serves every scheme, because tags and advisories rarely keep to their ecosystem's grammar
-//! (`v1.2`, `2.0p18`, `4.3.0.RELEASE`), and a strict parser would drop exactly those releases.
+//! One lenient parser serves every scheme, because these rarely keep to their ecosystem's grammar (`v1.2`, `2.0p18`,
+//! `4.3.0.RELEASE`), and a strict parser would drop exactly those releases. Matching uses [`Order`](crate::Order).
 
 use std::{cmp::Ordering, fmt};
 

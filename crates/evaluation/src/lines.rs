@@ -32,8 +32,6 @@ pub fn line_of(record: &impl Serialize) -> String {
 pub enum ReadError {
     #[error("it is over the limit of {} MiB", MAX_FILE >> 20)]
     TooLarge,
-    #[error("it is not UTF-8 text, nor UTF-16 with a byte order mark")]
-    Encoding,
     #[error("{}", shorten(&.0.to_string(), 300))]
     Json(#[from] serde_json::Error),
     #[error("it is in format {0}, which needs a newer patchsleuth")]
@@ -66,10 +64,7 @@ fn records<T: DeserializeOwned>(bytes: &[u8], key: fn(&T) -> (&str, &str)) -> Re
     if bytes.len() > MAX_FILE {
         return Err(ReadError::TooLarge);
     }
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed {
-        return Err(ReadError::Encoding);
-    }
+    let text = patchsleuth_domain::decode_text(bytes);
     let lines: Vec<Versioned<T>> = match text.trim_start().starts_with('[') {
         true => serde_json::from_str(&text)?,
         false => serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<_, _>>()?,

@@ -1,5 +1,6 @@
 //! Access to a record's fields by dotted path. A missing or null field is empty; one of the wrong type is an error.
 
+use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use patchsleuth_domain::{Day, Invalid};
 use serde_json::Value;
 
@@ -39,6 +40,13 @@ pub(crate) trait Fields {
         self.list(path)?.iter().filter_map(|item| item.given(field).transpose()).collect()
     }
 
+    /// A time without an offset is in UTC. `None` where there is none that can be read.
+    fn time(&self, path: &str) -> Option<Timestamp> {
+        let text = self.text(path).ok()?;
+        let in_utc = || Some(text.parse::<DateTime>().ok()?.to_zoned_datetime(TimeZone::UTC).ok()?.timestamp());
+        text.parse().ok().or_else(in_utc).filter(|time| *time > Timestamp::UNIX_EPOCH)
+    }
+
     fn day(&self, path: &str) -> Result<Option<Day>, Invalid> {
         let day = self.given(path)?.map(|text| text.parse::<Day>()).transpose();
         // Go writes a time that was never set as the year 1.
@@ -53,6 +61,12 @@ impl Fields for Value {
             other => Err(Invalid(format!("expected an object with {key:?}, and found {}", kind(other)))),
         })
     }
+}
+
+/// The items of a list or the members of an object, and none of anything else.
+pub(crate) fn within(value: &Value) -> impl Iterator<Item = &Value> + Clone {
+    let members = Vec::from_iter(value.as_object().into_iter().flat_map(|members| members.values()));
+    value.as_array().into_iter().flatten().chain(members)
 }
 
 fn mistyped(path: &str, expected: &str, found: &Value) -> Invalid {

@@ -7,12 +7,19 @@ pub mod id;
 mod inventory;
 mod issues;
 pub mod purl;
+mod rating;
 mod settings;
+mod vex;
 
-pub use advisory::{MAX_ADVISORY_BYTES, merge_aliases, osv_record, read_advisories};
+pub use advisory::{
+    MAX_ADVISORY_BYTES, Record, merge_aliases, merge_records, osv_record, read_advisories, read_records,
+};
 pub use document::decode;
+pub use inventory::cyclonedx::local_part;
 pub use inventory::{
-    Component, Ignored, Inventory, InventoryKind, MAX_INVENTORY_BYTES, Reported, listed_files, read_inventory,
+    Component, Ignored, Inventory, InventoryKind, MAX_INVENTORY_BYTES, Reported, listed_files, read_dependencies,
+    read_inventory,
 };
 pub use issues::{MAX_ISSUES_BYTES, read_issues};
 pub use settings::{decode_settings, parse_toml};
+pub use vex::{Decision, Statement, Subject, read_vex};

@@ -23,18 +23,18 @@ const fn ecosystem(
 /// The ecosystems whose packages are matched to advisories.
 pub const ECOSYSTEMS: &[Ecosystem] = &[
     ecosystem("cargo", "crates.io", Some("cargo"), "rust rust-crate rustbinary"),
-    ecosystem("composer", "Packagist", None, "php-composer packagist.org"),
+    ecosystem("composer", "Packagist", None, "php-composer composer-vendor packagist.org"),
     ecosystem("conan", "ConanCenter", None, "conan.io"),
     ecosystem("cran", "CRAN", None, "r-package cran.r-project.org"),
     ecosystem("gem", "RubyGems", Some("rubygems"), "bundler gemspec rubygems.org"),
     ecosystem("golang", "Go", Some("go"), "go-module gomod gobinary pkg.go.dev"),
     ecosystem("hackage", "Hackage", None, "hackage.haskell.org"),
     ecosystem("hex", "Hex", None, "erlang hex.pm repo.hex.pm"),
-    ecosystem("maven", "Maven", Some("maven"), "java-archive jar pom gradle repo.maven.apache.org repo1.maven.org"),
-    ecosystem("npm", "npm", Some("npm"), "yarn pnpm node-pkg www.npmjs.com registry.npmjs.org"),
-    ecosystem("nuget", "NuGet", Some("nuget"), "dotnet dotnet-core www.nuget.org"),
+    ecosystem("maven", "Maven", Some("maven"), "java-archive jar pom gradle sbt repo.maven.apache.org repo1.maven.org"),
+    ecosystem("npm", "npm", Some("npm"), "yarn pnpm bun node-pkg www.npmjs.com registry.npmjs.org"),
+    ecosystem("nuget", "NuGet", Some("nuget"), "dotnet dotnet-core packages-props www.nuget.org"),
     ecosystem("pub", "Pub", None, "dart-pub pub.dev"),
-    ecosystem("pypi", "PyPI", Some("pypi"), "pip python pipenv poetry python-pkg pypi.org pypi.python.org"),
+    ecosystem("pypi", "PyPI", Some("pypi"), "pip python pipenv poetry uv python-pkg pypi.org pypi.python.org"),
     ecosystem("swift", "SwiftURL", None, ""),
 ];
 
@@ -42,12 +42,18 @@ pub const ECOSYSTEMS: &[Ecosystem] = &[
 const DISTRIBUTION_TYPES: &[&str] = &["alpm", "apk", "deb", "ebuild", "nix", "qpkg", "rpm", "yocto"];
 
 impl Ecosystem {
-    /// By any of its names, in any letter case.
+    /// By any of its names, in any letter case. OSV may add a registry: `Packagist:https://packages.drupal.org/8`.
     pub fn named(name: &str) -> Option<&'static Self> {
+        let name = name.split(':').next()?.trim();
         ECOSYSTEMS.iter().find(|known| {
             let mut names = [known.purl_type, known.osv].into_iter().chain(known.other_names.split_whitespace());
             names.any(|known| known.eq_ignore_ascii_case(name))
         })
+    }
+
+    /// OSV accepts queries for ConanCenter, and has no records of it.
+    pub fn has_osv_feed(&self) -> bool {
+        self.osv != "ConanCenter"
     }
 
     /// The purl of a package that is named as OSV names it.
@@ -74,6 +80,7 @@ pub fn package_key(package: &Package) -> String {
             format!("pypi/{}", words.join("-"))
         }
         "crates.io" => format!("crates.io/{}", name.replace('_', "-")),
+        "swifturl" => format!("swifturl/{}", name.trim_start_matches("https://").trim_end_matches(".git")),
         _ => format!("{ecosystem}/{name}"),
     }
 }

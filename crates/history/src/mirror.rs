@@ -18,7 +18,7 @@ use crate::Error;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RunBy {
     User,
-    /// Git follows no HTTP redirect, which can lead to a host that nobody checked, and has no terminal.
+    /// Git has no terminal, and follows no HTTP redirect, which can lead to a host that nobody checked. See [`redirect`].
     Server,
 }
 
@@ -44,7 +44,20 @@ pub fn sync(url: &RemoteUrl, folder: &Path, run_by: RunBy) -> Result<(), Error> 
     }
 }
 
-fn run(url: &RemoteUrl, folder: &Path, run_by: RunBy, arguments: &[&str]) -> Result<String, String> {
+/// Where the remote sends a server's git, after a [`sync`] into `folder` has failed. Git itself asks, with its own
+/// proxies and credentials, and only its trace tells the answer.
+pub fn redirect(url: &RemoteUrl, folder: &Path) -> Option<RemoteUrl> {
+    url.with_credentials().starts_with("http").then_some(())?;
+    let mut command = git(url, folder, RunBy::Server, &["ls-remote", "origin", "HEAD"]);
+    command.env("GIT_TRACE_CURL", "1").env("GIT_TRACE_CURL_NO_DATA", "1");
+    let trace = interruptibly(command).ok()?.stderr;
+    String::from_utf8_lossy(&trace).lines().find_map(|line| {
+        let (name, value) = line.split_once("<= Recv header: ")?.1.split_once(':')?;
+        name.eq_ignore_ascii_case("location").then(|| url.redirected(value.trim()))?
+    })
+}
+
+fn git(url: &RemoteUrl, folder: &Path, run_by: RunBy, arguments: &[&str]) -> Command {
     let mut command = Command::new("git");
     command.arg("--git-dir").arg(folder);
     let follow = if run_by == RunBy::User { "initial" } else { "false" };
@@ -69,7 +82,12 @@ fn run(url: &RemoteUrl, folder: &Path, run_by: RunBy, arguments: &[&str]) -> Res
         // So that its helpers can be stopped with it. A user's git must stay where Ctrl-C and ssh's prompts reach it.
         command.process_group(0);
     }
-    let output = interruptibly(command).map_err(|error| format!("git did not start: {error}"))?;
+    command
+}
+
+fn run(url: &RemoteUrl, folder: &Path, run_by: RunBy, arguments: &[&str]) -> Result<String, String> {
+    let output =
+        interruptibly(git(url, folder, run_by, arguments)).map_err(|error| format!("git did not start: {error}"))?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }

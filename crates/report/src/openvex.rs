@@ -11,7 +11,11 @@ use crate::{Row, TOOL, TOOL_VERSION, link::content_uuid, present, stamp};
 /// One statement for each row. The schema wants at least one, so with no rows the document is only well-formed.
 pub fn openvex(rows: &[Row], now: Timestamp) -> Value {
     let mut seen = HashSet::new();
-    let statements: Value = rows.iter().map(statement).filter(|statement| seen.insert(statement.to_string())).collect();
+    // Two builds may share a purl, and a consumer cannot tell which of them was cleared.
+    let is_open = |row: &&Row| matches!(row.check.assured_status(), Status::Affected | Status::Unknown);
+    let open: HashSet<_> = rows.iter().filter(is_open).map(|row| (row.id(), row.product.iri())).collect();
+    let stated = rows.iter().filter(|row| is_open(row) || !open.contains(&(row.id(), row.product.iri())));
+    let statements: Value = stated.map(statement).filter(|statement| seen.insert(statement.to_string())).collect();
     json!({
         "@context": "https://openvex.dev/ns/v0.2.0",
         "@id": content_uuid(&statements),
@@ -26,11 +30,15 @@ pub fn openvex(rows: &[Row], now: Timestamp) -> Value {
 fn statement(row: &Row) -> Value {
     let status = row.check.assured_status();
     let identifiers = row.product.purl.as_ref().map(|purl| json!({"purl": purl}));
+    let mut product = present(json!({"@id": row.product.iri(), "identifiers": identifiers}));
+    // Without subcomponents, trivy applies a statement to all that the product depends on.
+    product["subcomponents"] = json!([product]);
+    let severity = row.advisory.rating.map(|rating| format!(" Severity: {rating}.")).unwrap_or_default();
     present(json!({
         "vulnerability": present(json!({"name": row.id(), "aliases": row.aliases(), "description": row.summary()})),
-        "products": [present(json!({"@id": row.product.iri(), "identifiers": identifiers}))],
+        "products": [product],
         "status": if status == Status::Unknown { "under_investigation" } else { status.as_str() },
-        "status_notes": row.reasons(),
+        "status_notes": row.reasons() + &severity,
         "justification": (status == Status::NotAffected).then_some("vulnerable_code_not_present"),
         "action_statement": (status == Status::Affected).then(|| row.remedy()),
     }))

@@ -21,6 +21,8 @@ pub struct Row<'a> {
     pub advisory: &'a Advisory,
     pub product: Product,
     pub check: &'a Check,
+    /// The ids under which the user's own file has the flaw.
+    pub reported_as: &'a [String],
 }
 
 impl Product {
@@ -39,8 +41,11 @@ impl Row<'_> {
         self.advisory.ids().next().unwrap_or("unnamed-advisory")
     }
 
-    /// The other ids, each once.
+    /// The other ids, each once. A record of several CVEs has none: a consumer would clear each for the fix of one.
     pub(crate) fn aliases(&self) -> Vec<&str> {
+        if self.advisory.cves().len() > 1 {
+            return Vec::new();
+        }
         let mut aliases: Vec<&str> = self.advisory.ids().filter(|id| *id != self.id()).collect();
         aliases.sort_unstable();
         aliases.dedup();

@@ -1,28 +1,61 @@
 //! SARIF 2.1.0, for code scanning in CI.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use patchsleuth_domain::{Check, Finding, Status, Verdict};
+use patchsleuth_domain::{Check, Finding, Rating, Severity, Status, Verdict, shorten};
 use serde_json::{Value, json};
 
 use crate::{Row, TOOL, TOOL_VERSION, link::encoded, present};
+
+/// GitHub's limit.
+const MAX_TAGS: usize = 20;
+/// GitHub allows 1,024 characters, and escaping may double them.
+const MAX_DESCRIPTION: usize = 512;
 
 /// A rule for each advisory, and a result for each row that git did not clear. Viewers raise an alert for every
 /// result, so cleared rows have none.
 pub fn sarif(rows: &[Row]) -> Value {
     let mut seen = HashSet::new();
-    let rules = rows.iter().filter(|row| seen.insert(row.id())).map(|row| {
-        let mut tags = vec!["security".to_owned()];
-        tags.extend(row.advisory.cwes.iter().map(|cwe| format!("external/cwe/cwe-{cwe}")));
-        tags.sort();
-        tags.dedup();
-        json!({
-            "id": row.id(),
-            "shortDescription": message(row.summary().unwrap_or(row.id())),
-            "properties": {"tags": tags, "aliases": row.aliases()},
-        })
-    });
+    let rules = rows.iter().filter(|row| seen.insert(row.id())).map(rule);
     log(rules.collect(), rows.iter().filter_map(result).collect())
+}
+
+/// GitHub makes a security alert only of a rule with both descriptions, help and a `security-severity`.
+fn rule(row: &Row) -> Value {
+    let (id, aliases) = (row.id(), row.aliases());
+    let cwes = BTreeSet::from_iter(&row.advisory.cwes).into_iter().take(MAX_TAGS - 1);
+    let tags = ["security".to_owned()].into_iter().chain(cwes.map(|cwe| format!("external/cwe/cwe-{cwe}")));
+    let text = row.advisory.text();
+    let description = shorten(if text.is_empty() { id } else { &text }, MAX_DESCRIPTION);
+    let also = if aliases.is_empty() { String::new() } else { format!(" (also {})", aliases.join(", ")) };
+    let help = format!("{id}{also}: {description}\n\nUpgrade to a release that has the fix, or apply the fix.");
+    json!({
+        "id": id,
+        "shortDescription": message(&shorten(row.summary().unwrap_or(id), MAX_DESCRIPTION)),
+        "fullDescription": message(&description),
+        "help": message(&help),
+        "properties": present(json!({
+            "tags": tags.collect::<Value>(),
+            "aliases": aliases,
+            "security-severity": row.advisory.rating.map(|rating| format!("{:.1}", score(rating))),
+        })),
+    })
+}
+
+/// GitHub takes only a number, so a bare severity gets one from the middle of its band.
+fn score(rating: Rating) -> f64 {
+    rating.score.unwrap_or(match rating.severity {
+        Severity::None => 0.0,
+        Severity::Low => 2.0,
+        Severity::Medium => 5.5,
+        Severity::High => 8.0,
+        Severity::Critical => 9.5,
+    })
+}
+
+/// GitHub tells alerts apart by this one fingerprint. Left to itself, it would hash the line that they all point at.
+fn fingerprint(identity: &str) -> String {
+    format!("{:016x}:1", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()))
 }
 
 fn result(row: &Row) -> Option<Value> {
@@ -43,13 +76,14 @@ fn result(row: &Row) -> Option<Value> {
         places.push(place(row.product.declared_in.as_deref().unwrap_or(&row.product.name), 1));
     }
     let related = places.split_off(1);
+    let identity = format!("{id} {}", row.product.iri());
     Some(present(json!({
         "ruleId": id,
         "level": level,
         "message": message(&text),
         "locations": places,
         "relatedLocations": related,
-        "partialFingerprints": {"advisoryAndProduct/v1": format!("{id} {}", row.product.iri())},
+        "partialFingerprints": {"primaryLocationLineHash": fingerprint(&identity), "advisoryAndProduct/v1": identity},
         "properties": present(json!({"status": row.check.status, "basis": row.check.basis, "purl": row.product.purl})),
     })))
 }
@@ -66,9 +100,13 @@ pub fn sarif_of_finding(finding: &Finding) -> Value {
     let warnings = finding.warnings.iter().map(|warning| (warning.code.as_str(), "warning", &warning.message));
     let entries: Vec<_> = [(finding.verdict.as_str(), "note", &outcome)].into_iter().chain(warnings).collect();
     let mut seen = HashSet::new();
-    let rules = entries.iter().filter(|(code, ..)| seen.insert(*code)).map(|(code, ..)| json!({"id": code}));
+    let rules = entries.iter().filter(|(code, ..)| seen.insert(*code)).map(|(code, _, text)| {
+        let text = message(&shorten(text, MAX_DESCRIPTION));
+        json!({"id": code, "shortDescription": message(&code.replace('_', " ")), "fullDescription": text, "help": text})
+    });
     let results = entries.iter().map(|(code, level, text)| {
-        json!({"ruleId": code, "level": level, "message": message(text), "locations": [place(path, 1)]})
+        let fingerprints = json!({"primaryLocationLineHash": fingerprint(&format!("{id} {text}"))});
+        json!({"ruleId": code, "level": level, "message": message(text), "locations": [place(path, 1)], "partialFingerprints": fingerprints})
     });
     log(rules.collect(), results.collect())
 }

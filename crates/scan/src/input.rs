@@ -3,13 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use patchsleuth_domain::Invalid;
-use patchsleuth_formats::{Inventory, Reported, read_advisories};
+use patchsleuth_formats::{Inventory, Reported, Statement, read_advisories, read_vex};
 use serde::{Deserialize, Serialize};
 
 /// A file that a list names, as its owner read it. A scan never opens a path itself, since it may run on a server.
 pub struct ListedFile {
     pub name: String,
     pub content: Result<Vec<u8>, String>,
+}
+
+/// A file of the user's decisions.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Vex {
+    pub name: String,
+    pub statements: Vec<Statement>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +26,8 @@ pub struct Input {
     pub unread: Vec<String>,
     /// The commits that the user has confirmed, by advisory id in upper case.
     pub(crate) confirmed: BTreeMap<String, BTreeSet<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) vex: Vec<Vex>,
 }
 
 impl Input {
@@ -41,7 +50,13 @@ impl Input {
             inventory.findings.extend(from_files);
             inventory.fold_findings();
         }
-        Self { inventory, unread, confirmed: BTreeMap::new() }
+        Self { inventory, unread, ..Self::default() }
+    }
+
+    pub fn add_vex(&mut self, name: String, content: &[u8]) -> Result<(), Invalid> {
+        let statements = read_vex(content).map_err(|cause| Invalid(format!("cannot read the VEX {name}: {cause}")))?;
+        self.vex.push(Vex { name, statements });
+        Ok(())
     }
 
     pub fn confirm(&mut self, advisory: &str, commit: String) {
@@ -51,7 +66,21 @@ impl Input {
     /// The same for two inputs that read the same, however their files were saved.
     pub fn digest(&self) -> String {
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
-        hasher.update(&serde_json::to_vec(self).unwrap_or_default());
+        _ = serde_json::to_writer(Hashing(&mut hasher), self);
         format!("{:032x}", hasher.digest128())
+    }
+}
+
+/// Spares a large input from being in memory as text too.
+struct Hashing<'a>(&'a mut xxhash_rust::xxh3::Xxh3);
+
+impl std::io::Write for Hashing<'_> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
     }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
-use patchsleuth_domain::{Advisory, Check, Finding, Outcome, RepoSource, ScanRow};
+use patchsleuth_domain::{Advisory, Check, Finding, Outcome, RepoSource, ScanRow, shorten};
 use patchsleuth_sources::{Catalog, Sources};
 
 use crate::{
@@ -159,7 +159,7 @@ async fn investigate(
             let (repository, finding) = match &found {
                 Ok(found) => found,
                 Err((code, why)) => {
-                    rows.push(row.clone().not_checked(code, why));
+                    rows.push(search.settle(row.clone().not_checked(code, why)));
                     continue;
                 }
             };
@@ -167,10 +167,11 @@ async fn investigate(
             let row = ScanRow {
                 verdict: Some(finding.verdict),
                 commit: best.map(|candidate| candidate.commit),
+                subject: best.map(|candidate| shorten(&candidate.subject, 200)),
                 confidence: best.map(|candidate| candidate.confidence),
                 ..row.clone()
             };
-            rows.push(match search.at.as_deref() {
+            rows.push(search.settle(match search.at.as_deref() {
                 None if row.name.is_some() => row.not_checked("no_version", "it has no version"),
                 None => ScanRow { status: Outcome::Searched, ..row },
                 Some(at) => {
@@ -182,7 +183,7 @@ async fn investigate(
                         Err(why) => row.not_checked("check_failed", why),
                     }
                 }
-            });
+            }));
         }
         sink.append(rows).await?;
     }

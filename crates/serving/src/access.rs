@@ -67,6 +67,10 @@ impl AllowList {
         Self { folders: Vec::new(), remotes: vec![String::new()] }
     }
 
+    pub(crate) fn has_any_remote(&self) -> bool {
+        self.remotes.iter().any(String::is_empty)
+    }
+
     /// The folder need not exist: a gateway does not have its shards' files.
     pub(crate) fn add_folder(&mut self, folder: &Path) {
         self.folders.extend(real_path(folder));

@@ -70,6 +70,11 @@ impl Caller {
         self.bulk
     }
 
+    /// Whether the caller's token limits URLs in a way that only the gateway knows.
+    pub fn has_unseen_limits(&self) -> bool {
+        self.rights().is_some_and(|rights| rights.has_any_remote())
+    }
+
     /// Ends when the tokens file no longer has the caller's name.
     pub async fn revoked(&self) {
         self.grant.revoked.cancelled().await;

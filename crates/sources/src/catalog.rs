@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use patchsleuth_domain::{Advisory, Warning};
-use patchsleuth_formats::{id, merge_aliases};
+use patchsleuth_formats::{id, merge_aliases, merge_records};
 
 use crate::{
     Error, Service, Settings,
@@ -126,15 +126,27 @@ impl Catalog {
         Ok(Found { advisory, sources, warnings })
     }
 
+    /// Every live advisory in the offline database that leads to the repository at this URL, with aliases merged.
+    pub async fn advisories_of_repository(&self, url: &str) -> Result<Vec<Advisory>, Error> {
+        let (Some(database), url) = (self.database.clone(), url.to_owned()) else { return Ok(Vec::new()) };
+        let mut records = blocking(move || database.of_repository(&url)).await?;
+        records.retain(|record| !record.withdrawn);
+        Ok(merge_aliases(records))
+    }
+
     /// Adds the other records of an advisory that the user has a file of. The file's own text stays.
     pub async fn enrich(&self, own: Advisory) -> Found {
         let mut warnings = Vec::new();
         for id in own.ids().take(MAX_ALIASES).map(str::to_owned).collect::<Vec<_>>() {
             match self.advisory(&id).await {
-                Ok(found) => {
+                Ok(mut found) => {
+                    // A record of several flaws brings its ranges to one of them, and not the others' names.
+                    if own.cves().len() == 1 {
+                        found.advisory.aliases.retain(|alias| !alias.starts_with("CVE-"));
+                    }
                     let withdrawn = own.withdrawn || found.advisory.withdrawn && found.advisory.id == own.id;
                     let records = vec![Advisory { withdrawn, ..own }, found.advisory];
-                    let advisory = Advisory { withdrawn, ..merge_aliases(records).swap_remove(0) };
+                    let advisory = Advisory { withdrawn, ..merge_records(records).unwrap_or_default() };
                     return Found { advisory, ..found };
                 }
                 Err(error) if warnings.is_empty() => warnings.push(Warning::new("not_merged", error.to_string())),
@@ -191,9 +203,40 @@ fn merged(id: &str, mut records: Vec<Advisory>) -> Option<Advisory> {
         records.retain(|record| is_own(record) && record.withdrawn);
     }
     records.sort_by_key(|record| !is_own(record));
+    keep_one_flaw(id, &mut records);
     let id = records.first().filter(|record| is_own(record)).and_then(|record| record.id.clone()).unwrap_or(id.into());
     for record in &mut records {
         record.aliases.extend(record.id.replace(id.clone()));
     }
-    merge_aliases(records).pop()
+    merge_records(records)
+}
+
+/// Leaves out the records and the aliases that belong to other CVEs. The id's own record is first, if it is there.
+fn keep_one_flaw(id: &str, records: &mut Vec<Advisory>) {
+    let cves = |record: &Advisory| Vec::from_iter(record.cves().into_iter().map(str::to_owned));
+    let own = match records.first() {
+        _ if id.starts_with("CVE-") => vec![id.to_owned()],
+        first => first.map(cves).unwrap_or_default(),
+    };
+    if own.is_empty() {
+        return;
+    }
+    let fits = |record: &Advisory| {
+        record.id.as_deref() == Some(id) || Some(cves(record)).is_some_and(|its| its.is_empty() || its == own)
+    };
+    // A record of several flaws serves only where no record of this one says which package it is in.
+    let names_package = |record: &Advisory| record.packages().any(|package| !package.ecosystem.is_empty());
+    let is_described = records.iter().any(|record| fits(record) && names_package(record));
+    let serves = |record: &Advisory| {
+        let is_another_cve = record.id.as_ref().is_some_and(|id| id.starts_with("CVE-"));
+        !is_described && !is_another_cve && own.iter().all(|cve| record.ids().any(|id| id == cve))
+    };
+    let foreign;
+    (*records, foreign) =
+        std::mem::take(records).into_iter().partition::<Vec<_>, _>(|record| fits(record) || serves(record));
+    for record in records {
+        let is_foreign =
+            |alias: &String| alias.starts_with("CVE-") || foreign.iter().any(|other| other.id.as_ref() == Some(alias));
+        record.aliases.retain(|alias| own.contains(alias) || !is_foreign(alias));
+    }
 }

@@ -3,10 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use futures::StreamExt;
-use patchsleuth_domain::{Advisory, Package};
-use patchsleuth_formats::{merge_aliases, purl::package_key};
+use patchsleuth_domain::{Advisory, Affected, Order, Package, Warning};
+use patchsleuth_formats::{
+    merge_aliases,
+    purl::{Ecosystem, package_key},
+};
 
-use crate::{Catalog, Error, api::osv, blocking, database::Database};
+use crate::{
+    Catalog, Error,
+    api::osv,
+    blocking,
+    database::{Coverage, Database, assumed_coverage},
+};
 
 /// Records fetched at once.
 const PARALLEL: usize = 8;
@@ -21,76 +29,172 @@ pub struct Release {
 pub struct Matches {
     /// With aliases merged. One whose ranges cannot be compared with the version is among them.
     pub advisories: Vec<Advisory>,
-    /// The sources that cover the package's ecosystem and answered. With none, nothing was checked.
+    /// Those that do not match, and that call exactly this version the first fixed one. They may be wrong.
+    pub fixed_here: Vec<Advisory>,
+    /// The sources that cover the package and answered. With none, nothing is known to be clean.
     pub searched: Vec<String>,
+    /// Why OSV.dev, though it was asked, is not among them.
+    pub gap: Option<&'static str>,
+    /// Set where the one source that covers it may not.
+    pub warning: Option<Warning>,
     /// Why a source that should have answered did not.
     pub failure: Option<String>,
+}
+
+impl Release {
+    /// The record's entries for this package.
+    pub fn entries<'a>(&self, record: &'a Advisory) -> Vec<&'a Affected> {
+        let key = Some(package_key(&self.package));
+        record.affected.iter().filter(|entry| entry.package.as_ref().map(package_key) == key).collect()
+    }
+
+    pub fn order(&self) -> Order {
+        Order::of_ecosystem(&self.package.ecosystem)
+    }
+
+    /// NuGet ignores letter case and OSV does not, so a name in one case may be a tool's doing.
+    fn has_lost_its_case(&self) -> bool {
+        let name = &self.package.name;
+        self.package.ecosystem == "NuGet" && !(name.contains(char::is_uppercase) && name.contains(char::is_lowercase))
+    }
+
+    /// What OSV is asked about it: each spelling of its name, with its version and with the one that was rebuilt.
+    fn spellings(&self, stored: &[String]) -> BTreeSet<(String, String)> {
+        let name = &self.package.name;
+        let usual = match self.package.ecosystem.as_str() {
+            "Packagist" | "Hex" | "Pub" => name.to_lowercase(),
+            "SwiftURL" => name.trim_end_matches(".git").into(),
+            _ if self.has_lost_its_case() => name.to_lowercase().split_inclusive('.').map(capitalised).collect(),
+            _ => name.clone(),
+        };
+        let versions = [self.version.as_str()].into_iter().chain(self.order().rebuilt_from(&self.version));
+        let names = [name, &usual].into_iter().chain(stored);
+        names.flat_map(|name| versions.clone().map(|version| (name.clone(), version.to_owned()))).collect()
+    }
+}
+
+fn capitalised(word: &str) -> String {
+    word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect()
+}
+
+/// The answer for one release, while it is being gathered.
+struct Inquiry {
+    release: Release,
+    matches: Matches,
+    /// Its name as the offline database's records spell it.
+    stored_names: Vec<String>,
 }
 
 impl Catalog {
     /// One answer for each release, from the offline database and from OSV.dev together.
     pub async fn matches(&self, releases: Vec<Release>) -> Result<Vec<Matches>, Error> {
-        let database = self.database.clone();
-        let (releases, mut all) = blocking(move || {
-            let mut all = vec![Matches::default(); releases.len()];
-            if let Some(database) = database {
-                match_stored(&database, &releases, &mut all)?;
-            }
-            Ok((releases, all))
-        })
-        .await?;
+        let inquiry = |release| Inquiry { release, matches: Matches::default(), stored_names: Vec::new() };
+        let (mut all, database) = (Vec::from_iter(releases.into_iter().map(inquiry)), self.database.clone());
+        let search = move || database.map_or(Ok(()), |database| match_stored(&database, &mut all)).map(|()| all);
+        let mut all = blocking(search).await?;
         if !self.http.settings.offline {
-            for (releases, answers) in releases.chunks(osv::BATCH).zip(all.chunks_mut(osv::BATCH)) {
-                if let Err(error) = self.match_at_osv(releases, answers).await {
-                    answers.iter_mut().for_each(|answer| answer.failure = Some(error.to_string()));
+            for inquiries in all.chunks_mut(osv::BATCH) {
+                if let Err(error) = self.match_at_osv(inquiries).await {
+                    inquiries.iter_mut().for_each(|inquiry| inquiry.matches.failure = Some(error.to_string()));
                 }
             }
         }
-        for answer in all.iter_mut().filter(|answer| answer.advisories.len() > 1) {
-            answer.advisories.sort_by(|a, b| a.id.cmp(&b.id));
-            answer.advisories = merge_aliases(std::mem::take(&mut answer.advisories));
-        }
-        Ok(all)
+        let merged = |mut records: Vec<Advisory>| {
+            records.sort_by(|a, b| a.id.cmp(&b.id));
+            merge_aliases(records)
+        };
+        let finish = |Inquiry { matches, .. }| Matches {
+            advisories: merged(matches.advisories),
+            fixed_here: merged(matches.fixed_here),
+            warning: matches.warning.filter(|_| matches.searched.len() == 1),
+            ..matches
+        };
+        Ok(all.into_iter().map(finish).collect())
     }
 
-    async fn match_at_osv(&self, releases: &[Release], answers: &mut [Matches]) -> Result<(), Error> {
-        let releases: Vec<&Release> = releases.iter().collect();
-        let Some(ids) = osv::affecting(&self.http, &releases).await? else { return Ok(()) };
-        let distinct: BTreeSet<String> = ids.iter().flatten().cloned().collect();
+    async fn match_at_osv(&self, inquiries: &mut [Inquiry]) -> Result<(), Error> {
+        // For each query, whose it is and whether it is for the version just before.
+        let (mut queries, mut owners) = (Vec::new(), Vec::new());
+        for (at, Inquiry { release, stored_names, .. }) in inquiries.iter().enumerate() {
+            for (name, version) in release.spellings(stored_names) {
+                let before = release.order().just_before(&version).filter(|_| version == release.version);
+                for (version, is_before) in [(version, false)].into_iter().chain(before.map(|before| (before, true))) {
+                    queries
+                        .push(Release { package: Package { name: name.clone(), ..release.package.clone() }, version });
+                    owners.push((at, is_before));
+                }
+            }
+        }
+        let mut answers = Vec::new();
+        for batch in queries.chunks(osv::BATCH) {
+            let Some(ids) = osv::affecting(&self.http, batch).await? else { return Ok(()) };
+            answers.extend(ids);
+        }
+        let distinct: BTreeSet<String> = answers.iter().flatten().cloned().collect();
         let fetches = futures::stream::iter(distinct).map(|id| async move {
             let record = osv::record(&self.http, &id).await.ok().and_then(|(record, _)| record);
             // The match stands even if its record could not be had.
             (id.clone(), record.unwrap_or(Advisory { id: Some(id), ..Advisory::default() }))
         });
         let records: HashMap<String, Advisory> = fetches.buffer_unordered(PARALLEL).collect().await;
-        for (answer, ids) in answers.iter_mut().zip(&ids) {
-            answer.searched.push("OSV.dev".into());
-            answer.advisories.extend(ids.iter().filter_map(|id| records.get(id)).filter(|r| !r.withdrawn).cloned());
+        for (((at, is_before), query), ids) in owners.into_iter().zip(&queries).zip(answers) {
+            let Inquiry { release, matches, .. } = &mut inquiries[at];
+            for record in ids.iter().filter_map(|id| records.get(id)).filter(|record| !record.withdrawn) {
+                // OSV's word stands for the version itself. What it says of a neighbour is judged by the record.
+                let entries = release.entries(record);
+                if !is_before && (query.version == release.version || entries.is_empty()) {
+                    matches.advisories.push(record.clone());
+                } else {
+                    matches.sort_in(record, &entries, release);
+                }
+            }
+        }
+        for Inquiry { release, matches, .. } in inquiries {
+            if !Ecosystem::named(&release.package.ecosystem).is_some_and(Ecosystem::has_osv_feed) {
+                matches.gap = Some("OSV.dev has no advisories of its ecosystem");
+            } else if release.has_lost_its_case() && matches.advisories.is_empty() && matches.fixed_here.is_empty() {
+                matches.gap = Some("OSV.dev needs the letter case of its name; run `patchsleuth db update NuGet`");
+            } else {
+                matches.searched.push("OSV.dev".into());
+            }
         }
         Ok(())
     }
 }
 
-fn match_stored(database: &Database, releases: &[Release], answers: &mut [Matches]) -> Result<(), Error> {
-    let mut by_package: BTreeMap<String, Vec<usize>> = BTreeMap::new();
-    for (at, release) in releases.iter().enumerate() {
-        let ecosystem = &release.package.ecosystem;
-        if let Some(count) = database.summary().ecosystems.get(ecosystem) {
-            answers[at].searched.push(format!("the offline database ({count} {ecosystem} records)"));
-            by_package.entry(package_key(&release.package)).or_default().push(at);
+impl Matches {
+    /// `entries` are the record's for the release's package.
+    fn sort_in(&mut self, record: &Advisory, entries: &[&Affected], release: &Release) {
+        let answers = Vec::from_iter(entries.iter().map(|entry| entry.includes(&release.version)));
+        // A version that cannot be read would match every record. It gets one row that says so instead.
+        if answers.contains(&Some(true)) || answers.contains(&None) && release.order().rank(&release.version).is_some()
+        {
+            self.advisories.push(record.clone());
+        } else if entries.iter().any(|entry| entry.is_fixed_in(&release.version)) {
+            self.fixed_here.push(record.clone());
         }
     }
-    for (key, places) in by_package {
-        for record in database.of_package(&key)?.into_iter().filter(|record| !record.withdrawn) {
-            let entries = record.affected.iter();
-            let entries: Vec<_> =
-                entries.filter(|entry| entry.package.as_ref().is_some_and(|p| package_key(p) == key)).collect();
-            for &at in &places {
-                if entries.iter().any(|entry| entry.includes(&releases[at].version) != Some(false)) {
-                    answers[at].advisories.push(record.clone());
-                }
-            }
+}
+
+fn match_stored(database: &Database, inquiries: &mut [Inquiry]) -> Result<(), Error> {
+    let summary = database.summary();
+    let mut by_package: BTreeMap<String, Vec<&mut Inquiry>> = BTreeMap::new();
+    for inquiry in inquiries {
+        let ecosystem = &inquiry.release.package.ecosystem;
+        if let Some((coverage, count)) = summary.covered.get(ecosystem).zip(summary.ecosystems.get(ecosystem)) {
+            inquiry.matches.searched.push(format!("the offline database ({count} {ecosystem} records)"));
+            inquiry.matches.warning = (*coverage == Coverage::Assumed).then(|| assumed_coverage(ecosystem));
         }
+        by_package.entry(package_key(&inquiry.release.package)).or_default().push(inquiry);
+    }
+    for (key, mut inquiries) in by_package {
+        let mut names = BTreeSet::new();
+        for record in database.of_package(&key)?.iter().filter(|record| !record.withdrawn) {
+            let entries = inquiries[0].release.entries(record);
+            names.extend(entries.iter().flat_map(|entry| &entry.package).map(|package| package.name.clone()));
+            inquiries.iter_mut().for_each(|inquiry| inquiry.matches.sort_in(record, &entries, &inquiry.release));
+        }
+        inquiries.iter_mut().for_each(|inquiry| inquiry.stored_names = names.iter().cloned().collect());
     }
     Ok(())
 }

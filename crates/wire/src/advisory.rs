@@ -9,6 +9,7 @@ message!(Advisory {
     reserved,
     withdrawn,
     cwes,
+    rating,
     affected,
     references,
     tag_prefix,
@@ -21,3 +22,15 @@ message!(Event { kind, value });
 message!(Reference { kind, url });
 enumeration!(RangeKind { Ecosystem, Semver, Git } or Ecosystem);
 enumeration!(EventKind { Introduced, Fixed, LastAffected, Limit });
+message!(Rating { severity, score });
+enumeration!(Severity { None, Low, Medium, High, Critical });
+
+impl crate::Wire<Vec<String>> for patchsleuth_domain::ListedVersions {
+    fn encode(mut self) -> Vec<String> {
+        std::mem::take(&mut *self)
+    }
+
+    fn decode(wire: Vec<String>) -> Result<Self, patchsleuth_domain::Invalid> {
+        Ok(wire.into())
+    }
+}

@@ -10,6 +10,10 @@ message!(ScanRow {
     aliases,
     summary,
     cwes,
+    severity,
+    score,
+    listed,
+    reported_as,
     status,
     reason,
     repository,
@@ -20,7 +24,9 @@ message!(ScanRow {
     doubts,
     verdict,
     commit,
+    subject,
     confidence,
+    package_upgrade,
     check
 });
-enumeration!(Outcome { Affected, Unknown, NotChecked, Searched, Fixed, NotAffected, NoAdvisories });
+enumeration!(Outcome { Affected, Unknown, NotChecked, Searched, Decided, Fixed, NotAffected, NoAdvisories });

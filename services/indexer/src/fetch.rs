@@ -17,6 +17,7 @@ use crate::Indexer;
 
 /// Written in the copy after each complete fetch.
 const STAMP: &str = "patchsleuth-fetched";
+const MAX_REDIRECTS: usize = 5;
 
 impl Indexer {
     /// An old copy still answers, with a warning, when the remote cannot be reached.
@@ -53,8 +54,7 @@ impl Indexer {
             return Ok(None);
         }
         remove_leftovers(&folder);
-        let run_by = if matches!(self.shard.access, Access::Everything) { RunBy::User } else { RunBy::Server };
-        let synced = mirror::sync(url, &folder, run_by);
+        let synced = self.sync(caller, url, &folder);
         store.mark_used();
         match synced {
             Ok(()) => fs::write(folder.join(STAMP), b"\n").map(|()| None).map_err(status),
@@ -65,6 +65,38 @@ impl Indexer {
             }
         }
     }
+
+    /// A server follows a redirect only to a repository that the caller could have named.
+    fn sync(&self, caller: &Caller, named: &RemoteUrl, folder: &Path) -> Result<(), patchsleuth_history::Error> {
+        if matches!(self.shard.access, Access::Everything) {
+            return mirror::sync(named, folder, RunBy::User);
+        }
+        // GitLab only adds `.git`, which names the same repository.
+        let is_allowed = |moved: &RemoteUrl| {
+            moved.id() == named.id()
+                || !caller.has_unseen_limits()
+                    && self.shard.access.admit(caller, &RepoSource::Url(moved.clone())).is_ok()
+        };
+        let (mut url, mut synced) = (named.clone(), mirror::sync(named, folder, RunBy::Server));
+        for _ in 0..MAX_REDIRECTS {
+            let Some(moved) = synced
+                .as_ref()
+                .is_err_and(is_redirect)
+                .then(|| mirror::redirect(&url, folder))
+                .flatten()
+                .filter(is_allowed)
+            else {
+                break;
+            };
+            (synced, url) = (mirror::sync(&moved, folder, RunBy::Server), moved);
+        }
+        synced
+    }
+}
+
+/// Only then is the remote asked again: one that stalls would be waited for twice.
+fn is_redirect(error: &patchsleuth_history::Error) -> bool {
+    error.to_string().contains("returned error: 30")
 }
 
 /// A killed git leaves part of a pack, and lock files that would stop every later fetch. The store's own lock shows

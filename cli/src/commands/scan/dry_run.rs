@@ -2,7 +2,7 @@
 
 use patchsleuth_domain::Outcome;
 use patchsleuth_formats::Inventory;
-use patchsleuth_scan::{Input, Plan, Task};
+use patchsleuth_scan::{Plan, Task};
 use patchsleuth_sources::{Catalog, Service, Sources};
 use serde::Serialize;
 
@@ -53,7 +53,7 @@ impl DryRun {
         let sources = settings.sources()?;
         let asked = sources.services.keys().filter(|service| !sources.offline && **service != Service::OsvExport);
         let services: Vec<String> = asked.map(Service::to_string).collect();
-        let input = Input::new(upload.inventory()?, upload.files);
+        let input = upload.into_input()?;
         let (components, findings) = contents(&input.inventory);
         let plan = Plan::make(input, &Catalog::open(Sources::from(sources).offline()).await?).await?;
         let steps: Vec<Step> = plan.tasks.into_iter().map(|task| step(task, !services.is_empty())).collect();

@@ -17,7 +17,7 @@ use crate::{
 /// How often in a row a broken watch is taken up again, as when a gateway restarts.
 const RETRIES: u32 = 7;
 
-/// Every row, by number. `on_row` sees each as it is finished.
+/// Every row, as they were finished. `on_row` sees each as it is finished.
 pub async fn rows(
     client: &Client,
     options: pb::CreateScanRequest,
@@ -77,7 +77,6 @@ pub async fn rows(
             scan.total_rows
         )));
     }
-    rows.sort_unstable_by_key(|row| row.number);
     Ok(rows)
 }
 

@@ -8,7 +8,7 @@ mod upload;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use patchsleuth_domain::{Outcome, ScanRow};
+use patchsleuth_domain::{Gate, Outcome, ScanRow, Severity};
 use patchsleuth_report::scan as report;
 use patchsleuth_wire::pb;
 use serde::Serialize;
@@ -24,7 +24,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct Scan {
-    /// An SBOM, a scanner's report, or a list of ids or advisory files; - for standard input
+    /// An SBOM, a scanner's report, or a list of ids, purls or advisory files; - for standard input
     #[arg(value_name = "SBOM_OR_REPORT")]
     file: PathBuf,
     /// List what was read and what would be done, without using the network
@@ -35,8 +35,17 @@ pub struct Scan {
     restart: bool,
     /// Exit 1 if any row has this status, or one before it in this list
     #[arg(long, value_enum, value_delimiter = ',', value_name = "STATUS")]
-    fail_on: Vec<Gate>,
-    /// In a CycloneDX VEX, point into the SBOM with BOM-Links instead of repeating its components
+    fail_on: Vec<FailOn>,
+    /// Let findings that are rated below this pass --fail-on: low, medium, high or critical
+    #[arg(long, value_name = "SEVERITY", requires = "fail_on")]
+    min_severity: Option<Severity>,
+    /// Your decisions, in OpenVEX or CycloneDX; may be repeated
+    #[arg(long, value_name = "FILE")]
+    vex: Vec<PathBuf>,
+    /// In the text, list every row: also what is clean, and what is only counted
+    #[arg(long)]
+    all: bool,
+    /// In a CycloneDX VEX, point into the SBOM with BOM-Links, which trivy needs
     #[arg(long)]
     bom_link: bool,
     #[arg(long, value_enum, default_value_t)]
@@ -59,36 +68,34 @@ enum Format {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Gate {
+enum FailOn {
     Affected,
     Unknown,
     #[value(name = "not_checked", alias = "not-checked")]
     NotChecked,
 }
 
-impl Gate {
-    fn catches(self, row: &ScanRow) -> bool {
-        row.is_affected()
-            || match self {
-                Self::Affected => false,
-                Self::Unknown => row.status == Outcome::Unknown,
-                Self::NotChecked => {
-                    matches!(row.status, Outcome::Unknown | Outcome::NotChecked) && !report::is_ignored(row)
-                }
-            }
+impl From<FailOn> for Gate {
+    fn from(flag: FailOn) -> Self {
+        match flag {
+            FailOn::Affected => Self::Affected,
+            FailOn::Unknown => Self::Unknown,
+            FailOn::NotChecked => Self::NotChecked,
+        }
     }
 }
 
 #[derive(Serialize)]
 struct Results<'a> {
     summary: std::collections::BTreeMap<Outcome, usize>,
+    upgrades: Vec<report::Upgrade<'a>>,
     rows: &'a [ScanRow],
 }
 
 impl Scan {
     pub async fn run(self, settings: &Settings) -> Result<(), Failure> {
         let client = Client::new(settings)?;
-        let upload = Upload::read(&self.file)?;
+        let upload = Upload::read(&self.file, &self.vex)?;
         if self.dry_run {
             let format = match self.format {
                 Format::Text => view::Format::Text,
@@ -97,8 +104,7 @@ impl Scan {
             };
             return format.print(&DryRun::of(upload, settings).await?, DryRun::text);
         }
-        let unlinkable = || Failure::BadInput("--bom-link needs a CycloneDX SBOM with a serialNumber".into());
-        let link = self.bom_link.then(|| upload.inventory()?.bom_link.ok_or_else(unlinkable)).transpose()?;
+        let sbom = self.bom_link.then(|| upload.sbom()).transpose()?;
 
         let confirmed = Confirmed::read(settings)?.all();
         let options = pb::CreateScanRequest { resume: !self.restart, confirmed, ..Default::default() };
@@ -107,11 +113,21 @@ impl Scan {
             _ => Ok(()),
         };
         let mut rows = job::rows(&client, options, upload, stream).await?;
-        if let Some(link) = link.filter(|_| self.format == Format::Cyclonedx) {
-            report::link_into(&link, &mut rows);
+        report::sort_by_severity(&mut rows);
+        if let Some(sbom) = sbom.filter(|_| self.format == Format::Cyclonedx) {
+            let unlinked = report::link_into(&sbom, &mut rows).len();
+            if unlinked > 0 {
+                note(format!(
+                    "warning: {unlinked} cleared findings have no BOM-Link, since trivy would also hide a package beneath them; --format openvex has no such limit"
+                ));
+            }
         }
+        let assumed =
+            rows.iter().filter_map(|row| row.reason.as_ref()).find(|reason| reason.code == "assumed_coverage");
+        assumed.iter().for_each(|reason| note(format!("warning: {} [{}]", reason.message, reason.code)));
         self.print(&rows)?;
-        match rows.iter().filter(|row| self.fail_on.iter().any(|gate| gate.catches(row))).count() {
+        let gate = self.fail_on.iter().map(|flag| Gate::from(*flag)).max();
+        match rows.iter().filter(|row| gate.is_some_and(|gate| row.fails(gate, self.min_severity))).count() {
             0 => Ok(()),
             caught => Err(Failure::Gate(format!("--fail-on matches {caught} of {} rows", rows.len()))),
         }
@@ -120,8 +136,10 @@ impl Scan {
     fn print(&self, rows: &[ScanRow]) -> Result<(), Failure> {
         let (name, now) = (self.file.to_string_lossy(), jiff::Timestamp::now());
         match self.format {
-            Format::Text => return table::table(rows).print(),
-            Format::Json => print_json(&Results { summary: report::tally(rows), rows })?,
+            Format::Text => return table::table(rows, self.all).print(),
+            Format::Json => {
+                print_json(&Results { summary: report::tally(rows), upgrades: report::upgrades(rows), rows })?
+            }
             Format::Jsonl => {}
             Format::Csv => {
                 let mut table = Vec::new();
@@ -136,11 +154,18 @@ impl Scan {
                 print_json(&document)?;
             }
             Format::Cyclonedx => print_json(&report::cyclonedx(rows, now))?,
-            Format::Sarif => print_json(&report::sarif(rows, Some(&*name).filter(|name| *name != "-")))?,
+            Format::Sarif => print_json(&report::sarif(rows, self.path_in_project().as_deref()))?,
             Format::Html => view::write(report::page(&name, rows).as_bytes())?,
         }
         note(table::summary(rows));
         Ok(())
+    }
+
+    /// GitHub looks for an alert's file from the root of the project, which in CI is the working folder.
+    fn path_in_project(&self) -> Option<String> {
+        let (file, here) = (std::path::absolute(&self.file).ok()?, std::env::current_dir().ok()?);
+        let path = file.strip_prefix(here).ok().or(file.file_name().map(std::path::Path::new))?;
+        (self.file != *"-").then(|| path.to_string_lossy().into_owned())
     }
 }
 

@@ -1,29 +1,65 @@
-//! A scan's rows for the terminal, the most urgent first.
+//! A scan's rows for the terminal: what there is to act on, and a count of the rest.
+
+use std::collections::BTreeMap;
 
 use patchsleuth_domain::{Outcome, ScanRow, Verdict, shorten};
-use patchsleuth_report::scan::tally;
+use patchsleuth_report::scan::{by_urgency, tally, upgrades};
 
 use crate::view::Page;
 
-pub fn table(rows: &[ScanRow]) -> Page {
-    let mut ordered: Vec<&ScanRow> = rows.iter().collect();
-    ordered.sort_by_key(|row| (row.status, row.number));
+/// Components that could not be checked for one reason are counted and not listed, once they are more than this.
+const FEW: usize = 10;
+
+pub fn table(rows: &[ScanRow], show_all: bool) -> Page {
+    let mut gaps: BTreeMap<&str, Vec<&ScanRow>> = BTreeMap::new();
+    for row in rows.iter().filter(|row| is_gap(row)) {
+        gaps.entry(code(row)).or_default().push(row);
+    }
+    gaps.retain(|code, rows| !show_all && (rows.len() > FEW || *code == "file"));
+    let is_shown = |row: &&ScanRow| show_all || !(is_clean(row) || is_gap(row) && gaps.contains_key(code(row)));
+    let shown = Vec::from_iter(by_urgency(rows).into_iter().filter(is_shown));
+
     let mut page = Page::default();
-    page.table("", ["STATUS", "COMPONENT", "ADVISORY", "UPGRADE TO", "FIX", "NOTE"], ordered.into_iter().map(cells));
-    page.line("");
+    if !shown.is_empty() {
+        let heads = ["STATUS", "SEVERITY", "COMPONENT", "ADVISORY", "UPGRADE TO", "FIX", "NOTE"];
+        page.table("", heads, shown.iter().map(|row| cells(row)));
+        page.line("");
+    }
+    let mut section = |title: &str, lines: Vec<String>| {
+        if !lines.is_empty() {
+            page.line(title);
+            lines.iter().for_each(|line| page.line(format!("  {line}")));
+            page.line("");
+        }
+    };
+    section("Upgrades:", upgrades(rows).iter().map(|upgrade| shorten(&upgrade.to_string(), 160)).collect());
+    let counted = |(code, rows): (&&str, &Vec<&ScanRow>)| {
+        format!("{} {code}, such as {}: {}", rows.len(), component(rows[0]), rows[0].explanation())
+    };
+    section("Not checked:", gaps.iter().map(counted).collect());
+    if shown.len() < rows.len() {
+        page.line(format!("--all lists the other {} rows.", rows.len() - shown.len()));
+    }
     page.line(summary(rows));
     page
 }
 
 pub fn summary(rows: &[ScanRow]) -> String {
+    if rows.is_empty() {
+        return "The report has no findings.".into();
+    }
     let counts = tally(rows);
     let parts: Vec<_> = counts.iter().map(|(status, count)| format!("{count} {}", words(*status))).collect();
+    let unconfirmed = rows.iter().filter(|row| row.is_affected() && row.status != Outcome::Affected).count();
+    let listed = match (unconfirmed, counts.get(&Outcome::Affected).unwrap_or(&0)) {
+        (0, _) => String::new(),
+        (_, shown) => format!(
+            "{} affected in all, {unconfirmed} of them only by an advisory's range or a scanner. ",
+            shown + unconfirmed
+        ),
+    };
     let caveat = if counts.contains_key(&Outcome::NotChecked) { " What was not checked may be affected." } else { "" };
-    if rows.is_empty() {
-        "The file lists nothing to scan.".into()
-    } else {
-        format!("Rows: {}.{caveat}", parts.join(", "))
-    }
+    format!("{listed}Rows: {}.{caveat}", parts.join(", "))
 }
 
 /// Cut short, since one long name would widen every line.
@@ -31,25 +67,47 @@ pub fn label(name: &str, version: &str) -> String {
     format!("{} {}", shorten(name, 60), shorten(version, 40)).trim().to_owned()
 }
 
+fn is_clean(row: &ScanRow) -> bool {
+    matches!(row.status, Outcome::Fixed | Outcome::NotAffected | Outcome::NoAdvisories) && !row.listed
+}
+
+fn is_gap(row: &ScanRow) -> bool {
+    row.status == Outcome::NotChecked && row.advisory.is_none() && row.name.is_some()
+}
+
+fn code(row: &ScanRow) -> &str {
+    row.reason.as_ref().map_or("", |reason| &reason.code)
+}
+
+fn component(row: &ScanRow) -> String {
+    label(row.name.as_deref().unwrap_or_default(), row.version.as_deref().unwrap_or_default())
+}
+
 fn words(status: Outcome) -> String {
     status.as_str().replace('_', " ")
 }
 
-fn cells(row: &ScanRow) -> [String; 6] {
+fn cells(row: &ScanRow) -> [String; 7] {
     let text = |text: &Option<String>| text.clone().unwrap_or_default();
+    let subject = shorten(&text(&row.subject), 50);
     let fix = match (row.verdict, row.commit) {
-        (Some(Verdict::Found), Some(commit)) => commit.short().to_string(),
-        (Some(Verdict::Uncertain), Some(commit)) => format!("{}?", commit.short()),
+        (Some(Verdict::Found), Some(commit)) => format!("{} {subject}", commit.short()),
+        (Some(Verdict::Uncertain), Some(commit)) => format!("{}? {subject}", commit.short()),
         (Some(_), _) => "not found".into(),
         (None, _) => String::new(),
     };
     let note = match (&row.reason, &row.check) {
-        (Some(reason), _) if row.is_affected() => format!("the advisory lists it as affected; {}", reason.message),
         (Some(reason), _) => reason.message.clone(),
         (None, Some(check)) => format!("by {}", check.basis),
         (None, None) => text(&row.repository),
     };
-    let upgrade = row.check.as_ref().and_then(|check| check.upgrade_to.clone());
-    let component = label(&text(&row.name), &text(&row.version));
-    [words(row.status), component, shorten(&text(&row.advisory), 40), text(&upgrade), fix, note]
+    let is_unconfirmed = row.is_affected() && row.status != Outcome::Affected;
+    let note = if is_unconfirmed { format!("listed as affected; {note}") } else { note };
+    let upgrade = row
+        .check
+        .as_ref()
+        .and_then(|check| check.upgrade_to.clone())
+        .or(row.package_upgrade.clone().filter(|_| row.is_affected()));
+    let severity = row.rating().map(|rating| rating.to_string());
+    [words(row.status), text(&severity), component(row), shorten(&text(&row.advisory), 40), text(&upgrade), fix, note]
 }

@@ -9,8 +9,9 @@ use super::{
     tagged_references,
 };
 use crate::{
-    fields::Fields,
+    fields::{Fields, within},
     purl::{Ecosystem, Purl},
+    rating,
 };
 
 pub(super) fn read(record: &Value) -> Result<Advisory, Invalid> {
@@ -27,6 +28,9 @@ pub(super) fn read(record: &Value) -> Result<Advisory, Invalid> {
     };
     for container in [cna].into_iter().chain(record.list("containers.adp")?) {
         advisory.references.extend(tagged_references(container.list("references")?)?);
+        let metrics = within(container.at("metrics")?).flat_map(within);
+        let ratings = metrics.flat_map(|metric| ["baseScore", "baseSeverity", "vectorString"].map(|key| &metric[key]));
+        advisory.rating = advisory.rating.or_else(|| rating::gravest(ratings));
         for problem in container.list("problemTypes")? {
             advisory.cwes.extend(cwes(problem.each("descriptions", "cweId")?));
         }

@@ -4,13 +4,19 @@ use patchsleuth_domain::{Advisory, Affected, Event, EventKind, Invalid, Package}
 use serde_json::Value;
 
 use super::{cwes, named, reference, spans};
-use crate::{fields::Fields, purl::Ecosystem};
+use crate::{
+    fields::{Fields, within},
+    purl::Ecosystem,
+    rating,
+};
 
 pub(super) fn read(record: &Value) -> Result<Advisory, Invalid> {
     let ids = [record.given("ghsa_id")?, record.given("cve_id")?].into_iter().flatten();
     let source = record.given("source_code_location")?.map(|url| reference("PACKAGE", url));
     let links = record.texts("references")?.into_iter().map(|url| reference("WEB", url));
+    let scores = within(&record["cvss_severities"]).chain([&record["cvss"]]).flat_map(within);
     Ok(Advisory {
+        rating: rating::gravest(scores.chain([&record["severity"]])),
         summary: record.text("summary")?.into(),
         details: record.text("description")?.into(),
         published: record.day("published_at")?,

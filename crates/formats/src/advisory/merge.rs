@@ -2,39 +2,84 @@
 
 use std::collections::{HashMap, HashSet};
 
-use patchsleuth_domain::Advisory;
+use patchsleuth_domain::{Advisory, Rating};
 
 /// One advisory for each group of records that share an id or alias, in the order of their first members.
 ///
-/// The first record of a group keeps its id and text; the others fill what it lacks. A withdrawn record adds only
-/// its ids to a group that has a live one, so a group is withdrawn only if all of it is.
+/// Records with different CVEs stay apart, so one that lists several joins no record of a single one.
 pub fn merge_aliases(records: Vec<Advisory>) -> Vec<Advisory> {
-    let mut leader: Vec<usize> = (0..records.len()).collect();
-    let mut first_named = HashMap::new();
+    let mut groups = Groups {
+        leader: (0..records.len()).collect(),
+        cves: records.iter().map(|record| record.cves().join(" ")).collect(),
+    };
+    let mut owners = HashMap::new();
     for (at, record) in records.iter().enumerate() {
-        for id in record.ids() {
-            let other = *first_named.entry(id.to_ascii_uppercase()).or_insert(at);
-            let (ours, theirs) = (root(&mut leader, at), root(&mut leader, other));
-            leader[ours.max(theirs)] = ours.min(theirs);
+        if let Some(id) = &record.id {
+            groups.join(at, *owners.entry(id.to_ascii_uppercase()).or_insert(at));
         }
     }
-    let mut groups: Vec<Vec<Advisory>> = vec![Vec::new(); records.len()];
-    for (at, record) in records.into_iter().enumerate() {
-        groups[root(&mut leader, at)].push(record);
+    // For each id, one member of each group that has it.
+    let mut named: HashMap<String, Vec<usize>> = HashMap::new();
+    for (at, record) in records.iter().enumerate() {
+        for id in record.ids() {
+            let others = named.entry(id.to_ascii_uppercase()).or_default();
+            match others.iter().copied().take(MAX_RIVALS).find(|other| groups.agree(at, *other)) {
+                Some(other) => groups.join(at, other),
+                None => others.push(at),
+            }
+        }
     }
-    let merge = |mut group: Vec<Advisory>| {
-        group.sort_by_key(|record| record.withdrawn);
-        group.into_iter().reduce(absorb).map(without_repeats)
-    };
-    groups.into_iter().filter_map(merge).collect()
+    let mut members: Vec<Vec<Advisory>> = vec![Vec::new(); records.len()];
+    for (at, mut record) in records.into_iter().enumerate() {
+        let own = groups.root(at);
+        let mut is_another_flaw =
+            |alias: &str| owners.get(&alias.to_ascii_uppercase()).is_some_and(|owner| groups.root(*owner) != own);
+        record.aliases.retain(|alias| alias.starts_with("CVE-") || !is_another_flaw(alias));
+        members[own].push(record);
+    }
+    members.into_iter().filter_map(merge_records).collect()
 }
 
-fn root(leader: &mut [usize], mut at: usize) -> usize {
-    while leader[at] != at {
-        leader[at] = leader[leader[at]];
-        at = leader[at];
+/// How many groups with different CVEs are tried for one id. It bounds the work.
+const MAX_RIVALS: usize = 100;
+
+/// One advisory of records that are known to describe one flaw.
+///
+/// The first keeps its id and text; the others fill what it lacks. A withdrawn record adds only its ids to a live one,
+/// so the result is withdrawn only if all are.
+pub fn merge_records(mut records: Vec<Advisory>) -> Option<Advisory> {
+    records.sort_by_key(|record| record.withdrawn);
+    records.into_iter().reduce(absorb).map(without_repeats)
+}
+
+struct Groups {
+    leader: Vec<usize>,
+    /// For a leader, those of its group.
+    cves: Vec<String>,
+}
+
+impl Groups {
+    fn root(&mut self, mut at: usize) -> usize {
+        while self.leader[at] != at {
+            self.leader[at] = self.leader[self.leader[at]];
+            at = self.leader[at];
+        }
+        at
     }
-    at
+
+    fn agree(&mut self, a: usize, b: usize) -> bool {
+        let (a, b) = (self.root(a), self.root(b));
+        self.cves[a] == self.cves[b] || self.cves[a].is_empty() || self.cves[b].is_empty()
+    }
+
+    fn join(&mut self, a: usize, b: usize) {
+        let (a, b) = (self.root(a), self.root(b));
+        let (first, later) = (a.min(b), a.max(b));
+        self.leader[later] = first;
+        if self.cves[first].len() < self.cves[later].len() {
+            self.cves.swap(first, later);
+        }
+    }
 }
 
 fn absorb(mut into: Advisory, other: Advisory) -> Advisory {
@@ -49,6 +94,7 @@ fn absorb(mut into: Advisory, other: Advisory) -> Advisory {
     }
     into.published = into.published.into_iter().chain(other.published).min();
     into.reserved = into.reserved.or(other.reserved);
+    into.rating = Rating::gravest(into.rating.into_iter().chain(other.rating));
     into.cwes.extend(other.cwes);
     into.affected.extend(other.affected);
     into.references.extend(other.references);

@@ -10,12 +10,13 @@ mod plain;
 mod rustsec;
 pub(crate) mod spans;
 
-pub use merge::merge_aliases;
+use jiff::Timestamp;
+pub use merge::{merge_aliases, merge_records};
 use patchsleuth_domain::{Advisory, Invalid, Reference};
 use serde_json::Value;
 
 use crate::{
-    document::{self, Document, Kind},
+    document::{self, Document, Kind, Object},
     fields::Fields,
     id,
 };
@@ -23,61 +24,78 @@ use crate::{
 /// The largest advisory file. Vendors' CSAF documents reach tens of megabytes.
 pub const MAX_ADVISORY_BYTES: usize = 64 << 20;
 
+/// An advisory as one source wrote it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Record {
+    pub advisory: Advisory,
+    /// When its source last changed it.
+    pub modified: Option<Timestamp>,
+}
+
 /// The advisories in a file: at least one. Records that are aliases of each other become one advisory.
 pub fn read_advisories(bytes: &[u8]) -> Result<Vec<Advisory>, Invalid> {
-    let text = document::decode(bytes, MAX_ADVISORY_BYTES)?;
-    read(&Document::detect(&text)?)
+    document::open(&document::decode(bytes, MAX_ADVISORY_BYTES)?, read)
+}
+
+/// The records in a file, each by itself: at least one.
+pub fn read_records(bytes: &[u8]) -> Result<Vec<Record>, Invalid> {
+    document::open(&document::decode(bytes, MAX_ADVISORY_BYTES)?, records)
 }
 
 /// The input as a JSON value, if it is one OSV record in JSON or YAML.
 pub fn osv_record(bytes: &[u8]) -> Option<Value> {
     let text = document::decode(bytes, MAX_ADVISORY_BYTES).ok()?;
-    let document = Document::detect(&text).ok()?;
-    match document.kind {
-        Kind::Osv => document.value().ok(),
-        Kind::OsvYaml => osv::from_yaml(document.text).ok(),
-        _ => None,
-    }
+    document::open(&text, |document| (document.kind == Kind::Osv).then(|| document.value()).transpose()).ok()?
 }
 
 pub(crate) fn read(document: &Document) -> Result<Vec<Advisory>, Invalid> {
-    let kind = document.kind;
-    let advisories = match kind {
-        Kind::Prose => vec![plain::read(document.text)],
-        Kind::RustSec => vec![rustsec::read(document.text).map_err(|error| kind.blame(error))?],
-        Kind::OsvYaml => from_json(Kind::Osv, &osv::from_yaml(document.text).map_err(|error| kind.blame(error))?)?,
-        Kind::Records => {
-            let mut advisories = Vec::new();
-            for record in &document.records {
-                let record: Value = serde_json::from_str(record.get()).map_err(document::bad_json)?;
-                advisories.extend(from_json(document::json_kind(|key| record.get(key).is_some()), &record)?);
-            }
-            advisories
-        }
-        Kind::Osv | Kind::OsvList | Kind::Cve | Kind::Nvd | Kind::GitHub | Kind::Csaf => {
-            from_json(kind, &document.value()?)?
-        }
-        _ => return Err(no_advisory(kind)),
-    };
-    if advisories.is_empty() {
-        return Err(kind.blame(Invalid("it holds no advisory".into())));
-    }
-    let advisories = merge_aliases(advisories);
-    advisories.iter().try_for_each(Advisory::validate)?;
-    Ok(advisories)
+    Ok(merge_aliases(records(document)?.into_iter().map(|record| record.advisory).collect()))
 }
 
-fn from_json(kind: Kind, record: &Value) -> Result<Vec<Advisory>, Invalid> {
-    let advisories = match kind {
-        Kind::Osv => osv::read(record).map(|advisory| vec![advisory]),
-        Kind::OsvList => record.list("vulns").and_then(|records| records.iter().map(osv::read).collect()),
-        Kind::Cve => cve::read(record).map(|advisory| vec![advisory]),
-        Kind::GitHub => github::read(record).map(|advisory| vec![advisory]),
-        Kind::Nvd => nvd::read(record),
-        Kind::Csaf => csaf::read(record),
+fn records(document: &Document) -> Result<Vec<Record>, Invalid> {
+    let (kind, mut records) = (document.kind, Vec::new());
+    let undated = |advisory| Record { advisory, modified: None };
+    match kind {
+        Kind::Prose => records.push(undated(plain::read(document.text))),
+        Kind::RustSec => records.push(undated(rustsec::read(document.text).map_err(|error| kind.blame(error))?)),
+        Kind::Records => {
+            for raw in &document.records {
+                let object = Object::parse(raw).map_err(|error| kind.blame(error))?;
+                add_json(document::json_kind(|key| object.has(key)), raw.get(), &object, &mut records)?;
+            }
+        }
+        _ => add_json(kind, document.text, &document.top, &mut records)?,
+    }
+    if records.is_empty() {
+        return Err(kind.blame(Invalid("it holds no advisory".into())));
+    }
+    records.iter().try_for_each(|record| record.advisory.validate())?;
+    Ok(records)
+}
+
+type Reader = fn(&Value) -> Result<Advisory, Invalid>;
+
+/// `object` is `text`, split into its members.
+fn add_json(kind: Kind, text: &str, object: &Object, records: &mut Vec<Record>) -> Result<(), Invalid> {
+    let (read, modified, list): (Reader, _, _) = match kind {
+        Kind::Osv => (osv::read, "modified", None),
+        Kind::OsvList => (osv::read, "modified", Some("vulns")),
+        Kind::Cve => (cve::read, "cveMetadata.dateUpdated", None),
+        Kind::GitHub => (github::read, "updated_at", None),
+        Kind::Nvd => (nvd::read, "lastModified", Some("vulnerabilities").filter(|list| object.has(list))),
+        Kind::Csaf => return csaf::read(object, records).map_err(|error| kind.blame(error)),
         _ => return Err(no_advisory(kind)),
     };
-    advisories.map_err(|error| kind.blame(error))
+    let mut add = |item: &Value| {
+        let record = item.get("cve").filter(|_| kind == Kind::Nvd).unwrap_or(item);
+        records.push(Record { advisory: read(record)?, modified: record.time(modified) });
+        Ok(())
+    };
+    let added = match list {
+        Some(list) => object.for_each(list, add),
+        None => add(&serde_json::from_str(text).map_err(document::bad_json)?),
+    };
+    added.map_err(|error| kind.blame(error))
 }
 
 fn no_advisory(kind: Kind) -> Invalid {

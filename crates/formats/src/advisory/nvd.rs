@@ -6,24 +6,22 @@ use patchsleuth_domain::{Advisory, Affected, EventKind, Invalid, Package};
 use serde_json::Value;
 
 use super::{cwes, english, named, spans, tagged_references};
-use crate::fields::Fields;
+use crate::{
+    fields::{Fields, within},
+    rating,
+};
 
-/// A whole reply, one of its items, or the record inside one. `totalResults` is not trusted.
-pub(super) fn read(reply: &Value) -> Result<Vec<Advisory>, Invalid> {
-    let items = if reply.get("vulnerabilities").is_some() {
-        reply.list("vulnerabilities")?
-    } else {
-        std::slice::from_ref(reply)
-    };
-    items.iter().map(|item| record(item.get("cve").unwrap_or(item))).collect()
-}
-
-fn record(cve: &Value) -> Result<Advisory, Invalid> {
+pub(super) fn read(cve: &Value) -> Result<Advisory, Invalid> {
     let mut weaknesses = Vec::new();
     for weakness in cve.list("weaknesses")? {
         weaknesses.extend(cwes(weakness.each("description", "value")?));
     }
+    let rated = |versions: &[&str]| {
+        let metrics = versions.iter().flat_map(|version| within(&cve["metrics"][version]));
+        rating::gravest(metrics.flat_map(|metric| ["baseScore", "vectorString"].map(|key| &metric["cvssData"][key])))
+    };
     Ok(Advisory {
+        rating: rated(&["cvssMetricV40", "cvssMetricV31", "cvssMetricV30"]).or_else(|| rated(&["cvssMetricV2"])),
         details: english(cve.list("descriptions")?)?,
         published: cve.day("published")?,
         withdrawn: cve.text("vulnStatus")?.eq_ignore_ascii_case("Rejected"),

@@ -1,13 +1,14 @@
-//! OSV records, in JSON or YAML.
+//! OSV records.
 
-use std::collections::BTreeMap;
-
-use patchsleuth_domain::{Advisory, Affected, Event, EventKind, Invalid, Package, Range, RangeKind};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use patchsleuth_domain::{Advisory, Affected, Event, EventKind, Invalid, Package, Range, RangeKind, Rating};
+use serde_json::Value;
 
 use super::{cwes, named, reference};
-use crate::{fields::Fields, purl::Ecosystem};
+use crate::{
+    fields::{Fields, within},
+    purl::{Ecosystem, Purl},
+    rating,
+};
 
 pub(crate) fn read(record: &Value) -> Result<Advisory, Invalid> {
     let link = |entry: &Value| {
@@ -16,7 +17,8 @@ pub(crate) fn read(record: &Value) -> Result<Advisory, Invalid> {
     };
     Ok(Advisory {
         summary: record.text("summary")?.into(),
-        details: record.text("details")?.into(),
+        details: record.given("details")?.or(record.given("description").unwrap_or_default()).unwrap_or_default(),
+        rating: severity(record),
         published: record.day("published")?,
         withdrawn: record.given("withdrawn")?.is_some(),
         // Each database decides what its `*_specific` fields hold, so a surprise there is no error.
@@ -31,14 +33,21 @@ fn affected(entry: &Value) -> Result<Affected, Invalid> {
     let ecosystem = entry.text("package.ecosystem")?;
     let ecosystem = Ecosystem::named(ecosystem).map_or(ecosystem, |known| known.osv);
     let purl = entry.given("package.purl")?;
-    let package = entry.given("package.name")?.map(|name| Package { ecosystem: ecosystem.into(), name, purl });
+    let by_purl = || Some(Purl::parse(purl.as_deref()?).ok()?.package());
+    let by_name =
+        entry.given("package.name")?.map(|name| Package { ecosystem: ecosystem.into(), name, purl: purl.clone() });
+    let package = by_name.clone().filter(|package| !package.ecosystem.is_empty()).or_else(by_purl).or(by_name);
     let imports = entry.list("ecosystem_specific.imports").unwrap_or_default();
     let mut functions: Vec<String> = imports.iter().flat_map(|import| import.texts("symbols")).flatten().collect();
     for path in ["ecosystem_specific.affects.functions", "ecosystem_specific.affected_functions"] {
         functions.extend(entry.texts(path).unwrap_or_default());
     }
-    let ranges = entry.list("ranges")?.iter().map(range).collect::<Result<_, _>>()?;
-    Ok(Affected { package, ranges, versions: entry.texts("versions")?, functions })
+    let mut ranges: Vec<Range> = entry.list("ranges")?.iter().map(range).collect::<Result<_, _>>()?;
+    end_at_last_known(
+        &mut ranges,
+        entry.text("database_specific.last_known_affected_version_range").unwrap_or_default(),
+    );
+    Ok(Affected { package, ranges, versions: entry.texts("versions")?.into(), functions })
 }
 
 fn range(entry: &Value) -> Result<Range, Invalid> {
@@ -57,48 +66,30 @@ fn range(entry: &Value) -> Result<Range, Invalid> {
     Ok(Range { kind, repo: entry.given("repo")?, events })
 }
 
-/// The versions of a YAML record as they are written. Read without a type, `1.10` would be the number 1.1.
-#[derive(Deserialize)]
-struct Written {
-    affected: Vec<WrittenEntry>,
-}
-
-#[derive(Deserialize)]
-struct WrittenEntry {
-    versions: Option<Vec<String>>,
-    ranges: Option<Vec<WrittenRange>>,
-}
-
-#[derive(Deserialize)]
-struct WrittenRange {
-    events: Option<Vec<BTreeMap<String, Option<String>>>>,
-}
-
-pub(crate) fn from_yaml(text: &str) -> Result<Value, Invalid> {
-    let options = || serde_saphyr::options! { with_snippet: false, strict_booleans: true };
-    let refuse = |error: serde_saphyr::Error| Invalid(format!("the YAML is not valid: {error}"));
-    let mut record: Value = serde_saphyr::from_str_with_options(text, options()).map_err(refuse)?;
-    if holds_number(record.at("affected")?) {
-        let written: Written = serde_saphyr::from_str_with_options(text, options()).map_err(refuse)?;
-        let mut restore = |pointer: String, written: Value| {
-            if let Some(place) = record.pointer_mut(&pointer) {
-                *place = written;
-            }
-        };
-        for (at, entry) in written.affected.into_iter().enumerate() {
-            restore(format!("/affected/{at}/versions"), json!(entry.versions));
-            for (range_at, range) in entry.ranges.into_iter().flatten().enumerate() {
-                restore(format!("/affected/{at}/ranges/{range_at}/events"), json!(range.events));
-            }
-        }
+/// GitHub leaves a range open where no fix is known, and gives its end in words: `< 15.0.1`, `<= 2.3`.
+fn end_at_last_known(ranges: &mut [Range], last_known: &str) {
+    let end = match last_known.strip_prefix('<').map(|rest| (rest.strip_prefix('='), rest)) {
+        Some((Some(version), _)) => Event { kind: EventKind::LastAffected, value: version.trim().into() },
+        Some((None, version)) => Event { kind: EventKind::Limit, value: version.trim().into() },
+        None => return,
+    };
+    // With several ranges it is not known which of them ends there.
+    if let [range] = ranges
+        && range.kind != RangeKind::Git
+        && matches!(range.events[..], [Event { kind: EventKind::Introduced, .. }])
+    {
+        range.events.push(end);
     }
-    Ok(record)
 }
 
-fn holds_number(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(holds_number),
-        Value::Object(members) => members.values().any(holds_number),
-        other => other.is_number(),
-    }
+/// CVSS 2 rates on another scale, so it counts only where there is nothing else.
+fn severity(record: &Value) -> Option<Rating> {
+    let parts = || [record].into_iter().chain(within(&record["affected"]));
+    let scores = |is_old: bool| {
+        let listed = parts().flat_map(|part| within(&part["severity"]));
+        listed.filter(move |one| (one["type"] == "CVSS_V2") == is_old).map(|one| &one["score"])
+    };
+    let own = parts().flat_map(|part| [&part["database_specific"], &part["ecosystem_specific"]]);
+    rating::gravest(scores(false).chain(own.flat_map(|own| [&own["severity"], &own["cvss"]])))
+        .or_else(|| rating::gravest(scores(true)))
 }

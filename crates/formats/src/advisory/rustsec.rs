@@ -8,7 +8,7 @@ use super::{
     named, reference,
     spans::{self, Safe},
 };
-use crate::fields::Fields;
+use crate::{fields::Fields, rating};
 
 pub(super) fn read(text: &str) -> Result<Advisory, Invalid> {
     let text = text.replace("\r\n", "\n");
@@ -45,7 +45,8 @@ pub(super) fn read(text: &str) -> Result<Advisory, Invalid> {
         details: details.trim().into(),
         published: head.day("date").or_else(|error| unquoted(head, "date").ok_or(error)?.parse().map(Some))?,
         withdrawn: !head.at("withdrawn")?.is_null(),
-        affected: vec![Affected { package, ranges, versions: Vec::new(), functions: functions.collect() }],
+        rating: rating::gravest([head.at("cvss")?]),
+        affected: vec![Affected { package, ranges, functions: functions.collect(), ..Affected::default() }],
         references: links.map(|url| reference("WEB", url)).collect(),
         ..named(head.given("id")?.into_iter().chain(head.texts("aliases")?))
     })

@@ -102,7 +102,8 @@ mod tests {
             let mut affected = Affected::default();
             add_described(&mut affected, text);
             let events = affected.ranges.iter().flat_map(|range| &range.events);
-            let read: Vec<_> = events.map(|e| format!("{} {}", e.kind, e.value)).chain(affected.versions).collect();
+            let read: Vec<_> =
+                events.map(|e| format!("{} {}", e.kind, e.value)).chain(affected.versions.to_vec()).collect();
             assert_eq!(read.join(" "), expected, "{text}");
         }
     }

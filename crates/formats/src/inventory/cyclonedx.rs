@@ -1,35 +1,60 @@
-//! CycloneDX: components, nested ones too, and the vulnerabilities that it reports.
+//! CycloneDX: components, nested ones too, the vulnerabilities that it reports, and its analysis of them.
 
 use std::collections::HashMap;
 
 use patchsleuth_domain::{Advisory, Invalid};
 use serde_json::Value;
 
-use super::{Component, Inventory, Reported};
+use super::{Component, Inventory, Reported, ownership};
 use crate::{
     advisory::{cwes, named, reference},
-    document::Document,
-    fields::Fields,
+    document::Object,
+    fields::{Fields, within},
     purl::Purl,
+    rating,
+    vex::{Statement, Subject},
 };
 
-pub(super) fn read(document: &Document) -> Result<Inventory, Invalid> {
+const COMPONENT_FIELDS: &[&str] = &["name", "version", "purl", "bom-ref", "type", "externalReferences", "properties"];
+
+pub(crate) fn read(document: &Object) -> Result<Inventory, Invalid> {
     let mut bom = Bom::default();
     let version = document.member("version")?;
     bom.identify(document.member("serialNumber")?.as_str(), version.as_u64());
-    document.for_each("components", |component| bom.add_component(component, false))?;
-    if let Some(subject) = document.member("metadata")?.get("component").filter(|subject| !subject.is_null()) {
-        bom.add_component(subject, true)?;
-    }
+    document.for_each_object("components", |component| add_tree(&mut bom, component, false))?;
+    add_tree(&mut bom, &document.object("metadata")?.object("component")?, true)?;
     document.for_each("vulnerabilities", |vulnerability| bom.add_vulnerability(vulnerability))?;
     Ok(bom.finish())
+}
+
+/// A component's pedigree is not read: ancestors and variants are not shipped.
+fn add_tree(bom: &mut Bom, component: &Object, is_product: bool) -> Result<(), Invalid> {
+    bom.add_component(&component.pick(COMPONENT_FIELDS)?, is_product)?;
+    component.for_each_object("components", |nested| add_tree(bom, nested, false))
+}
+
+/// For each `bom-ref`, those that it depends on directly.
+pub(super) fn dependencies(document: &Object) -> Result<HashMap<String, Vec<String>>, Invalid> {
+    let mut graph: HashMap<String, Vec<String>> = HashMap::new();
+    document.for_each("dependencies", |entry| {
+        graph.entry(entry.text("ref")?.into()).or_default().extend(entry.texts("dependsOn")?);
+        Ok(())
+    })?;
+    Ok(graph)
 }
 
 /// Collects a document's parts, each in its JSON form.
 #[derive(Default)]
 pub(super) struct Bom {
     inventory: Inventory,
-    vulnerabilities: Vec<(Advisory, Vec<String>)>,
+    vulnerabilities: Vec<Vulnerability>,
+}
+
+struct Vulnerability {
+    advisory: Advisory,
+    analysis: Option<Statement>,
+    /// Each reference, with the versions that it is narrowed to.
+    targets: Vec<(String, Option<Vec<String>>)>,
 }
 
 impl Bom {
@@ -38,14 +63,21 @@ impl Bom {
         self.inventory.bom_link = serial.map(|serial| format!("urn:cdx:{serial}/{}", version.unwrap_or(1)));
     }
 
-    /// Its pedigree is not read: ancestors and variants are not shipped.
-    pub fn add_component(&mut self, entry: &Value, unlisted: bool) -> Result<(), Invalid> {
+    pub fn add_component(&mut self, entry: &Value, is_product: bool) -> Result<(), Invalid> {
+        let is_system_location = |property: &Value| {
+            property["name"]
+                .as_str()
+                .is_some_and(|name| name.starts_with("syft:location:") || name.ends_with(":FilePath"))
+                && property["value"].as_str().is_some_and(ownership::is_system_path)
+        };
         let mut component = Component {
             name: entry.text("name")?.into(),
             version: entry.given("version")?,
             purl: entry.given("purl")?,
             bom_ref: entry.given("bom-ref")?,
-            unlisted,
+            unlisted: is_product,
+            is_file: entry.text("type")? == "file",
+            from_distribution: within(entry.at("properties")?).any(is_system_location),
             ..Component::default()
         };
         for link in entry.list("externalReferences")? {
@@ -55,37 +87,50 @@ impl Bom {
                 _ => {}
             }
         }
-        self.inventory.components.push(component);
+        if is_product {
+            self.inventory.product.clone_from(&component.purl);
+        }
+        self.inventory.add(component);
         entry.list("components")?.iter().try_for_each(|nested| self.add_component(nested, false))
     }
 
     pub fn add_vulnerability(&mut self, entry: &Value) -> Result<(), Invalid> {
         let weaknesses = entry.list("cwes")?.iter().map(|cwe| cwe.as_str().map_or(cwe.to_string(), str::to_owned));
+        // OWASP's scores and SSVC's are on other scales.
+        let is_cvss = |one: &&Value| one["method"].as_str().is_none_or(|method| method.starts_with("CVSS"));
+        let ratings = within(entry.at("ratings")?);
+        let scores = ratings.clone().filter(is_cvss).flat_map(|one| [&one["score"], &one["vector"]]);
+        let words = ratings.map(|one| &one["severity"]);
         let advisory = Advisory {
             details: entry.given("description")?.or(entry.given("detail")?).unwrap_or_default(),
             published: entry.day("published")?,
             withdrawn: entry.given("rejected")?.is_some(),
             cwes: cwes(weaknesses),
+            rating: rating::gravest(words.chain(scores)),
             references: entry.each("advisories", "url")?.into_iter().map(|url| reference("WEB", url)).collect(),
             ..named(entry.given("id")?.into_iter().chain(entry.each("references", "id")?))
         };
-        self.vulnerabilities.push((advisory, entry.each("affects", "ref")?));
+        let mut targets = Vec::new();
+        for target in entry.list("affects")? {
+            let versions =
+                (!target.list("versions")?.is_empty()).then(|| target.each("versions", "version")).transpose()?;
+            targets.extend(target.given("ref")?.map(|reference| (reference, versions)));
+        }
+        let analysis = Statement::of_analysis(&advisory, entry.at("analysis")?)?;
+        self.vulnerabilities.push(Vulnerability { advisory, analysis, targets });
         Ok(())
     }
 
     pub fn finish(self) -> Inventory {
         let Self { mut inventory, vulnerabilities } = self;
-        if vulnerabilities.is_empty() {
-            return inventory;
-        }
-        let refs = inventory.components.iter().enumerate();
+        let refs = inventory.components.iter().enumerate().filter(|_| !vulnerabilities.is_empty());
         let mut places: HashMap<String, usize> =
             refs.filter_map(|(at, component)| Some((component.bom_ref.clone()?, at))).collect();
-        for (advisory, targets) in vulnerabilities {
+        for Vulnerability { advisory, analysis, targets } in vulnerabilities {
             if targets.is_empty() {
                 inventory.findings.push(Reported { advisory: advisory.clone(), component: None });
             }
-            for target in targets {
+            for (target, versions) in targets {
                 let own = places.get(&local_part(&target)).copied();
                 let at = *places.entry(target.clone()).or_insert_with(|| {
                     own.unwrap_or_else(|| {
@@ -94,6 +139,10 @@ impl Bom {
                     })
                 });
                 inventory.findings.push(Reported { advisory: advisory.clone(), component: Some(at) });
+                let subject = || Subject { component: inventory.components[at].clone(), versions, product: None };
+                inventory
+                    .statements
+                    .extend(analysis.clone().map(|analysis| Statement { subject: subject(), ..analysis }));
             }
         }
         inventory
@@ -101,7 +150,7 @@ impl Bom {
 }
 
 /// The `bom-ref` inside a BOM-Link, or the reference itself.
-fn local_part(target: &str) -> String {
+pub fn local_part(target: &str) -> String {
     match target.strip_prefix("urn:cdx:").and_then(|link| link.split_once('#')) {
         Some((_, fragment)) if Purl::parse(fragment).is_ok() => fragment.into(),
         Some((_, fragment)) => percent_encoding::percent_decode_str(fragment).decode_utf8_lossy().into(),
@@ -112,13 +161,9 @@ fn local_part(target: &str) -> String {
 /// A component of another document. Only where its `bom-ref` is a purl is anything known of it.
 fn referenced(target: &str) -> Component {
     let local = local_part(target);
-    let purl = Purl::parse(&local).ok();
-    Component {
-        name: purl.as_ref().map_or(local.clone(), |purl| purl.parts().name().into()),
-        version: purl.as_ref().and_then(|purl| purl.parts().version().map(str::to_owned)),
-        purl: purl.map(|_| local),
-        bom_ref: Some(target.into()),
-        unlisted: true,
-        ..Component::default()
-    }
+    let known = match Purl::parse(&local) {
+        Ok(_) => Component::of_purl(&local),
+        Err(_) => Component { name: local, ..Component::default() },
+    };
+    Component { bom_ref: Some(target.into()), unlisted: true, ..known }
 }

@@ -14,7 +14,17 @@ use super::{Inventory, cyclonedx::Bom};
 
 const MAX_DEPTH: usize = 128;
 /// Elements whose children are the items of a JSON list.
-const LISTS: &[&str] = &["components", "externalReferences", "references", "advisories", "cwes", "affects"];
+const LISTS: &[&str] = &[
+    "components",
+    "externalReferences",
+    "references",
+    "advisories",
+    "cwes",
+    "affects",
+    "ratings",
+    "versions",
+    "properties",
+];
 
 struct Element {
     name: String,
@@ -23,7 +33,7 @@ struct Element {
     text: String,
 }
 
-pub(super) fn read(text: &str) -> Result<Inventory, Invalid> {
+pub(crate) fn read(text: &str) -> Result<Inventory, Invalid> {
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
     let mut bom = Bom::default();
@@ -70,6 +80,10 @@ pub(super) fn read(text: &str) -> Result<Inventory, Invalid> {
 fn close(element: Element, open: &mut [Element], bom: &mut Bom) -> Result<(), Invalid> {
     let value = match element {
         Element { ref name, items, .. } if LISTS.contains(&name.as_str()) => Value::Array(items),
+        Element { ref name, mut members, text, .. } if name == "property" => {
+            members.insert("value".into(), text.into());
+            Value::Object(members)
+        }
         Element { members, text, .. } if members.is_empty() || !text.trim().is_empty() => Value::String(text),
         Element { members, .. } => Value::Object(members),
     };
@@ -78,9 +92,10 @@ fn close(element: Element, open: &mut [Element], bom: &mut Bom) -> Result<(), In
         ([_, parent], "component") if parent.name == "components" => bom.add_component(&value, false)?,
         ([_, parent], "component") if parent.name == "metadata" => bom.add_component(&value, true)?,
         ([_, parent], "vulnerability") if parent.name == "vulnerabilities" => bom.add_vulnerability(&value)?,
+        // Nothing else below the root is read, so it is not kept.
+        ([] | [_] | [_, _], _) => {}
         ([.., parent], _) if LISTS.contains(&parent.name.as_str()) => parent.items.push(value),
-        ([_, .., parent], name) => _ = parent.members.insert(name.into(), value),
-        _ => {}
+        ([.., parent], name) => _ = parent.members.insert(name.into(), value),
     }
     Ok(())
 }
@@ -88,10 +103,12 @@ fn close(element: Element, open: &mut [Element], bom: &mut Bom) -> Result<(), In
 impl Element {
     fn opened(start: &BytesStart) -> Result<Self, Invalid> {
         let mut members = Map::new();
-        for attribute in start.attributes() {
+        // The check for repeated attributes compares each with every other.
+        for attribute in start.attributes().with_checks(false) {
             let attribute = attribute.map_err(bad_xml)?;
             let name = String::from_utf8_lossy(attribute.key.as_ref());
-            if ["bom-ref", "type", "serialNumber", "version"].contains(&&*name) {
+            let is_property_name = name == "name" && start.local_name().as_ref() == b"property";
+            if is_property_name || ["bom-ref", "type", "serialNumber", "version"].contains(&&*name) {
                 let value = String::from_utf8_lossy(&attribute.value);
                 members.insert(name.into(), quick_xml::escape::unescape(&value).map_err(bad_xml)?.into());
             }

@@ -1,19 +1,23 @@
 //! What there is to scan: the components of an SBOM, the findings of a scanner's report, or a list of advisories.
 
-mod cyclonedx;
-mod cyclonedx_xml;
+pub(crate) mod cyclonedx;
+pub(crate) mod cyclonedx_xml;
+mod list;
+mod ownership;
+mod release;
 mod scanners;
 mod spdx;
+mod syft;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use patchsleuth_domain::{Advisory, Invalid, Package, shorten};
+use patchsleuth_domain::{Advisory, Invalid};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    Statement,
     advisory::{self, merge_aliases},
-    document::{self, Document, Kind},
-    id,
+    document::{self, Document, Kind, Object},
     purl::Purl,
 };
 
@@ -28,7 +32,7 @@ pub enum InventoryKind {
     Sbom,
     /// A scanner has matched them already.
     Report,
-    /// Advisories alone.
+    /// Its advisories have no component, and its components are still to be matched.
     List,
 }
 
@@ -45,6 +49,15 @@ pub struct Inventory {
     pub ignored: Vec<Ignored>,
     /// The advisory files that a list names. Whoever has the list reads them.
     pub files: Vec<String>,
+    /// The purl of what the file describes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub product: Option<String>,
+    /// The file's own analysis of its findings.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<Statement>,
+    /// What the scanner says that it could not scan.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -64,6 +77,11 @@ pub struct Component {
     pub commit: Option<String>,
     /// Not among the file's components: the product that it describes, or something that a finding points at.
     pub unlisted: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_file: bool,
+    /// A language's package that an OS package installed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub from_distribution: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -84,82 +102,130 @@ pub struct Ignored {
 }
 
 impl Component {
-    /// The package that its purl names.
-    pub fn package(&self) -> Option<Package> {
-        let mut package = Purl::parse(self.purl.as_deref()?).ok()?.package();
-        // A Go purl may be in lower case and put the end of the module's path in its subpath. The name has it all.
-        let head = self.name.get(..package.name.len());
-        if package.ecosystem == "Go" && head.is_some_and(|head| head.eq_ignore_ascii_case(&package.name)) {
-            let tail = &self.name[package.name.len()..];
-            if tail.is_empty() || tail.starts_with('/') {
-                package.name.clone_from(&self.name);
-            }
+    pub(crate) fn of_purl(purl: &str) -> Self {
+        let parsed = Purl::parse(purl).ok();
+        Self {
+            name: parsed.as_ref().map_or(purl.into(), |purl| purl.package().name),
+            version: parsed.as_ref().and_then(|purl| purl.parts().version().map(str::to_owned)),
+            purl: Some(purl.into()),
+            ..Self::default()
         }
-        Some(package)
-    }
-
-    /// The purl's version, which is in its ecosystem's spelling, or else the file's.
-    fn stated_version(&self) -> Option<String> {
-        let purl = self.purl.as_deref().and_then(|purl| Purl::parse(purl).ok());
-        purl.and_then(|purl| purl.parts().version().map(str::to_owned)).or(self.version.clone())
-    }
-
-    /// Its release. A hash is none, and neither is a word such as `main` or `unknown`, which names nothing fixed.
-    pub fn exact_version(&self) -> Option<String> {
-        let digit = |c: char| c.is_ascii_digit();
-        let version = self.stated_version().filter(|version| version.contains(digit) && !is_hash(version))?;
-        Some(version.strip_prefix("go").filter(|rest| rest.starts_with(digit)).unwrap_or(&version).to_owned())
-    }
-
-    /// The commit or release at which it can be checked.
-    pub fn revision(&self) -> Option<String> {
-        let hash = || self.stated_version().filter(|version| is_hash(version));
-        self.commit.clone().or_else(hash).or_else(|| self.exact_version())
     }
 }
 
-/// Digits alone are a version, such as `20240101`.
-fn is_hash(text: &str) -> bool {
-    text.len() >= 7 && text.bytes().all(|b| b.is_ascii_hexdigit()) && !text.bytes().all(|b| b.is_ascii_digit())
-}
-
-/// Reads an SBOM, a scanner's report, a list of ids or advisory files, or a file of advisories.
+/// Reads an SBOM, a scanner's report, a list of ids, advisory files or purls, or a file of advisories.
 pub fn read_inventory(bytes: &[u8]) -> Result<Inventory, Invalid> {
-    let text = document::decode(bytes, MAX_INVENTORY_BYTES)?;
-    let document = Document::detect(&text)?;
-    let kind = document.kind;
+    let mut inventory = document::open(&document::decode(bytes, MAX_INVENTORY_BYTES)?, |document| {
+        if document.kind == Kind::Records { read_several(document) } else { read(document) }
+    })?;
+    inventory.fold_findings();
+    Ok(inventory)
+}
+
+fn read(document: &Document) -> Result<Inventory, Invalid> {
+    let (kind, top) = (document.kind, &document.top);
     let inventory = match kind {
-        Kind::CycloneDx => cyclonedx::read(&document),
+        Kind::CycloneDx => cyclonedx::read(top),
         Kind::CycloneDxXml => cyclonedx_xml::read(document.text),
-        Kind::Spdx2 => spdx::read_2(&document),
-        Kind::Spdx3 => spdx::read_3(&document),
+        Kind::Spdx2 => spdx::read_2(top),
+        Kind::Spdx3 => spdx::read_3(top),
         Kind::SpdxTagValue => spdx::read_tag_value(document.text),
-        Kind::Grype => scanners::grype(&document),
-        Kind::Trivy => scanners::trivy(&document),
-        Kind::OsvScanner => scanners::osv_scanner(&document),
-        Kind::IdList | Kind::Prose => list(document.text),
+        Kind::Syft => syft::read(top),
+        Kind::Grype => scanners::grype::read(top),
+        Kind::Trivy => scanners::trivy::read(top),
+        Kind::OsvScanner => scanners::osv_scanner::read(top),
+        Kind::List | Kind::Prose => list::read(document.text),
+        Kind::OpenVex => return Err(Invalid("it looks like an OpenVEX document; give it with --vex".into())),
         Kind::Other(what) => return Err(Invalid(format!("it looks like {what}, not an SBOM or a scanner's report"))),
         _ => {
-            let findings =
-                advisory::read(&document)?.into_iter().map(|advisory| Reported { advisory, component: None });
+            let findings = advisory::read(document)?.into_iter().map(|advisory| Reported { advisory, component: None });
             Ok(Inventory { kind: InventoryKind::List, findings: findings.collect(), ..Inventory::default() })
         }
     };
-    let mut inventory = inventory.map_err(|error| kind.blame(error))?;
-    inventory.fold_findings();
-    Ok(inventory)
+    inventory.and_then(Inventory::not_empty).map_err(|error| kind.blame(error))
+}
+
+/// A JSON list or JSON lines: of ids and purls, of advisories, or of whole documents, as an image's attestations are.
+fn read_several(document: &Document) -> Result<Inventory, Invalid> {
+    let Some(first) = document.records.first() else { return Err(Invalid("it is an empty list".into())) };
+    if first.get().starts_with('"') {
+        let entries: Vec<String> = document.records.iter().map(|raw| document::parse(raw)).collect::<Result<_, _>>()?;
+        return list::read(&entries.join("\n"))?.not_empty();
+    }
+    let first = Object::parse(first)?;
+    let kind = document::json_kind(|key| first.has(key));
+    if kind != Kind::Envelope && !kind.is_for_scan() {
+        return read(document);
+    }
+    let mut whole: Option<Inventory> = None;
+    for record in &document.records {
+        // Attestations of other kinds, such as provenance, list no packages.
+        let is_foreign =
+            |inner: &Document| kind == Kind::Envelope && matches!(inner.kind, Kind::Other(_) | Kind::OpenVex);
+        let part = document::open(record.get(), |inner| (!is_foreign(inner)).then(|| read(inner)).transpose())?;
+        match (&mut whole, part) {
+            (Some(whole), Some(part)) => whole.append(part),
+            (None, part) => whole = part,
+            (_, None) => {}
+        }
+    }
+    whole.ok_or_else(|| Invalid("none of its attestations is an SBOM or a scanner's report".into()))
 }
 
 /// The advisory files that a list names, without the cost of parsing a file that is no list.
 pub fn listed_files(bytes: &[u8]) -> Vec<String> {
     let text = document::decode(bytes, MAX_INVENTORY_BYTES).unwrap_or_default();
-    if text.trim_start().starts_with(['{', '<']) {
+    let text = text.trim_start();
+    if text.starts_with(['{', '<']) || text.trim_start_matches('[').trim_start().starts_with('{') {
         return Vec::new();
     }
     read_inventory(bytes).map(|inventory| inventory.files).unwrap_or_default()
 }
 
+/// For each `bom-ref` of a CycloneDX SBOM in JSON, those that it depends on directly.
+pub fn read_dependencies(bytes: &[u8]) -> Result<HashMap<String, Vec<String>>, Invalid> {
+    document::open(&document::decode(bytes, MAX_INVENTORY_BYTES)?, |document| cyclonedx::dependencies(&document.top))
+}
+
 impl Inventory {
+    /// An entry that says nothing at all is no component.
+    fn add(&mut self, component: Component) {
+        if !component.name.is_empty() || component.purl.is_some() || component.bom_ref.is_some() {
+            self.components.push(component);
+        }
+    }
+
+    /// A file from which nothing was read would pass every gate. Only a scanner can say that there is nothing.
+    fn not_empty(self) -> Result<Self, Invalid> {
+        let is_scanned = |component: &Component| {
+            !component.unlisted
+                || component
+                    .exact_version()
+                    .and(component.package())
+                    .is_some_and(|package| !package.ecosystem.is_empty())
+        };
+        let is_empty = !self.components.iter().any(is_scanned) && self.findings.is_empty() && self.files.is_empty();
+        if is_empty && self.kind != InventoryKind::Report {
+            return Err(Invalid("no component or advisory could be read from it".into()));
+        }
+        Ok(self)
+    }
+
+    fn append(&mut self, mut other: Self) {
+        let shift = self.components.len();
+        other.findings.iter_mut().filter_map(|finding| finding.component.as_mut()).for_each(|at| *at += shift);
+        other.ignored.iter_mut().for_each(|ignored| ignored.component += shift);
+        if other.kind != InventoryKind::Report {
+            self.kind = InventoryKind::Sbom;
+        }
+        self.bom_link = None;
+        self.components.extend(other.components);
+        self.findings.extend(other.findings);
+        self.ignored.extend(other.ignored);
+        self.statements.extend(other.statements);
+        self.failures.extend(other.failures);
+    }
+
     /// Makes one finding of those on one component that share an id or an alias.
     pub fn fold_findings(&mut self) {
         let mut by_component: BTreeMap<Option<usize>, Vec<Advisory>> = BTreeMap::new();
@@ -171,25 +237,4 @@ impl Inventory {
                 .extend(merge_aliases(advisories).into_iter().map(|advisory| Reported { advisory, component }));
         }
     }
-}
-
-fn list(text: &str) -> Result<Inventory, Invalid> {
-    let mut inventory = Inventory { kind: InventoryKind::List, ..Inventory::default() };
-    for (at, (line, entry)) in document::entries(text).enumerate() {
-        let words = entry.split([',', ';', ' ', '\t', '"']).filter(|word| !word.is_empty());
-        let extension = entry.rsplit_once('.').map_or(String::new(), |(_, extension)| extension.to_lowercase());
-        if let Some(ids) = words.map(id::parse).collect::<Option<Vec<_>>>() {
-            let reported = |id| Reported { advisory: advisory::named([id]), component: None };
-            inventory.findings.extend(ids.into_iter().map(reported));
-        } else if ["json", "yaml", "yml", "md", "toml", "txt"].contains(&extension.as_str()) {
-            inventory.files.push(entry.into());
-        } else if at > 0 || !["id", "ids", "cve", "cve id", "advisory"].contains(&entry.to_lowercase().as_str()) {
-            let entry = shorten(entry, 60);
-            return Err(Invalid(format!("line {line} ({entry:?}) is neither an advisory id nor an advisory file")));
-        }
-    }
-    if inventory.findings.is_empty() && inventory.files.is_empty() {
-        return Err(Invalid("it lists no advisory".into()));
-    }
-    Ok(inventory)
 }

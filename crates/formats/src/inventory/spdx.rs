@@ -3,12 +3,17 @@
 use patchsleuth_domain::Invalid;
 use serde_json::Value;
 
-use super::{Component, Inventory};
-use crate::{document::Document, fields::Fields};
+use super::{Component, Inventory, ownership};
+use crate::{
+    document::Object,
+    fields::{Fields, within},
+};
 
-pub(super) fn read_2(document: &Document) -> Result<Inventory, Invalid> {
+pub(super) fn read_2(document: &Object) -> Result<Inventory, Invalid> {
     let mut inventory = Inventory::default();
-    document.for_each("packages", |package| {
+    document.for_each_object("packages", |package| {
+        let package =
+            &package.pick(&["name", "versionInfo", "externalRefs", "SPDXID", "downloadLocation", "homepage"])?;
         let mut component = Component {
             name: package.text("name")?.into(),
             version: asserted(package.text("versionInfo")?),
@@ -18,19 +23,32 @@ pub(super) fn read_2(document: &Document) -> Result<Inventory, Invalid> {
         };
         add_link(&mut component, package.text("downloadLocation")?);
         add_link(&mut component, package.text("homepage")?);
-        inventory.components.push(component);
+        inventory.add(component);
         Ok(())
     })?;
-    Ok(inventory)
+    let described = document.pick(&["documentDescribes"])?.texts("documentDescribes")?;
+    let mut relations = Relations { described, owned: Vec::new() };
+    document.for_each("relationships", |entry| {
+        let (kind, comment) = (entry.text("relationshipType")?, entry.text("comment")?);
+        relations.add(entry.text("spdxElementId")?, kind, entry.text("relatedSpdxElement")?, comment);
+        Ok(())
+    })?;
+    Ok(relations.apply(inventory))
 }
 
-pub(super) fn read_3(document: &Document) -> Result<Inventory, Invalid> {
+pub(super) fn read_3(document: &Object) -> Result<Inventory, Invalid> {
     if !document.member("@context")?.to_string().contains("spdx") {
         return Err(Invalid("its JSON-LD context is not SPDX's".into()));
     }
     let mut inventory = Inventory::default();
+    let mut relations = Relations::default();
     document.for_each("@graph", |element| {
         let kind = element.given("type")?.or(element.given("@type")?).unwrap_or_default();
+        if kind == "Relationship" {
+            for to in within(element.at("to")?).filter_map(Value::as_str) {
+                relations.add(element.text("from")?, element.text("relationshipType")?, to, element.text("comment")?);
+            }
+        }
         if !kind.ends_with("Package") {
             return Ok(());
         }
@@ -47,15 +65,16 @@ pub(super) fn read_3(document: &Document) -> Result<Inventory, Invalid> {
         }
         add_link(&mut component, element.text("software_downloadLocation")?);
         add_link(&mut component, element.text("software_homePage")?);
-        inventory.components.push(component);
+        inventory.add(component);
         Ok(())
     })?;
-    Ok(inventory)
+    Ok(relations.apply(inventory))
 }
 
 pub(super) fn read_tag_value(text: &str) -> Result<Inventory, Invalid> {
     let mut inventory = Inventory::default();
     let (mut in_package, mut in_free_text) = (false, false);
+    let (mut relations, mut relation) = (Relations::default(), Vec::new());
     for line in text.split(['\n', '\r']) {
         if in_free_text {
             in_free_text = !line.contains("</text>");
@@ -68,6 +87,14 @@ pub(super) fn read_tag_value(text: &str) -> Result<Inventory, Invalid> {
             ("PackageName", _) => {
                 in_package = true;
                 inventory.components.push(Component { name: value.into(), ..Component::default() });
+            }
+            ("Relationship" | "RelationshipComment", _) => {
+                if tag == "Relationship" {
+                    relation = value.split_whitespace().collect();
+                }
+                if let [from, kind, to] = relation[..] {
+                    relations.add(from, kind, to, value);
+                }
             }
             ("FileName" | "SnippetSPDXID" | "LicenseID", _) => in_package = false,
             ("SPDXID", Some(package)) => package.bom_ref = asserted(value),
@@ -84,7 +111,34 @@ pub(super) fn read_tag_value(text: &str) -> Result<Inventory, Invalid> {
     if in_free_text {
         return Err(Invalid("a <text> is never closed".into()));
     }
-    Ok(inventory)
+    Ok(relations.apply(inventory))
+}
+
+/// The few relationships that bear on a scan.
+#[derive(Default)]
+struct Relations {
+    described: Vec<String>,
+    owned: Vec<(String, String)>,
+}
+
+impl Relations {
+    fn add(&mut self, from: &str, kind: &str, to: &str, comment: &str) {
+        if kind.eq_ignore_ascii_case("describes") {
+            self.described.push(to.into());
+        } else if comment.contains(ownership::BY_FILE_OVERLAP) {
+            self.owned.push((from.into(), to.into()));
+        }
+    }
+
+    fn apply(mut self, mut inventory: Inventory) -> Inventory {
+        ownership::mark(&mut inventory.components, &self.owned);
+        self.described.dedup();
+        if let [only] = &self.described[..] {
+            let product = inventory.components.iter().find(|component| component.bom_ref.as_ref() == Some(only));
+            inventory.product = product.and_then(|product| product.purl.clone());
+        }
+        inventory
+    }
 }
 
 /// The `field` of the first item of a list whose `type_field` is `wanted`.

@@ -1,4 +1,4 @@
-use patchsleuth_domain::{Advisory, EventKind};
+use patchsleuth_domain::{Advisory, EventKind, Severity};
 use patchsleuth_formats::{MAX_ADVISORY_BYTES, osv_record, read_advisories};
 
 const OSV: &str = r#"{"id": "ghsa-AAAA-bbbb-cccc", "aliases": ["cve-2031-1000"], "published": "2031-01-29T10:00:00Z",
@@ -125,4 +125,73 @@ fn damage_gives_a_valid_advisory_or_one_line() {
             }
         }
     }
+}
+
+#[test]
+fn yaml_may_be_a_list_several_documents_or_front_matter() {
+    let other = OSV_YAML.replace("aaaa", "dddd").replace("1000", "2000");
+    let list = [OSV_YAML, &other].map(|record| format!("- {}\n", record.trim().replace('\n', "\n  "))).concat();
+    for text in [list, format!("---\n{OSV_YAML}---\n{other}")] {
+        assert_eq!(read_advisories(text.as_bytes()).unwrap(), [one(OSV), one(&other)]);
+    }
+    let front = OSV_YAML.replace("details: Path traversal in café.\n", "");
+    assert_eq!(one(&format!("---\n{front}---\nPath traversal in café.\n")), one(OSV));
+    assert_eq!(one(&OSV_YAML.replacen("id:", "\"id\":", 1)), one(OSV));
+    assert!(read_advisories(OSV_YAML.replace("[CWE-22]", "[CWE-22").as_bytes()).unwrap_err().0.contains("YAML"));
+}
+
+#[test]
+fn a_ticket_that_starts_like_a_record_keeps_all_its_text() {
+    for text in [
+        "id: CVE-2031-1000\nsummary: Traversal\nimpact: serve_file reads outside the root",
+        "id: CVE-2031-1000\nsummary: Traversal\n\nserve_file reads outside the root.",
+        "id: CVE-2031-1000\naffected: serve_file before 1.10",
+        "---\ntitle: Traversal\ncve: CVE-2031-1000\n---\nserve_file reads outside the root.",
+        "{code}serve_file(){code}\nid: CVE-2031-1000",
+    ] {
+        let advisory = one(text);
+        assert_eq!((advisory.id.as_deref(), advisory.details.as_str()), (Some("CVE-2031-1000"), text));
+    }
+}
+
+#[test]
+fn a_record_of_several_cves_joins_no_flaws() {
+    let record = |id: &str, aliases: &str| format!(r#"{{"id": "{id}", "aliases": [{aliases}]}}"#);
+    let records = [
+        record("PYSEC-2031-9", r#""CVE-2031-1", "CVE-2031-2", "GO-2031-1", "GO-2031-2""#),
+        record("GO-2031-1", r#""CVE-2031-1", "PYSEC-2031-9""#),
+        record("GO-2031-2", r#""CVE-2031-2", "PYSEC-2031-9""#),
+    ];
+    let read = read_advisories(records.join("\n").as_bytes()).unwrap();
+    let ids = Vec::from_iter(read.iter().map(|advisory| Vec::from_iter(advisory.ids()).join(" ")));
+    assert_eq!(ids, ["PYSEC-2031-9 CVE-2031-1 CVE-2031-2", "GO-2031-1 CVE-2031-1", "GO-2031-2 CVE-2031-2"]);
+}
+
+#[test]
+fn githubs_last_known_range_ends_an_open_one() {
+    for (last_known, at_bound) in [("< 1.10", false), ("<= 1.10", true)] {
+        let own = format!(r#""database_specific": {{"last_known_affected_version_range": "{last_known}"}}, "ranges""#);
+        let entry = &one(&OSV.replace(r#", {"fixed": "1.10"}"#, "").replace(r#""ranges""#, &own)).affected[0];
+        assert_eq!(["1.9", "1.10", "2.0"].map(|version| entry.includes(version).unwrap()), [true, at_bound, false]);
+    }
+}
+
+#[test]
+fn every_format_gives_its_severity() {
+    const VECTOR: &str = "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:N/A:N";
+    let before = |text: &str, place: &str, added: &str| text.replacen(place, &format!("{added}, {place}"), 1);
+    for text in [
+        before(OSV, r#""details""#, &format!(r#""severity": [{{"type": "CVSS_V3", "score": "{VECTOR}"}}]"#)),
+        before(CVE, r#""descriptions""#, r#""metrics": [{"format": "CVSS", "cvssV3_1": {"baseScore": 7.5}}]"#),
+        before(NVD, r#""descriptions""#, r#""metrics": {"cvssMetricV31": [{"cvssData": {"baseScore": 7.5}}]}"#),
+        before(GITHUB, r#""cve_id""#, r#""severity": "high", "cvss": {"score": 7.5}"#),
+        before(CSAF, r#""cve""#, r#""scores": [{"products": ["in"], "cvss_v3": {"baseScore": 7.5}}]"#),
+        RUSTSEC.replace("[versions]", &format!("cvss = \"{VECTOR}\"\n[versions]")),
+    ] {
+        assert_eq!(one(&text).rating.unwrap().to_string(), "high 7.5", "{text}");
+    }
+    assert_eq!(
+        one(&before(OSV, r#""cwe_ids""#, r#""severity": "MODERATE""#)).rating.unwrap().severity,
+        Severity::Medium
+    );
 }

@@ -1,4 +1,6 @@
-use patchsleuth_formats::{Component, Inventory, read_inventory};
+use base64::{Engine, engine::general_purpose::URL_SAFE};
+use patchsleuth_formats::{Inventory, read_inventory};
+use serde_json::{Value, json};
 
 const CYCLONEDX: &str = r#"{"bomFormat": "CycloneDX", "serialNumber": "urn:uuid:1", "version": 2, "components": [
  {"name": "shell", "bom-ref": "a", "pedigree": {"ancestors": [{"name": "ancestor"}]}, "components": [
@@ -29,7 +31,10 @@ const TRIVY: &str = r#"{"SchemaVersion": 2, "Results": [{"Type": "pip", "Vulnera
  {"VulnerabilityID": "CVE-2031-1000", "PkgName": "lantern", "InstalledVersion": "1.9", "FixedVersion": "1.10, 2.1"}]}]}"#;
 const OSV_SCANNER: &str = r#"{"results": [{"packages": [{"package": {"name": "lantern", "version": "1.9", "ecosystem": "PyPI"},
  "vulnerabilities": [{"id": "PYSEC-2031-1"}, {"id": "CVE-2031-1000"}], "groups": [{"ids": ["PYSEC-2031-1", "CVE-2031-1000"]}]}]}]}"#;
-const ALL: [&str; 8] = [CYCLONEDX, CYCLONEDX_XML, SPDX_2, SPDX_3, TAG_VALUE, GRYPE, TRIVY, OSV_SCANNER];
+const SYFT: &str =
+    r#"{"artifacts": [{"id": "a", "name": "lantern", "version": "1.9", "purl": "pkg:pypi/lantern@1.9"}]}"#;
+const PURLS: &str = "purl\npkg:npm/shell@1, pkg:npm/other@1\n- pkg:pypi/lantern@1.9\n";
+const ALL: [&str; 10] = [CYCLONEDX, CYCLONEDX_XML, SPDX_2, SPDX_3, TAG_VALUE, GRYPE, TRIVY, OSV_SCANNER, SYFT, PURLS];
 
 fn read(text: &str) -> Inventory {
     read_inventory(text.as_bytes()).unwrap()
@@ -76,19 +81,6 @@ fn a_list_may_have_a_header_comments_and_any_case() {
 }
 
 #[test]
-fn package_names_keep_the_case_that_osv_needs() {
-    for (name, purl, expected) in [
-        ("x", "pkg:npm/JSONStream@1.0.0", "JSONStream"),
-        ("x", "pkg:npm/%40scope/lantern@1.0.0", "@scope/lantern"),
-        ("x", "pkg:maven/org.x/Lantern@1?type=jar", "org.x:Lantern"),
-        ("git.invalid/Org/kit/s3", "pkg:golang/git.invalid/org/kit@v1.0.0#s3", "git.invalid/Org/kit/s3"),
-    ] {
-        let component = Component { name: name.into(), purl: Some(purl.into()), ..Component::default() };
-        assert_eq!(component.package().unwrap().name, expected);
-    }
-}
-
-#[test]
 fn a_wrong_file_is_named() {
     let entities = "<?xml version=\"1.0\"?><!DOCTYPE bom [<!ENTITY a \"b\">]><bom><components>&a;</components></bom>";
     for (text, cause) in [
@@ -98,6 +90,16 @@ fn a_wrong_file_is_named() {
         (&format!("<bom>{}", "<a>".repeat(500)), "128 levels"),
         (r#"{"statements": []}"#, "OpenVEX"),
         (r#"{"bomFormat": "CycloneDX", "components": {}}"#, "should be a list"),
+        (r#"{"bomFormat": "CycloneDX", "Components": [{"name": "lantern"}]}"#, "no component"),
+        (
+            r#"{"bomFormat": "CycloneDX", "metadata": {"component": {"name": "app"}}, "components": [{}]}"#,
+            "no component",
+        ),
+        ("SPDXVersion: SPDX-2.3\nDocumentName: cut off\n", "no component"),
+        (r#"{"results": [], "errors": [], "paths": {}}"#, "no findings"),
+        (r#"{"SchemaVersion": 3, "Targets": [{}]}"#, "no findings"),
+        (r#"{"matches": [{"line": 7}]}"#, "no id"),
+        ("[]", "empty"),
         ("CVE-2031-1000\n\nflask==1.0\n", "line 3"),
     ] {
         let error = read_inventory(text.as_bytes()).unwrap_err().0;
@@ -116,19 +118,6 @@ fn damage_gives_a_consistent_inventory_or_one_line() {
                 Err(error) => assert_eq!(error.0.lines().count(), 1, "{error}"),
             }
         }
-    }
-}
-
-#[test]
-fn hashes_and_branches_are_no_releases() {
-    for (given, release, revision) in [
-        ("9abc123", None, Some("9abc123")),
-        ("main", None, None),
-        ("20240101", Some("20240101"), Some("20240101")),
-        ("go1.21", Some("1.21"), Some("1.21")),
-    ] {
-        let component = patchsleuth_formats::Component { version: Some(given.into()), ..Default::default() };
-        assert_eq!((component.exact_version().as_deref(), component.revision().as_deref()), (release, revision));
     }
 }
 
@@ -155,5 +144,71 @@ fn an_ignored_finding_is_kept_apart_unless_it_is_reported_too() {
         let Inventory { components, findings, ignored, .. } = read(&text);
         let ignored = Vec::from_iter(ignored.iter().map(|one| (one.advisory.id.as_deref().unwrap(), &*one.reason)));
         assert_eq!((components.len(), findings.len(), &ignored[..]), (1, 1, expected));
+    }
+}
+
+#[test]
+fn a_document_is_read_inside_its_envelopes() {
+    let sbom: Value = serde_json::from_str(SPDX_2).unwrap();
+    let statement = |predicate: &Value| json!({"predicateType": "https://spdx.dev/Document", "predicate": predicate});
+    let signed =
+        |predicate: &Value| json!({"payloadType": "t", "payload": URL_SAFE.encode(statement(predicate).to_string())});
+    for text in [
+        json!({"sbom": sbom}).to_string(),
+        statement(&sbom).to_string(),
+        statement(&json!({"Data": SPDX_2})).to_string(),
+        json!({"dsseEnvelope": signed(&sbom)}).to_string(),
+        format!("{}\n{}\n", signed(&json!({"builder": {}})), signed(&sbom)),
+    ] {
+        assert_eq!(read(&text), read(SPDX_2), "{text}");
+    }
+    let grype = serde_json::from_str(GRYPE).unwrap();
+    let both = read(&format!("{}\n{}", signed(&sbom), signed(&grype)));
+    assert_eq!((both.components.len(), both.findings[0].component), (2, Some(1)));
+}
+
+#[test]
+fn trivys_other_reports_give_the_same_findings() {
+    let results = &serde_json::from_str::<Value>(TRIVY).unwrap()["Results"];
+    let resources = json!([{"Kind": "Pod", "Name": "web", "Results": results}]);
+    let old = json!([{"Target": "app", "Type": "pip", "Vulnerabilities": results[0]["Vulnerabilities"]}]);
+    for report in
+        [json!({"ClusterName": "c", "Resources": resources}), json!({"ClusterName": "c", "Findings": resources}), old]
+    {
+        assert_eq!(read(&report.to_string()), read(TRIVY), "{report}");
+    }
+    let failed = json!({"ClusterName": "c", "Resources": [{"Kind": "Pod", "Name": "web", "Error": "no such image"}]});
+    assert_eq!(read(&failed.to_string()).failures, ["trivy could not scan Pod web: no such image"]);
+    for clean in [r#"{"matches": []}"#, r#"{"results": []}"#, r#"{"SchemaVersion": 2, "ArtifactName": "app"}"#] {
+        assert!(read(clean).findings.is_empty());
+    }
+}
+
+#[test]
+fn a_scanners_own_severity_stands() {
+    let rated = r#""Severity": "LOW", "CVSS": {"nvd": {"V3Score": 9.8}, "redhat": {"V3Score": 3.1}}, "PkgName""#;
+    assert_eq!(read(&TRIVY.replace(r#""PkgName""#, rated)).findings[0].advisory.rating.unwrap().to_string(), "low 3.1");
+    let grype = GRYPE.replacen(r#"{"id": "GHSA"#, r#"{"severity": "High", "id": "GHSA"#, 1);
+    assert_eq!(read(&grype).findings[0].advisory.rating.unwrap().to_string(), "high");
+}
+
+#[test]
+fn a_package_that_a_distribution_installed_is_marked() {
+    let (owner, own, why) =
+        ("pkg:deb/debian/python3-lantern@1.9-1", "pkg:pypi/lantern@1.9", "ownership-by-file-overlap");
+    let syft = json!({"artifacts": [{"id": "a", "purl": owner}, {"id": "b", "purl": own}],
+                      "artifactRelationships": [{"parent": "a", "child": "b", "type": why}]});
+    let package = |id, purl| format!("PackageName: {id}\nSPDXID: {id}\nExternalRef: PACKAGE-MANAGER purl {purl}\n");
+    let spdx = format!(
+        "SPDXVersion: 2.3\n{}{}Relationship: a OTHER b\nRelationshipComment: {why}",
+        package("a", owner),
+        package("b", own)
+    );
+    let path = json!([{"name": "syft:location:0:path", "value": "/usr/lib/python3/dist-packages/lantern/METADATA"}]);
+    let cyclonedx =
+        json!({"bomFormat": "CycloneDX", "components": [{"purl": owner}, {"purl": own, "properties": path}]});
+    for text in [syft.to_string(), spdx, cyclonedx.to_string()] {
+        let marked = Vec::from_iter(read(&text).components.iter().map(|component| component.from_distribution));
+        assert_eq!(marked, [false, true], "{text}");
     }
 }

@@ -3,7 +3,9 @@
 mod advisories;
 mod inventories;
 mod purl_suite;
+mod releases;
 mod samples;
+mod vex;
 
 /// The text as other editors and systems save it.
 fn resaved(text: &str) -> Vec<Vec<u8>> {

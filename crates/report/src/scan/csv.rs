@@ -21,6 +21,11 @@ const COLUMNS: &[Column] = &[
     ("reason", |row| Some(row.reason.as_ref()?.code.clone())),
     ("explanation", |row| Some(row.explanation())),
     ("summary", |row| Some(row.summary.clone())),
+    ("severity", |row| Some(row.severity?.to_string())),
+    ("score", |row| Some(format!("{:.1}", row.score?))),
+    ("listed", |row| Some(row.listed.to_string())),
+    ("subject", |row| row.subject.clone()),
+    ("package_upgrade", |row| row.package_upgrade.clone()),
 ];
 
 /// RFC 4180, with a header. A cell that a spreadsheet would run as a formula gets an apostrophe in front.

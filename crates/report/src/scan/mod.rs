@@ -1,23 +1,21 @@
 //! The rows of a scan as CSV, as a page, and as the statements of a VEX or SARIF document.
 
 mod csv;
+mod links;
+mod overview;
 mod page;
-
-use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use patchsleuth_domain::{Advisory, Basis, Check, Evidence, Outcome, ScanRow, Source, Status};
 use serde_json::{Value, json};
 
-pub use self::{csv::csv, page::page};
+pub use self::{
+    csv::csv,
+    links::{Sbom, link_into},
+    overview::{Upgrade, by_urgency, sort_by_severity, tally, upgrades},
+    page::page,
+};
 use crate::{Product, Row, TOOL, link::encoded, sarif::message};
-
-/// How many rows have each outcome, the most urgent first.
-pub fn tally(rows: &[ScanRow]) -> BTreeMap<Outcome, usize> {
-    let mut counts = BTreeMap::new();
-    rows.iter().for_each(|row| *counts.entry(row.status).or_default() += 1);
-    counts
-}
 
 /// OpenVEX has no place for a row without an advisory.
 pub fn openvex(rows: &[ScanRow], now: Timestamp) -> Value {
@@ -41,24 +39,14 @@ pub fn sarif(rows: &[ScanRow], declared_in: Option<&str>) -> Value {
     log
 }
 
-/// Turns each `bom-ref` into a BOM-Link below `urn:cdx:SERIAL/VERSION`.
-pub fn link_into(sbom: &str, rows: &mut [ScanRow]) {
-    for reference in rows.iter_mut().filter_map(|row| row.bom_ref.as_mut()).filter(|own| !own.starts_with("urn:cdx:")) {
-        *reference = format!("{sbom}#{}", encoded(reference));
-    }
-}
-
-/// Whether the user told their scanner to leave this finding out. No gate, alert or statement may overrule that.
-pub fn is_ignored(row: &ScanRow) -> bool {
-    row.reason.as_ref().is_some_and(|reason| reason.code == "ignored")
-}
-
+/// The user's own decision is not restated, and a version that was never listed needs no statement.
 fn is_stated(row: &ScanRow) -> bool {
-    row.advisory.is_some() && row.name.is_some() && !is_ignored(row)
+    row.advisory.is_some() && row.name.is_some() && !row.is_decided() && !row.has_reason("fixed_version")
 }
 
 fn gaps(rows: &[ScanRow]) -> impl Iterator<Item = String> {
-    rows.iter().filter(|row| row.status == Outcome::NotChecked && !is_stated(row)).map(|row| {
+    let is_gap = |row: &&ScanRow| matches!(row.status, Outcome::NotChecked | Outcome::Decided) && !is_stated(row);
+    rows.iter().filter(is_gap).map(|row| {
         let component = row.purl.as_ref().or(row.name.as_ref());
         let parts = component.into_iter().chain(&row.advisory).cloned().chain([row.explanation()]);
         Vec::from_iter(parts).join(": ")
@@ -78,7 +66,7 @@ fn as_statements<T>(rows: &[ScanRow], declared_in: Option<&str>, write: impl FnO
             bom_ref: row.bom_ref.clone(),
             declared_in: declared_in.map(str::to_owned),
         };
-        Row { advisory, product, check }
+        Row { advisory, product, check, reported_as: &row.reported_as }
     });
     write(&statements.collect::<Vec<_>>())
 }
@@ -96,7 +84,7 @@ fn stated_purl(row: &ScanRow) -> Option<String> {
 fn advisory(row: &ScanRow) -> Advisory {
     let (id, aliases, summary, cwes) =
         (row.advisory.clone(), row.aliases.clone(), row.summary.clone(), row.cwes.clone());
-    Advisory { id, aliases, summary, cwes, ..Advisory::default() }
+    Advisory { id, aliases, summary, cwes, rating: row.rating(), ..Advisory::default() }
 }
 
 fn check(row: &ScanRow) -> Check {
@@ -104,6 +92,7 @@ fn check(row: &ScanRow) -> Check {
     let mut check = row.check.clone().unwrap_or_else(unknown);
     // These are in the component's repository, and a viewer would look for them in the user's.
     check.locations.clear();
+    check.upgrade_to = check.upgrade_to.or(row.package_upgrade.clone());
     if let Some(reason) = row.reason.as_ref().filter(|_| row.status == Outcome::NotChecked) {
         check.evidence.push(Evidence::new(Source::Advisory, &reason.code, format!("not checked: {}", reason.message)));
         check.basis = Basis::Advisory;

@@ -21,7 +21,8 @@ heads.forEach((head, column) => {
     const sign = head.getAttribute("aria-sort") === "ascending" ? -1 : 1;
     heads.forEach((other) => other.removeAttribute("aria-sort"));
     head.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-    rows.forEach((entry) => (entry.key = entry.row.cells[column].textContent));
+    const rank = (row) => (head.textContent === "Severity" ? row.dataset.gravity : "");
+    rows.forEach((entry) => (entry.key = rank(entry.row) + entry.row.cells[column].textContent));
     rows.sort((a, b) => sign * collator.compare(a.key, b.key));
     show();
   });

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use patchsleuth_domain::{ScanRow, Verdict, shorten};
+use patchsleuth_domain::{Outcome, ScanRow, Verdict, shorten};
 
 use crate::{
     TOOL, TOOL_VERSION,
@@ -23,11 +23,16 @@ pub fn page(title: &str, rows: &[ScanRow]) -> String {
             r#"<label class="{status}"><input type="checkbox" value="{status}" checked> {count} {words}</label>"#
         );
     }
-    let heads = ["Status", "Component", "Advisory", "Upgrade to", "Fix", "Why"];
+    let heads = ["Status", "Severity", "Component", "Advisory", "Upgrade to", "Fix", "Why"];
     let heads = heads.map(|head| format!("<th><button>{head}</button></th>")).concat();
-    let mut ordered: Vec<&ScanRow> = rows.iter().collect();
-    ordered.sort_by_key(|row| (row.status, row.number));
-    let body: String = ordered.iter().enumerate().map(|(at, row)| line(row, at >= SHOWN)).collect();
+    let body: String = super::by_urgency(rows).iter().enumerate().map(|(at, row)| line(row, at >= SHOWN)).collect();
+    let upgrades: String =
+        super::upgrades(rows).iter().map(|one| format!("<li>{}</li>", escape(&one.to_string()))).collect();
+    let upgrades = if upgrades.is_empty() {
+        upgrades
+    } else {
+        format!("<details open><summary>Upgrades</summary><ul>{upgrades}</ul></details>")
+    };
     let (style, script) = (include_str!("page.css"), include_str!("page.js"));
     format!(
         r#"<!doctype html>
@@ -37,6 +42,7 @@ pub fn page(title: &str, rows: &[ScanRow]) -> String {
 <noscript><style>tr[hidden] {{ display: table-row; }}</style></noscript>
 <h1>Scan of {title}</h1>
 <p class="quiet">A row that is not checked may be affected.</p>
+{upgrades}
 <div id="filters">{filters}<input type="search" placeholder="Filter" aria-label="Filter"></div>
 <div class="wide"><table><thead><tr>{heads}</tr></thead><tbody>
 {body}</tbody></table></div>
@@ -56,21 +62,27 @@ fn line(row: &ScanRow, hidden: bool) -> String {
         page.map_or(hash.clone(), |page| format!(r#"<a href="{}">{hash}</a>"#, escape(&page)))
     });
     let verdict = row.verdict.map(|verdict| words(verdict.as_str()));
-    let basis = row.check.as_ref().map(|check| match check.status.into() {
-        status if row.status == status => format!("by {}", check.basis),
-        _ if row.is_affected() => "listed as affected".into(),
-        _ => String::new(),
-    });
+    let basis = match &row.check {
+        _ if row.is_affected() && row.status != Outcome::Affected => Some("listed as affected".into()),
+        Some(check) if row.status == check.status.into() => Some(format!("by {}", check.basis)),
+        _ => None,
+    };
     let repository =
         row.repository.as_ref().zip(row.repository_reason.as_ref()).map(|(name, why)| format!("{name}: {why}"));
     let cells = [
         (words(row.status.as_str()), text(&basis)),
+        (text(&row.severity.map(|severity| severity.to_string())), text(&row.score.map(|score| format!("{score:.1}")))),
         (format!("{} {}", text(&row.name), text(&row.version)), text(&row.purl)),
         (text(&row.advisory), escape(&format!("{} {}", row.aliases.join(" "), shorten(&row.summary, 140)))),
         (text(&row.check.as_ref().and_then(|check| check.upgrade_to.clone())), String::new()),
-        (fix.unwrap_or_default(), text(&verdict)),
+        (fix.map(|hash| format!("{hash} {}", text(&row.subject))).unwrap_or_default(), text(&verdict)),
         (escape(&row.explanation()), text(&repository)),
     ];
     let cells = cells.map(|(main, note)| format!("<td>{main} <small>{note}</small></td>")).concat();
-    format!("<tr class=\"{}\"{}>{cells}</tr>\n", row.status, if hidden { " hidden" } else { "" })
+    let gravity = row.severity.map_or(0, |severity| severity as u8 + 1);
+    format!(
+        "<tr class=\"{}\" data-gravity=\"{gravity}\"{}>{cells}</tr>\n",
+        row.status,
+        if hidden { " hidden" } else { "" }
+    )
 }

@@ -1,6 +1,7 @@
 //! OSV.dev: records by id, and the ids that affect a package's version.
 
-use patchsleuth_domain::{Advisory, mention};
+use patchsleuth_domain::Advisory;
+use patchsleuth_formats::id;
 use serde_json::{Value, json};
 
 use super::{MAX_PAGES, ask, endless, fetch, items, records};
@@ -20,21 +21,22 @@ pub(crate) async fn record(http: &Http, id: &str) -> Result<(Option<Advisory>, V
             Ok((Some(record), aliases))
         }
         Some(reply) => {
-            Ok((None, mention::advisories_in(reply.body["message"].as_str().unwrap_or_default().as_bytes())))
+            let words = reply.body["message"].as_str().unwrap_or_default().split([' ', ',', '[', ']', '"']);
+            Ok((None, words.filter_map(|word| id::parse(word.trim_end_matches('.'))).collect()))
         }
         None => Ok((None, Vec::new())),
     }
 }
 
 /// For at most [`BATCH`] releases, the ids that affect each. `None` if OSV cannot be asked.
-pub(crate) async fn affecting(http: &Http, releases: &[&Release]) -> Result<Option<Vec<Vec<String>>>, Error> {
+pub(crate) async fn affecting(http: &Http, releases: &[Release]) -> Result<Option<Vec<Vec<String>>>, Error> {
     let query = |release: &Release| {
         let version =
             if release.package.ecosystem == "Go" { release.version.trim_start_matches('v') } else { &release.version };
         json!({"package": {"ecosystem": release.package.ecosystem, "name": release.package.name}, "version": version})
     };
     let mut ids = vec![Vec::new(); releases.len()];
-    let mut open: Vec<(usize, Value)> = releases.iter().map(|release| query(release)).enumerate().collect();
+    let mut open: Vec<(usize, Value)> = releases.iter().map(query).enumerate().collect();
     for _ in 0..MAX_PAGES {
         let body = Some(json!({"queries": open.iter().map(|(_, query)| query).collect::<Vec<_>>()}));
         let request = http.request(Service::Osv, &["v1", "querybatch"]).map(|request| Request { body, ..request });

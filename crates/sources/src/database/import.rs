@@ -1,204 +1,163 @@
-//! Writes a new database from folders, zip archives and files, keeping the old records that they do not replace.
+//! Adds the records in folders, zip archives and files. Every file is either read or listed as skipped.
 
 use std::{
-    collections::{BTreeSet, HashSet},
-    fs::{self, File},
-    io::{self, BufReader, BufWriter, Read, Write},
+    fs::File,
+    io::Read,
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
 
-use patchsleuth_domain::Advisory;
-use patchsleuth_formats::{
-    MAX_ADVISORY_BYTES,
-    purl::{Ecosystem, package_key},
-    read_advisories,
+use jiff::Timestamp;
+use patchsleuth_formats::{MAX_ADVISORY_BYTES, Record, purl::Ecosystem, read_records};
+
+use super::{
+    Coverage, Summary,
+    archive::{self, Census},
+    replacement::{Origin, Stored},
+    writer::Writer,
 };
-
-use super::{Database, MAGIC, Summary, id_key, location, name_key};
 use crate::Error;
-
-/// An archive may expand to this many times its size. OSV's expand about tenfold.
-const MAX_EXPANSION: u64 = 200;
-const MAX_ENTRIES: usize = 10_000_000;
 
 #[derive(Debug, Default, serde::Serialize)]
 pub struct Imported {
     /// Records that were added or replaced.
     pub imported: u64,
-    /// Files that look like records and could not be read, each with its cause.
+    /// Each file or record that was not taken, with the cause.
     pub skipped: Vec<String>,
     pub database: Summary,
 }
 
-/// Nothing changes unless the whole import succeeds. A record replaces the stored one with its id.
-pub fn import(home: &Path, sources: &[PathBuf]) -> Result<Imported, Error> {
-    let mut writer = Writer::start(home)?;
+/// Nothing changes unless the whole import succeeds. The user vouches that the sources have every advisory of the
+/// ecosystems in `covers`.
+pub fn import(home: &Path, sources: &[PathBuf], covers: &[String]) -> Result<Imported, Error> {
+    let named = |name: &String| {
+        Ecosystem::named(name)
+            .ok_or_else(|| Error::Input(format!("{name:?} is no ecosystem whose packages are matched")))
+    };
+    let covers: Vec<&Ecosystem> = covers.iter().map(named).collect::<Result<_, _>>()?;
+    let mut import = Import::start(home, Origin::File)?;
     for source in sources {
-        let before = writer.records_seen;
-        writer.add_path(source)?;
-        if writer.records_seen == before {
-            let first = writer.outcome.skipped.last().map(|cause| format!(" ({cause})")).unwrap_or_default();
-            return Err(Error::input(source, format!("it holds no advisory with an id{first}")));
+        let before = import.records_seen;
+        import.add_path(source)?;
+        if import.records_seen == before {
+            let last = import.skipped.last().map(|cause| format!(" ({cause})")).unwrap_or_default();
+            return Err(Error::input(source, format!("it holds no advisory with an id{last}")));
         }
     }
-    writer.finish()
+    for Ecosystem { osv, .. } in covers {
+        if !import.writer.summary.ecosystems.contains_key(*osv) {
+            return Err(Error::Input(format!("no record names a package of {osv}, so that cannot be covered")));
+        }
+        import.writer.cover(osv, Coverage::Declared);
+    }
+    import.finish()
 }
 
-pub(super) struct Writer {
-    path: PathBuf,
-    draft: PathBuf,
-    file: BufWriter<File>,
-    offset: u64,
-    table: Vec<(u64, u64)>,
-    written: HashSet<String>,
-    records_seen: u64,
-    old: Option<Database>,
-    pub outcome: Imported,
-    _lock: File,
+pub(super) struct Import {
+    pub writer: Writer,
+    pub skipped: Vec<String>,
+    /// The time of the newest record that was read.
+    pub newest: Option<Timestamp>,
+    pub records_seen: u64,
+    imported: u64,
+    origin: Origin,
+    census: Census,
 }
 
-impl Writer {
-    pub fn start(home: &Path) -> Result<Self, Error> {
-        let path = location(home);
-        let draft = path.with_extension("draft");
-        let failed = |error: io::Error| Error::storage(&path, error);
-        fs::create_dir_all(path.parent().unwrap_or(home)).map_err(failed)?;
-        let lock = File::create(path.with_extension("lock")).map_err(failed)?;
-        lock.lock().map_err(failed)?;
-        let old = Database::open(home)?;
-        let mut file = BufWriter::new(File::create(&draft).map_err(failed)?);
-        file.write_all(MAGIC).map_err(failed)?;
-        let mut outcome = Imported::default();
-        outcome.database.exports = old.as_ref().map(|old| old.summary.exports.clone()).unwrap_or_default();
-        let (offset, table, written) = (MAGIC.len() as u64, Vec::new(), HashSet::new());
-        Ok(Self { path, draft, file, offset, table, written, records_seen: 0, old, outcome, _lock: lock })
+impl Import {
+    pub fn start(home: &Path, origin: Origin) -> Result<Self, Error> {
+        let (writer, census) = (Writer::start(home)?, Census::default());
+        Ok(Self { writer, skipped: Vec::new(), newest: None, records_seen: 0, imported: 0, origin, census })
     }
 
     pub fn add_path(&mut self, source: &Path) -> Result<(), Error> {
-        let visible =
-            |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-        for entry in walkdir::WalkDir::new(source).sort_by_file_name().into_iter().filter_entry(visible) {
-            let entry = entry.map_err(|error| match (error.path(), error.io_error()) {
-                (Some(path), Some(cause)) => Error::input(path, cause),
-                _ => Error::input(source, &error),
-            })?;
-            let name = entry.path().to_string_lossy();
-            if !entry.path().is_file() || entry.depth() > 0 && !may_be_record(&name) && !name.ends_with(".zip") {
-                continue;
-            }
-            let mut file = File::open(entry.path()).map_err(|error| Error::input(entry.path(), error))?;
-            let mut opening = [0; 2];
-            if std::os::unix::fs::FileExt::read_exact_at(&file, &mut opening, 0).is_ok() && &opening == b"PK" {
-                self.add_archive(file, entry.path())?;
-            } else {
-                self.add_file(&name, &mut file)?;
+        let mut entries = walkdir::WalkDir::new(source).follow_links(true).sort_by_file_name().into_iter();
+        while let Some(entry) = entries.next() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+                    if error.depth() == 0 {
+                        return Err(Error::input(source, cause));
+                    }
+                    self.skip(error.path().unwrap_or(source).display(), cause);
+                    continue;
+                }
+            };
+            let (path, kind) = (entry.path(), entry.file_type());
+            if entry.depth() > 0 && is_hidden(&entry.file_name().to_string_lossy()) {
+                self.skip(path.display(), HIDDEN);
+                if kind.is_dir() {
+                    entries.skip_current_dir();
+                }
+            } else if kind.is_file() || entry.depth() == 0 && !kind.is_dir() {
+                self.add_file(path)?;
+            } else if !kind.is_dir() {
+                self.skip(path.display(), "it is no regular file");
             }
         }
         Ok(())
     }
 
-    /// Entries are read into memory and never unpacked, so their names lead nowhere.
-    fn add_archive(&mut self, file: File, path: &Path) -> Result<(), Error> {
-        let size = file.metadata().map_err(|error| Error::input(path, error))?.len();
-        let refuse = |error| Error::input(path, format!("the zip archive cannot be read: {error}"));
-        let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(refuse)?;
-        if archive.len() > MAX_ENTRIES {
-            return Err(Error::input(path, format!("it has more than the limit of {MAX_ENTRIES} entries")));
+    pub fn finish(self) -> Result<Imported, Error> {
+        let (database, _) = self.writer.commit(Some(Timestamp::now()))?;
+        Ok(Imported { imported: self.imported, skipped: self.skipped, database })
+    }
+
+    fn add_file(&mut self, path: &Path) -> Result<(), Error> {
+        let mut file = File::open(path).map_err(|error| Error::input(path, error))?;
+        let mut opening = [0; 3];
+        if file.read_exact_at(&mut opening, 0).is_err() || !matches!(opening, [b'P', b'K', 3 | 5]) {
+            return self.add_content(&path.to_string_lossy(), &mut file).map(drop);
         }
-        let allowed = (size * MAX_EXPANSION).max(1 << 20);
-        let too_large =
-            || Error::input(path, format!("it expands to more than the limit of {MAX_EXPANSION} times its size"));
-        if archive.decompressed_size().is_some_and(|stated| stated > u128::from(allowed)) {
-            return Err(too_large());
-        }
-        let mut expanded = 0;
-        for at in 0..archive.len() {
-            let mut entry = archive.by_index(at).map_err(refuse)?;
-            let name = entry.name().to_owned();
-            if may_be_record(&name) && !name.split('/').any(|part| part.starts_with('.') && part != ".") {
-                // The sizes that an archive states may be false.
-                expanded += self.add_file(&name, &mut entry)?;
-                if expanded > allowed {
-                    return Err(too_large());
-                }
+        self.census = Census::default();
+        archive::for_each_entry(file, path, |name, content| {
+            if name.split('/').any(is_hidden) {
+                self.skip(name, HIDDEN);
+                return Ok(0);
             }
+            self.add_content(name, content)
+        })?;
+        if self.origin == Origin::File && archive::is_named_as_osv_does(path) {
+            self.census.covered().into_iter().for_each(|ecosystem| self.writer.cover(ecosystem, Coverage::Archive));
         }
         Ok(())
     }
 
     /// Returns the bytes read.
-    fn add_file(&mut self, name: &str, content: &mut dyn Read) -> Result<u64, Error> {
+    fn add_content(&mut self, name: &str, content: &mut dyn Read) -> Result<u64, Error> {
         let mut bytes = Vec::new();
         let read = content.take(MAX_ADVISORY_BYTES as u64 + 1).read_to_end(&mut bytes);
         read.map_err(|error| Error::input(Path::new(name), error))?;
-        match read_advisories(&bytes) {
-            // A README reads as a plain-text advisory, but it has no id.
-            Ok(records) => {
-                for record in records.into_iter().filter(|record| record.id.is_some()) {
-                    self.records_seen += 1;
-                    self.outcome.imported += u64::from(self.add_record(&record)?);
-                }
-            }
-            Err(error) => self.outcome.skipped.push(format!("{name}: {error}")),
+        match read_records(&bytes) {
+            Ok(records) => records.into_iter().try_for_each(|record| self.add_record(name, record))?,
+            Err(error) => self.skip(name, error),
         }
         Ok(bytes.len() as u64)
     }
 
-    /// False if this id is in the new file already.
-    fn add_record(&mut self, record: &Advisory) -> Result<bool, Error> {
-        if !self.written.insert(record.id.as_deref().unwrap_or_default().to_ascii_uppercase()) {
-            return Ok(false);
+    fn add_record(&mut self, file: &str, Record { advisory, modified }: Record) -> Result<(), Error> {
+        let Some(id) = advisory.id.clone() else {
+            self.skip(file, "it has no advisory id");
+            return Ok(());
+        };
+        self.records_seen += 1;
+        self.newest = self.newest.max(modified);
+        self.census.add(&advisory);
+        match self.writer.put(Stored { advisory, modified, origin: self.origin })? {
+            Ok(()) => self.imported += 1,
+            Err(refusal) => self.skip(file, format!("{id}: {refusal}")),
         }
-        let matched: Vec<_> =
-            record.packages().filter(|package| Ecosystem::named(&package.ecosystem).is_some()).collect();
-        let keys = record.ids().map(id_key).chain(matched.iter().map(|package| name_key(&package_key(package))));
-        self.table.extend(keys.collect::<BTreeSet<_>>().into_iter().map(|key| (key, self.offset)));
-        let summary = &mut self.outcome.database;
-        summary.records += 1;
-        for ecosystem in matched.iter().map(|package| &package.ecosystem).collect::<BTreeSet<_>>() {
-            *summary.ecosystems.entry(ecosystem.clone()).or_default() += 1;
-        }
-        self.write_json(record).map_err(|error| Error::storage(&self.draft, error))?;
-        Ok(true)
+        Ok(())
     }
 
-    fn write_json(&mut self, value: &impl serde::Serialize) -> io::Result<()> {
-        let json = serde_json::to_vec(value)?;
-        self.offset += 8 + json.len() as u64;
-        self.file.write_all(&(json.len() as u64).to_le_bytes())?;
-        self.file.write_all(&json)
-    }
-
-    pub fn finish(mut self) -> Result<Imported, Error> {
-        if let Some(old) = self.old.take() {
-            old.for_each(|record| self.add_record(&record).map(drop))?;
-        }
-        self.outcome.database.written = Some(jiff::Timestamp::now());
-        self.publish().map_err(|error| Error::storage(&self.path, error))?;
-        Ok(std::mem::take(&mut self.outcome))
-    }
-
-    fn publish(&mut self) -> io::Result<()> {
-        self.table.sort_unstable();
-        let (table, summary) = (self.offset, self.offset + self.table.len() as u64 * 16);
-        for (key, offset) in &self.table {
-            self.file.write_all([key.to_le_bytes(), offset.to_le_bytes()].as_flattened())?;
-        }
-        self.write_json(&self.outcome.database.clone())?;
-        self.file.write_all([table.to_le_bytes(), summary.to_le_bytes()].as_flattened())?;
-        self.file.flush()?;
-        self.file.get_ref().sync_all()?;
-        fs::rename(&self.draft, &self.path)
+    fn skip(&mut self, file: impl std::fmt::Display, cause: impl std::fmt::Display) {
+        self.skipped.push(format!("{file}: {cause}"));
     }
 }
 
-impl Drop for Writer {
-    fn drop(&mut self) {
-        _ = fs::remove_file(&self.draft);
-    }
-}
+const HIDDEN: &str = "it is hidden";
 
-fn may_be_record(name: &str) -> bool {
-    let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
-    matches!(extension.as_deref(), Some("json" | "yaml" | "yml" | "md" | "toml"))
+fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') && !matches!(name, "." | "..")
 }

@@ -1,31 +1,30 @@
-//! The offline advisory database: one immutable file, replaced whole by each import.
-//!
-//! The file holds the records as length-prefixed JSON, then a table of (key hash, record offset) in sorted order, then
-//! a [`Summary`] as length-prefixed JSON, then the offsets of the table and of the summary. Numbers are 64-bit little
-//! endian. Opening reads only the summary, and a look-up is a binary search.
+//! The offline advisory database: one SQLite file, updated in place, with its records keyed by id, alias, package and
+//! repository. Readers do not wait for an import, and see it whole or not at all.
 
+mod archive;
 mod import;
+mod replacement;
 mod update;
+mod version_1;
+mod writer;
 
 use std::{
     collections::BTreeMap,
-    fs::File,
-    io,
-    os::unix::fs::FileExt,
     path::{Path, PathBuf},
+    sync::Mutex,
 };
 
 pub use import::{Imported, import};
-use patchsleuth_domain::Advisory;
-use patchsleuth_formats::purl::package_key;
+use jiff::Timestamp;
+use patchsleuth_domain::{Advisory, Warning};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, types::Type};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub use update::update;
-use xxhash_rust::xxh3::xxh3_64;
 
-use crate::Error;
+use crate::{Error, resolve::repository_key};
 
-/// The last byte is the format's version.
-const MAGIC: &[u8; 8] = b"psadvdb1";
+/// In SQLite's `user_version`.
+const FORMAT_VERSION: u32 = 2;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -33,127 +32,170 @@ pub struct Summary {
     pub records: u64,
     /// Records for each ecosystem that is matched.
     pub ecosystems: BTreeMap<String, u64>,
-    pub written: Option<jiff::Timestamp>,
-    /// For each ecosystem that came from OSV's export, the time of the newest change that was taken.
-    pub exports: BTreeMap<String, jiff::Timestamp>,
+    pub written: Option<Timestamp>,
+    /// For each ecosystem that came from OSV's export, the time of the newest record that was taken.
+    pub exports: BTreeMap<String, Timestamp>,
+    /// The ecosystems of which it has every advisory. Only in these does it call a package clean.
+    pub covered: BTreeMap<String, Coverage>,
 }
 
+/// Why an ecosystem counts as covered, from the weakest reason to the strongest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Coverage {
+    /// A database of version 1 had a record of it, and may have had no more than that.
+    Assumed,
+    /// By `db import --covers`.
+    Declared,
+    /// One of OSV's archives was imported.
+    Archive,
+    /// By `db update`.
+    Export,
+}
+
+impl Summary {
+    pub fn warnings(&self) -> Vec<Warning> {
+        let assumed = self.covered.iter().filter(|(_, coverage)| **coverage == Coverage::Assumed);
+        assumed.map(|(ecosystem, _)| assumed_coverage(ecosystem)).collect()
+    }
+}
+
+pub(crate) fn assumed_coverage(ecosystem: &str) -> Warning {
+    let message = format!(
+        "{ecosystem} counts as covered only because a database of version 1 had records of it; run `patchsleuth db update`, or import it again with --covers {ecosystem}"
+    );
+    Warning::new("assumed_coverage", message)
+}
+
+/// What a record is found by. The numbers are stored.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Key {
+    /// Its id or an alias, in upper case.
+    Id = 1,
+    Package = 2,
+    Repository = 3,
+}
+
+/// The database as it was when it was opened.
 pub struct Database {
     path: PathBuf,
-    file: File,
-    length: u64,
-    table: u64,
-    entries: u64,
+    connection: Mutex<Connection>,
     summary: Summary,
 }
 
 fn location(home: &Path) -> PathBuf {
-    home.join("advisories/database")
-}
-
-fn id_key(id: &str) -> u64 {
-    xxh3_64(format!("id {}", id.to_ascii_uppercase()).as_bytes())
-}
-
-fn name_key(package_key: &str) -> u64 {
-    xxh3_64(format!("package {package_key}").as_bytes())
+    home.join("advisories/database.sqlite")
 }
 
 impl Database {
-    /// `None` if nothing was ever imported.
+    /// `None` if nothing was ever imported. A database of version 1 is migrated first.
     pub fn open(home: &Path) -> Result<Option<Self>, Error> {
         let path = location(home);
-        let file = match File::open(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            file => file.map_err(|error| Error::storage(&path, error))?,
+        let connection = match version_1::migrate(home)? {
+            Some(unsaved) => unsaved,
+            None if path.exists() => connect(&path)?,
+            None => return Ok(None),
         };
-        let length = file.metadata().map_err(|error| Error::storage(&path, error))?.len();
-        let mut database = Self { path, file, length, table: 0, entries: 0, summary: Summary::default() };
-        match database.number(0)?.to_le_bytes() {
-            opening if opening == *MAGIC => {}
-            [name @ .., _] if MAGIC.starts_with(&name) => {
-                return Err(Error::input(&database.path, "a later release wrote it; upgrade patchsleuth to read it"));
-            }
-            _ => return Err(database.damaged("another format")),
-        }
-        database.table = database.number(length.saturating_sub(16))?;
-        let summary = database.number(length - 8)?;
-        database.entries = summary.saturating_sub(database.table) / 16;
-        database.summary = database.json(summary)?.0;
-        Ok(Some(database))
+        connection.execute_batch("BEGIN").map_err(|error| failure(&path, error))?;
+        let summary = stored_summary(&connection, &path)?;
+        Ok(summary.map(|summary| Self { path, connection: connection.into(), summary }))
     }
 
     pub fn summary(&self) -> &Summary {
         &self.summary
     }
 
+    /// The records whose GIT ranges, references or module paths lead to this repository, in any spelling of its URL.
+    pub fn of_repository(&self, url: &str) -> Result<Vec<Advisory>, Error> {
+        repository_key(url).map_or(Ok(Vec::new()), |key| self.under(Key::Repository, &key))
+    }
+
     /// The records that have this id or alias, and those that the id's own record names as its aliases.
     pub(crate) fn with_aliases(&self, id: &str) -> Result<Vec<Advisory>, Error> {
         let has_id = |record: &Advisory, id: &str| record.id.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(id));
-        let mut records = self.under(id_key(id))?;
-        records.retain(|record| record.ids().any(|known| known.eq_ignore_ascii_case(id)));
+        let naming = |id: &str| self.under(Key::Id, &id.to_ascii_uppercase());
+        let mut records = naming(id)?;
         let own = records.iter().find(|record| has_id(record, id));
         for alias in own.map(|own| own.aliases.clone()).unwrap_or_default() {
             if !records.iter().any(|record| has_id(record, &alias)) {
-                records.extend(self.under(id_key(&alias))?.into_iter().filter(|record| has_id(record, &alias)));
+                records.extend(naming(&alias)?.into_iter().filter(|record| has_id(record, &alias)));
             }
         }
         records.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(records)
     }
 
-    /// The records that name the package with this [`package_key`].
+    /// The records that name the package with this `package_key`.
     pub(crate) fn of_package(&self, key: &str) -> Result<Vec<Advisory>, Error> {
-        let mut records = self.under(name_key(key))?;
-        records.retain(|record| record.packages().any(|package| package_key(package) == key));
-        Ok(records)
+        self.under(Key::Package, key)
     }
 
-    fn for_each(&self, mut visit: impl FnMut(Advisory) -> Result<(), Error>) -> Result<(), Error> {
-        let mut offset = MAGIC.len() as u64;
-        while offset < self.table {
-            let (record, next) = self.json(offset)?;
-            visit(record)?;
-            offset = next;
+    /// Whether the record with this id is missing, or older than `time` by a second or more.
+    fn lacks(&self, id: &str, time: Timestamp) -> Result<bool, Error> {
+        self.read(|connection| {
+            let mut query = connection.prepare_cached("SELECT modified FROM records WHERE id = ?")?;
+            let stored: Option<Option<i64>> =
+                query.query_row([id.to_ascii_uppercase()], |row| row.get(0)).optional()?;
+            Ok(stored.flatten().is_none_or(|microseconds| microseconds / 1_000_000 < time.as_second()))
+        })
+    }
+
+    fn under(&self, kind: Key, key: &str) -> Result<Vec<Advisory>, Error> {
+        self.read(|connection| {
+            let mut query = connection.prepare_cached(
+                "SELECT advisory FROM keys JOIN records ON number = record WHERE kind = ? AND key = ? ORDER BY id",
+            )?;
+            query.query_map((kind as u8, key), |row| from_json(row, 0))?.collect()
+        })
+    }
+
+    fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
+        let connection = self.connection.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        query(&connection).map_err(|error| failure(&self.path, error))
+    }
+}
+
+/// In a folder that cannot be written, SQLite has no place for its log and reads the file only if told that it is fixed.
+fn connect(path: &Path) -> Result<Connection, Error> {
+    let folder = path.parent().unwrap_or(path);
+    let is_fixed = !path.with_extension("sqlite-wal").exists() && tempfile::tempfile_in(folder).is_err();
+    let url = std::path::absolute(path).ok().and_then(|path| url::Url::from_file_path(path).ok());
+    let opened = match url.filter(|_| is_fixed) {
+        Some(url) => Connection::open(format!("{url}?immutable=1")),
+        None => Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX),
+    };
+    opened.map_err(|error| failure(path, error))
+}
+
+/// `None` if no import has been finished.
+fn stored_summary(connection: &Connection, path: &Path) -> Result<Option<Summary>, Error> {
+    let failed = |error| failure(path, error);
+    match connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failed)? {
+        0 => Ok(None),
+        FORMAT_VERSION => {
+            connection.query_row("SELECT json FROM summary", [], |row| from_json(row, 0)).map(Some).map_err(failed)
         }
-        Ok(())
+        _ => Err(later_release(path)),
     }
+}
 
-    fn under(&self, key: u64) -> Result<Vec<Advisory>, Error> {
-        let (mut low, mut high) = (0, self.entries);
-        while low < high {
-            let middle = low.midpoint(high);
-            if self.number(self.table + middle * 16)? < key { low = middle + 1 } else { high = middle }
-        }
-        let mut records = Vec::new();
-        while low < self.entries && self.number(self.table + low * 16)? == key {
-            records.push(self.json(self.number(self.table + low * 16 + 8)?)?.0);
-            low += 1;
-        }
-        Ok(records)
-    }
+fn from_json<T: DeserializeOwned>(row: &rusqlite::Row, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_slice(row.get_ref(column)?.as_bytes()?)
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
+}
 
-    fn number(&self, offset: u64) -> Result<u64, Error> {
-        let mut bytes = [0; 8];
-        self.file.read_exact_at(&mut bytes, offset).map_err(|error| self.damaged(error))?;
-        Ok(u64::from_le_bytes(bytes))
-    }
+fn later_release(path: &Path) -> Error {
+    Error::input(path, "a later release wrote it; upgrade patchsleuth to read it")
+}
 
-    /// The value at an offset, and the offset after it.
-    fn json<T: DeserializeOwned>(&self, offset: u64) -> Result<(T, u64), Error> {
-        let size = self.number(offset)?;
-        if size > self.length {
-            return Err(self.damaged("a record runs past its end"));
-        }
-        let mut bytes = vec![0; size as usize];
-        self.file.read_exact_at(&mut bytes, offset + 8).map_err(|error| self.damaged(error))?;
-        Ok((serde_json::from_slice(&bytes).map_err(|error| self.damaged(error))?, offset + 8 + size))
-    }
+fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::storage(path, format!("the advisory database cannot be read ({cause}); delete it and import again"))
+}
 
-    fn damaged(&self, cause: impl std::fmt::Display) -> Error {
-        Error::storage(
-            &self.path,
-            format!("the advisory database cannot be read ({cause}); delete it and import again"),
-        )
+fn failure(path: &Path, error: rusqlite::Error) -> Error {
+    use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
+    match error.sqlite_error_code() {
+        Some(DatabaseCorrupt | NotADatabase) | None => damaged(path, error),
+        Some(_) => Error::storage(path, error),
     }
 }

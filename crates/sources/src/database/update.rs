@@ -1,14 +1,18 @@
 //! Brings the database up to date from OSV's export: the changed records where they are few, else the whole archive.
+//!
+//! OSV uploads its list of changes and its archive apart, so either may be ahead. No mark in time is trusted, then:
+//! each line of the list is compared with the stored record, and what one update missed, the next one fetches.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{path::PathBuf, sync::Arc};
 
 use jiff::Timestamp;
+use patchsleuth_domain::decode_text;
 use patchsleuth_formats::{
     MAX_ADVISORY_BYTES, id,
     purl::{ECOSYSTEMS, Ecosystem},
 };
 
-use super::{Database, Imported, import::Writer};
+use super::{Coverage, Database, Imported, Summary, import::Import, replacement::Origin};
 use crate::{Error, Service, Settings, blocking, http::Http};
 
 /// Past this many changes, one archive is quicker than a request for each.
@@ -19,86 +23,113 @@ const MAX_LIST_BYTES: u64 = 1 << 30;
 /// With no ecosystem named: those that the database has, or all that are matched if it is empty.
 pub async fn update(settings: Settings, ecosystems: &[String]) -> Result<Imported, Error> {
     let home = settings.home.clone();
-    let (summary, scratch) = blocking(move || {
+    let (database, scratch) = blocking(move || {
         let scratch = std::fs::create_dir_all(&home).and_then(|()| tempfile::tempdir_in(&home));
-        let scratch = scratch.map_err(|error| Error::storage(&home, error))?;
-        Ok((Database::open(&home)?.map(|database| database.summary).unwrap_or_default(), scratch))
+        Ok((Database::open(&home)?.map(Arc::new), scratch.map_err(|error| Error::storage(&home, error))?))
     })
     .await?;
-    let named = ecosystems.iter().map(|name| Ecosystem::named(name).map_or(name.as_str(), |known| known.osv));
-    let mut chosen: Vec<&str> = named.collect();
-    if chosen.is_empty() {
-        let held = if summary.exports.is_empty() {
-            Vec::from_iter(summary.ecosystems.keys())
-        } else {
-            summary.exports.keys().collect()
-        };
-        chosen.extend(held.into_iter().map(String::as_str));
-    }
-    if chosen.is_empty() {
-        chosen.extend(ECOSYSTEMS.iter().map(|known| known.osv));
-    }
-
+    let chosen = choose(ecosystems, database.as_deref().map(Database::summary));
     let home = settings.home.clone();
-    let mut export = Export { http: Http::new(settings), folder: scratch.path().to_owned(), files: Vec::new() };
-    let (mut marks, mut absent) = (BTreeMap::new(), Vec::new());
+    let mut export = Export { http: Http::new(settings), folder: scratch.path().to_owned(), downloads: 0 };
+    let (mut taken, mut absent) = (Vec::new(), Vec::new());
     for ecosystem in chosen {
-        match export.take(ecosystem, summary.exports.get(ecosystem).copied()).await? {
-            Some(newest) => _ = marks.insert(ecosystem.to_owned(), newest),
+        let is_kept_up = |database: &Arc<Database>| database.summary.covered.get(&ecosystem) == Some(&Coverage::Export);
+        match export.take(&ecosystem, database.clone().filter(is_kept_up)).await? {
+            Some(files) => taken.push((ecosystem, files)),
             None => absent.push(format!("OSV's export has no ecosystem {ecosystem:?}")),
         }
     }
-    if let Some(cause) = absent.first().filter(|_| !ecosystems.is_empty() || marks.is_empty()) {
+    if let Some(cause) = absent.first().filter(|_| !ecosystems.is_empty() || taken.is_empty()) {
         return Err(Error::Input(cause.clone()));
     }
     blocking(move || {
+        // An open reader would keep the log of this import from being folded into the file.
+        drop(database);
         let _scratch = scratch;
-        let mut writer = Writer::start(&home)?;
-        export.files.iter().try_for_each(|file| writer.add_path(file))?;
-        writer.outcome.database.exports.extend(marks);
-        writer.outcome.skipped.extend(absent);
-        writer.finish()
+        let mut import = Import::start(&home, Origin::Export)?;
+        for (ecosystem, files) in taken {
+            let before = import.records_seen;
+            import.newest = import.writer.summary.exports.get(&ecosystem).copied();
+            files.iter().try_for_each(|file| import.add_path(file))?;
+            if import.records_seen > before {
+                import.writer.cover(&ecosystem, Coverage::Export);
+                import.writer.summary.exports.insert(ecosystem, import.newest.unwrap_or_default());
+            }
+        }
+        import.skipped.extend(absent);
+        import.finish()
     })
     .await
+}
+
+fn choose(named: &[String], summary: Option<&Summary>) -> Vec<String> {
+    let spelled = named.iter().map(|name| Ecosystem::named(name).map_or(name.as_str(), |known| known.osv).into());
+    let fed = ECOSYSTEMS.iter().filter(|known| known.has_osv_feed()).map(|known| known.osv.into());
+    let choices: [Vec<String>; 4] = [
+        spelled.collect(),
+        summary.iter().flat_map(|summary| summary.exports.keys().cloned()).collect(),
+        summary.iter().flat_map(|summary| summary.ecosystems.keys().cloned()).collect(),
+        fed.collect(),
+    ];
+    choices.into_iter().find(|choice| !choice.is_empty()).unwrap_or_default()
 }
 
 struct Export {
     http: Http,
     folder: PathBuf,
-    files: Vec<PathBuf>,
+    downloads: usize,
 }
 
 impl Export {
-    /// Downloads what changed after `since`, and returns the time of the newest change. `None` if there is no export.
-    async fn take(&mut self, ecosystem: &str, since: Option<Timestamp>) -> Result<Option<Timestamp>, Error> {
-        // The list is read before the records, so a change in between is fetched again and never missed.
-        let list = match self.download(ecosystem, "modified_id.csv", MAX_LIST_BYTES).await? {
-            Some(path) => tokio::fs::read_to_string(&path).await.map_err(|error| Error::storage(&path, error))?,
-            None => String::new(),
-        };
-        let lines = list.lines().filter_map(|line| line.split_once(','));
-        let changes: Vec<(Timestamp, &str)> =
-            lines.filter_map(|(time, id)| Some((time.parse().ok()?, id.trim()))).collect();
-        let newest = changes.iter().map(|(time, _)| *time).max();
-        let changed: Vec<&str> = changes.iter().filter(|(time, _)| Some(*time) > since).map(|(_, id)| *id).collect();
-        let few = changed.len() <= MAX_SINGLE_RECORDS && changed.iter().all(|id| id::parse(id).is_some());
-        if since.is_some() && newest.is_some() && few {
-            for id in changed {
-                let record = self.download(ecosystem, &format!("{id}.json"), MAX_ADVISORY_BYTES as u64).await?;
-                let cause = format!("lists {id} and does not have it yet; try again");
-                self.files.push(record.ok_or(Error::Service { service: Service::OsvExport, cause })?);
-            }
-            return Ok(newest);
+    /// The files that have all that `database` lacks. `None` if there is no export.
+    async fn take(&mut self, ecosystem: &str, database: Option<Arc<Database>>) -> Result<Option<Vec<PathBuf>>, Error> {
+        if let Some(database) = database
+            && let Some(files) = self.changes(ecosystem, database).await?
+        {
+            return Ok(Some(files));
         }
-        let Some(archive) = self.download(ecosystem, "all.zip", MAX_ARCHIVE_BYTES).await? else { return Ok(None) };
-        self.files.push(archive);
-        Ok(Some(newest.unwrap_or_default()))
+        Ok(self.download(ecosystem, "all.zip", MAX_ARCHIVE_BYTES).await?.map(|archive| vec![archive]))
     }
 
-    async fn download(&self, ecosystem: &str, name: &str, limit: u64) -> Result<Option<PathBuf>, Error> {
+    /// `None` if the archive must be taken instead.
+    async fn changes(&mut self, ecosystem: &str, database: Arc<Database>) -> Result<Option<Vec<PathBuf>>, Error> {
+        let Some(list) = self.download(ecosystem, "modified_id.csv", MAX_LIST_BYTES).await? else { return Ok(None) };
+        let compare = move || {
+            let bytes = std::fs::read(&list).map_err(|error| Error::storage(&list, error))?;
+            lacking(&decode_text(&bytes), &database)
+        };
+        let Some(ids) = blocking(compare).await? else { return Ok(None) };
+        let mut files = Vec::new();
+        for id in ids {
+            match self.download(ecosystem, &format!("{id}.json"), MAX_ADVISORY_BYTES as u64).await? {
+                Some(file) => files.push(file),
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(files))
+    }
+
+    async fn download(&mut self, ecosystem: &str, name: &str, limit: u64) -> Result<Option<PathBuf>, Error> {
         let request = self.http.request(Service::OsvExport, &[ecosystem, name]);
         let request = request.ok_or_else(|| Error::Input("PATCHSLEUTH_SOURCES leaves out osv-export".into()))?;
-        let path = self.folder.join(format!("{}-{name}", self.files.len()));
+        self.downloads += 1;
+        let path = self.folder.join(format!("{}-{name}", self.downloads));
         Ok(self.http.download(&request, &path, limit).await?.then_some(path))
     }
+}
+
+/// The ids to fetch. `None` if they are too many, or if the list is empty or has a line that cannot be read.
+fn lacking(list: &str, database: &Database) -> Result<Option<Vec<String>>, Error> {
+    let mut ids = Vec::new();
+    for line in list.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        let change = line.split_once(',').and_then(|(time, id)| Some((time.parse::<Timestamp>().ok()?, id.trim())));
+        let Some((time, id)) = change else { return Ok(None) };
+        if database.lacks(id, time)? {
+            if ids.len() == MAX_SINGLE_RECORDS || id::parse(id).is_none() {
+                return Ok(None);
+            }
+            ids.push(id.to_owned());
+        }
+    }
+    Ok((!list.trim().is_empty()).then_some(ids))
 }

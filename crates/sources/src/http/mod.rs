@@ -82,7 +82,7 @@ impl Http {
         if self.settings.offline {
             return Ok(stale);
         }
-        match self.retrying(request, read_json).await {
+        match self.retrying(request, |response| read_json(response, request.service)).await {
             Ok(reply) => {
                 entry.write(serde_json::to_vec(&reply).unwrap_or_default()).await;
                 Ok(Some(reply))
@@ -208,7 +208,7 @@ fn asked_pause(headers: &HeaderMap) -> Option<Duration> {
     Some(Duration::from_secs(seconds.min(24 * 3600)))
 }
 
-async fn read_json(mut response: Response) -> Result<Reply, Failure> {
+async fn read_json(mut response: Response, service: Service) -> Result<Reply, Failure> {
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(broken)? {
         bytes.extend_from_slice(&chunk);
@@ -217,11 +217,16 @@ async fn read_json(mut response: Response) -> Result<Reply, Failure> {
         }
     }
     let found = response.status().is_success();
-    let body = match serde_json::from_slice(&bytes) {
+    let body: Value = match serde_json::from_slice(&bytes) {
         Ok(body) => body,
         Err(_) if !found => Value::Null,
         Err(error) => return Err(Failure::Passing(format!("sent a reply that is not JSON: {error}"))),
     };
+    // Under load NVD sends a page that counts records and holds none.
+    let is_due = body["totalResults"].as_u64().unwrap_or(0) > body["startIndex"].as_u64().unwrap_or(0);
+    if service == Service::Nvd && is_due && body["vulnerabilities"][0].is_null() {
+        return Err(Failure::Passing("sent an empty page".into()));
+    }
     Ok(Reply { found, body, link: header(response.headers(), "link").map(str::to_owned) })
 }
 

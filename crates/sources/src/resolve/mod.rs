@@ -154,13 +154,37 @@ impl Catalog {
     }
 
     /// Git would follow the redirect too, but two names would then mean two clones, and a mirror might be missed.
+    /// Without a token GitHub allows 60 requests an hour, and those are kept for advisories.
     async fn renamed(&self, repository: &str, ask: bool) -> Option<String> {
+        let ask = ask && self.http.settings.github_token.is_some();
         let path = repository.strip_prefix("https://github.com/").filter(|_| ask)?;
         let (owner, name) = path.split_once('/')?;
         let present =
             github::present_name(&self.http, owner, name).await.filter(|name| !name.eq_ignore_ascii_case(path))?;
         Some(link::parse(&format!("https://github.com/{present}"), true)?.repository)
     }
+}
+
+/// The same for every spelling of a repository's URL.
+pub(crate) fn repository_key(url: &str) -> Option<String> {
+    let repository = link::parse(url, true)?.repository.to_lowercase();
+    Some(repository.split_once("://")?.1.trim_start_matches("git@").trim_end_matches(".git").into())
+}
+
+/// The keys of the repositories that a record leads to by itself.
+pub(crate) fn repository_keys(record: &Advisory) -> Vec<String> {
+    let ranges = record.affected.iter().flat_map(|entry| &entry.ranges);
+    let mut urls = Vec::from_iter(ranges.filter_map(|range| range.repo.clone()));
+    urls.extend(record.packages().filter_map(named_by_path).map(|place| place.repository));
+    urls.extend(references::best(record, main_package(record)).map(|(repository, _)| repository));
+    urls.extend(
+        record
+            .references
+            .iter()
+            .filter(|link| link.kind == "FIX")
+            .filter_map(|link| Some(link::parse(&link.url, false)?.repository)),
+    );
+    urls.iter().filter_map(|url| repository_key(url)).collect()
 }
 
 /// Go's database lists `stdlib` before a module that it vendors, and the flaw is fixed in the module first.

@@ -100,7 +100,7 @@ async fn only_the_queries_with_a_token_are_sent_again() {
     let affected = matches.iter().map(|found| found.advisories.len()).enumerate().filter(|(_, count)| *count > 0);
     assert_eq!(affected.collect::<Vec<_>>(), [(7, 2), (1200, 1)]);
     let batches = server.asked().into_iter().filter_map(|asked| asked.body["queries"].as_array().map(Vec::len));
-    assert_eq!(batches.collect::<Vec<_>>(), [1000, 1, 1, 500]);
+    assert_eq!(batches.collect::<Vec<_>>(), [1000, 1, 1, 1000, 1000]);
 }
 
 #[tokio::test]
@@ -176,4 +176,63 @@ async fn a_spent_hourly_limit_stops_all_requests() {
         assert!(catalog.advisory(id).await.unwrap_err().to_string().contains("GITHUB_TOKEN"));
     }
     assert_eq!(server.asked().len(), 1);
+}
+
+#[tokio::test]
+async fn osv_is_asked_in_the_spellings_that_it_knows_and_covers_only_what_it_can() {
+    let server = Server::start(|asked| match asked.target.strip_prefix("/v1/vulns/") {
+        Some(id) => ok(record(id, &[], "1.10")),
+        None => {
+            let answer = |query: &Value| match (query["package"]["name"].as_str(), query["version"].as_str()) {
+                (Some("Lantern.Json"), Some("1.0")) | (_, Some("1.9" | "1.10.dev0")) => {
+                    json!({"vulns": [{"id": GHSA}]})
+                }
+                _ => json!({}),
+            };
+            ok(json!({"results": asked.body["queries"].as_array().unwrap().iter().map(answer).collect::<Value>()}))
+        }
+    });
+    let home = tempdir().unwrap();
+    let catalog = Catalog::open(server.settings(home.path(), &[Service::Osv])).await.unwrap();
+    for (ecosystem, name, version, expected) in [
+        ("NuGet", "lantern.json", "1.0", (1, 0, 1)),
+        ("NuGet", "lantern.xml", "1.0", (0, 0, 0)),
+        ("NuGet", "Lantern.Xml", "1.0", (0, 0, 1)),
+        ("ConanCenter", "lantern", "1.0", (0, 0, 0)),
+        ("PyPI", "lantern-kit", "1.9+acme1", (1, 0, 1)),
+        ("PyPI", "lantern-kit", "1.10", (0, 1, 1)),
+    ] {
+        let found = catalog.matches(vec![release(ecosystem, name, version)]).await.unwrap().remove(0);
+        assert_eq!(
+            (found.advisories.len(), found.fixed_here.len(), found.searched.len()),
+            expected,
+            "{name} {version}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_alias_of_any_database_is_followed() {
+    let server = Server::start(|asked| match asked.target.strip_prefix("/v1/vulns/") {
+        Some(id) if id != CVE => ok(record(id, &[CVE], "1")),
+        _ => Answer::Reply(
+            404,
+            String::new(),
+            json!({"message": "aliases were: HSEC-2031-1, DRUPAL-CORE-2031-2"}).to_string().into(),
+        ),
+    });
+    let home = tempdir().unwrap();
+    let found = look_up(server.settings(home.path(), &[Service::Osv]), CVE).await.unwrap();
+    assert_eq!(found.advisory.aliases, ["HSEC-2031-1", "DRUPAL-CORE-2031-2"]);
+}
+
+#[tokio::test]
+async fn an_empty_page_from_nvd_is_asked_for_again() {
+    let server = Server::start(|asked| {
+        ok(
+            json!({"totalResults": 1, "vulnerabilities": Vec::from_iter((asked.repeat > 0).then(|| json!({"cve": {"id": CVE}})))}),
+        )
+    });
+    let home = tempdir().unwrap();
+    assert_eq!(look_up(server.settings(home.path(), &[Service::Nvd]), CVE).await.unwrap().sources, ["NVD"]);
 }

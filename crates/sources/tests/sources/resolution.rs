@@ -44,7 +44,8 @@ async fn the_sources_are_taken_in_order_and_a_new_name_is_followed() {
         _ => status(404, ""),
     });
     let home = tempdir().unwrap();
-    let catalog = Catalog::open(server.settings(home.path(), &[Service::DepsDev, Service::GitHub])).await.unwrap();
+    let anonymous = server.settings(home.path(), &[Service::DepsDev, Service::GitHub]);
+    let catalog = Catalog::open(Settings { github_token: Some("token".into()), ..anonymous.clone() }).await.unwrap();
     let ranged = advisory(|record| {
         record["affected"][0]["ranges"][0] = json!({"type": "GIT", "repo": "https://git.invalid/range"})
     });
@@ -56,6 +57,11 @@ async fn the_sources_are_taken_in_order_and_a_new_name_is_followed() {
     let by_metadata = catalog.resolve(&linked, Some(&component(&[]))).await.unwrap().unwrap();
     assert_eq!(by_metadata.repository.to_string(), "https://github.com/b/new");
     assert!(by_metadata.reason.contains("deps.dev") && by_metadata.reason.contains("renamed"));
+
+    let (asked, catalog) = (server.asked().len(), Catalog::open(anonymous).await.unwrap());
+    let other = component(&["https://github.com/a/other"]);
+    assert_eq!(repository(&catalog, &linked, Some(&other)).await.unwrap(), "https://github.com/a/other");
+    assert_eq!(server.asked().len(), asked, "the few requests without a token are not spent on names");
 }
 
 #[tokio::test]
@@ -121,7 +127,7 @@ async fn a_packages_other_advisories_outvote_a_link_to_another_project() {
 
     let file = home.path().join("records.json");
     std::fs::write(&file, json!(records).to_string()).unwrap();
-    patchsleuth_sources::database::import(home.path(), &[file]).unwrap();
+    patchsleuth_sources::database::import(home.path(), &[file], &[]).unwrap();
     for at in [2, 3] {
         assert_eq!(resolved(at).await, Some(("https://github.com/a/python-h2".into(), false)));
     }

@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use patchsleuth_formats::read_advisories;
 use patchsleuth_sources::{
     Catalog, Error, Settings,
-    database::{Database, import},
+    database::{Coverage, Database, import},
 };
 use serde_json::json;
 use tempfile::{TempDir, tempdir};
@@ -49,8 +49,14 @@ async fn a_database_of_version_1_answers_and_takes_more_records() {
         assert_eq!(catalog.advisory("cve-2031-1000").await.unwrap().advisory.aliases, ["PYSEC-2031-1"]);
         assert!(catalog.advisory("PYSEC-2031-3").await.unwrap().advisory.withdrawn);
         assert_eq!(catalog.matches(vec![release("PyPI", "lantern.kit", "1.0")]).await.unwrap()[0].advisories, imported);
-        import(home.path(), std::slice::from_ref(&more)).unwrap();
+        assert_eq!((summary.covered["PyPI"], summary.warnings().len()), (Coverage::Assumed, 1));
+        import(home.path(), std::slice::from_ref(&more), &[]).unwrap();
     }
+    assert_eq!(
+        Database::open(home.path()).unwrap().unwrap().of_repository("git@git.invalid:Kit.git").unwrap(),
+        imported
+    );
+    assert_eq!(import(home.path(), &[more], &["pypi".into()]).unwrap().database.warnings(), []);
 }
 
 #[test]
@@ -59,8 +65,20 @@ fn a_database_of_a_later_version_is_left_alone() {
     let mut bytes = fs::read(home.path().join(DATABASE)).unwrap();
     bytes[7] = b'2';
     fs::write(home.path().join(DATABASE), &bytes).unwrap();
-    assert!(matches!(import(home.path(), &[]), Err(Error::Input(cause)) if cause.contains("a later release")));
+    assert!(matches!(import(home.path(), &[], &[]), Err(Error::Input(cause)) if cause.contains("a later release")));
     assert_eq!(fs::read(home.path().join(DATABASE)).unwrap(), bytes);
+}
+
+#[test]
+fn a_damaged_database_of_version_1_is_not_migrated_in_part() {
+    let home = home();
+    let whole = fs::read(home.path().join(DATABASE)).unwrap();
+    for length in (0..whole.len()).step_by(97) {
+        fs::write(home.path().join(DATABASE), &whole[..length]).unwrap();
+        assert!(Database::open(home.path()).is_err(), "cut at {length}");
+    }
+    fs::write(home.path().join(DATABASE), &whole).unwrap();
+    assert_eq!(Database::open(home.path()).unwrap().unwrap().summary().records, 3);
 }
 
 #[tokio::test]

@@ -59,7 +59,12 @@ impl Gateway {
                 if let Some(purl) = &options.product {
                     checks.iter().try_for_each(|check| fits(purl, check)).map_err(refusal)?;
                 }
-                let row = |check| Row { advisory, product: product(inquiry, check, options.product.as_ref()), check };
+                let row = |check| Row {
+                    advisory,
+                    product: product(inquiry, check, options.product.as_ref()),
+                    check,
+                    reported_as: &[],
+                };
                 let rows: Vec<Row> = checks.iter().map(row).collect();
                 match format {
                     ReportFormat::Openvex => report::openvex(&rows, now),

@@ -68,6 +68,12 @@ async fn joined(mut parts: Streaming<pb::CreateScanRequest>) -> Result<pb::Creat
         whole.content.extend(part.content);
         whole.files.extend(part.files);
         whole.confirmed.extend(part.confirmed);
+        for file in part.vex {
+            match whole.vex.last_mut() {
+                Some(last) if last.name == file.name => last.content.extend(file.content),
+                _ => whole.vex.push(file),
+            }
+        }
     }
     Ok(whole)
 }
@@ -79,5 +85,8 @@ fn read(request: pb::CreateScanRequest) -> Result<Input, Status> {
         |file: pb::ListedFile| ListedFile { name: file.name, content: file.failure.map_or(Ok(file.content), Err) };
     let mut input = Input::new(inventory, request.files.into_iter().map(listed).collect());
     request.confirmed.into_iter().for_each(|fix| input.confirm(&fix.advisory, fix.commit));
+    for file in request.vex {
+        input.add_vex(file.name, &file.content).map_err(|invalid| Status::invalid_argument(invalid.0))?;
+    }
     Ok(input)
 }

@@ -1,5 +1,7 @@
 //! Planning, running and resuming, with an investigator that records what it is asked.
 
+mod planning;
+
 use std::{
     fs,
     io::Write,
@@ -69,7 +71,7 @@ fn home() -> TempDir {
         record("PYSEC-2031-4", "orphan", None),
     ]);
     fs::write(home.path().join("records.json"), records.to_string()).unwrap();
-    database::import(home.path(), &[home.path().join("records.json")]).unwrap();
+    database::import(home.path(), &[home.path().join("records.json")], &["PyPI".into()]).unwrap();
     home
 }
 
@@ -133,11 +135,11 @@ async fn until_hanging(recorder: &Recorder) {
 async fn every_component_has_a_row_and_a_repository_is_opened_once() {
     let home = home();
     let (rows, mut calls) = finished(home.path(), &created(home.path(), sbom()).await).await;
-    let expected = "affected affected affected affected no_match repository_failed no_repository no_version \
+    let expected = "affected affected affected affected fixed_version fixed_version repository_failed no_repository no_version \
                     no_advisory_source os_package unsupported_type invalid_purl no_purl";
     assert_eq!(outcomes(&rows), expected);
-    assert!(rows[5..].iter().all(|row| row.status == Outcome::NotChecked));
-    assert!(rows[6].is_affected(), "the advisory's word is kept");
+    assert!(rows[6..].iter().all(|row| row.status == Outcome::NotChecked));
+    assert!(rows[7].is_affected(), "the advisory's word is kept");
     calls.sort();
     assert_eq!(
         calls,

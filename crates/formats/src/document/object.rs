@@ -1,0 +1,92 @@
+//! A JSON object whose members are parsed only when asked for, and whose lists are parsed an item at a time.
+
+use std::collections::HashMap;
+
+use patchsleuth_domain::Invalid;
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+
+/// Each level is an object and the list that holds it, so this is JSON's usual limit of 128.
+const MAX_DEPTH: usize = 64;
+const TOO_DEEP: &str = "the JSON is nested deeper than the limit of 128 levels";
+
+#[derive(Default)]
+pub(crate) struct Object<'a> {
+    members: HashMap<String, &'a RawValue>,
+    depth: usize,
+}
+
+impl<'a> Object<'a> {
+    /// Null is an empty object.
+    pub fn parse(raw: &'a RawValue) -> Result<Self, Invalid> {
+        let members: Option<_> = parse(raw).map_err(|_| Invalid("expected an object".into()))?;
+        Ok(Self { members: members.unwrap_or_default(), depth: 0 })
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.members.contains_key(key)
+    }
+
+    /// Whether it has no members but these.
+    pub fn has_only(&self, keys: &[&str]) -> bool {
+        self.members.keys().all(|key| keys.contains(&key.as_str()))
+    }
+
+    pub fn raw(&self, key: &str) -> Option<&'a RawValue> {
+        self.members.get(key).copied().filter(|raw| raw.get() != "null")
+    }
+
+    /// Null if it is missing.
+    pub fn member(&self, key: &str) -> Result<Value, Invalid> {
+        self.raw(key).map_or(Ok(Value::Null), parse)
+    }
+
+    /// The object with only these members.
+    pub fn pick(&self, keys: &[&str]) -> Result<Value, Invalid> {
+        keys.iter().filter(|key| self.has(key)).map(|key| Ok((*key, self.member(key)?))).collect()
+    }
+
+    /// Empty if it is missing.
+    pub fn object(&self, key: &str) -> Result<Self, Invalid> {
+        self.raw(key).map_or(Ok(Self::default()), |raw| self.child(key, raw))
+    }
+
+    pub fn for_each(&self, key: &str, mut visit: impl FnMut(&Value) -> Result<(), Invalid>) -> Result<(), Invalid> {
+        self.items(key)?.into_iter().try_for_each(|item| visit(&parse(item)?))
+    }
+
+    /// For a list whose items may be large themselves.
+    pub fn for_each_object(
+        &self,
+        key: &str,
+        mut visit: impl FnMut(&Self) -> Result<(), Invalid>,
+    ) -> Result<(), Invalid> {
+        self.items(key)?.into_iter().try_for_each(|item| visit(&self.child(key, item)?))
+    }
+
+    fn items(&self, key: &str) -> Result<Vec<&'a RawValue>, Invalid> {
+        self.raw(key).map_or(Ok(Vec::new()), parse).map_err(|_| Invalid(format!("{key:?} should be a list")))
+    }
+
+    fn child(&self, key: &str, raw: &'a RawValue) -> Result<Self, Invalid> {
+        if self.depth == MAX_DEPTH {
+            return Err(Invalid(TOO_DEEP.into()));
+        }
+        let child = Self::parse(raw).map_err(|error| Invalid(format!("{error} in {key:?}")))?;
+        Ok(Self { depth: self.depth + 1, ..child })
+    }
+}
+
+pub(crate) fn parse<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T, Invalid> {
+    serde_json::from_str(raw.get()).map_err(bad_json)
+}
+
+pub(crate) fn bad_json(error: serde_json::Error) -> Invalid {
+    Invalid(if error.is_eof() {
+        format!("the JSON is cut off at line {}", error.line())
+    } else if error.to_string().starts_with("recursion") {
+        TOO_DEEP.into()
+    } else {
+        format!("the JSON is not valid: {error}")
+    })
+}

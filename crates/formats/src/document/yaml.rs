@@ -1,0 +1,118 @@
+//! Records in YAML: one, a list, several documents, or the front matter of a page.
+//!
+//! Many tickets and mails parse as YAML too. They are prose, of which no line may be lost.
+
+use std::collections::BTreeMap;
+
+use patchsleuth_domain::Invalid;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::{Kind, json_kind};
+
+const OSV_TEXTS: &[&str] = &["id", "schema_version", "modified", "published", "withdrawn", "summary", "details"];
+const OSV_LISTS: &[&str] = &["aliases", "upstream", "related", "severity", "affected", "references", "credits"];
+
+/// `None` if the text is prose.
+pub(super) fn as_json(text: &str) -> Result<Option<String>, Invalid> {
+    let whole = records(text);
+    if let Ok(Some(records)) = &whole {
+        return Ok(Some(if let [only] = &records[..] { only.to_string() } else { json!(records).to_string() }));
+    }
+    if let Some(record) = with_front_matter(text) {
+        return Ok(Some(record.to_string()));
+    }
+    // As prose, a damaged record would lose its ranges without a word.
+    let has = |start: &str| text.lines().any(|line| line.trim_start_matches([' ', '-']).starts_with(start));
+    if has("schema_version:") || has("affected:") && has("ranges:") || has("spdxVersion:") {
+        whole?;
+    }
+    Ok(None)
+}
+
+fn with_front_matter(text: &str) -> Option<Value> {
+    let (front, body) = text.trim_start().strip_prefix("---")?.split_once("\n---")?;
+    let [mut record] = records(front).ok()??.try_into().ok()?;
+    let details =
+        format!("{}\n\n{}", record["details"].as_str().unwrap_or_default(), body.replace("\r\n", "\n").trim());
+    record["details"] = details.trim().into();
+    Some(record)
+}
+
+fn records(text: &str) -> Result<Option<Vec<Value>>, Invalid> {
+    let mut records: Vec<Value> = documents(text)?;
+    let is_list = matches!(records[..], [Value::Array(_)]);
+    if let [Value::Array(items)] = &mut records[..] {
+        records = std::mem::take(items);
+    }
+    if records.is_empty() || !records.iter().any(is_record) || !is_list && !records.iter().all(is_record) {
+        return Ok(None);
+    }
+    if records.iter().any(|record| holds_number(&record["affected"])) {
+        let written: Vec<Written> = if is_list { documents(text)?.pop().unwrap_or_default() } else { documents(text)? };
+        records.iter_mut().zip(written).for_each(|(record, written)| written.restore(record));
+    }
+    Ok(Some(records))
+}
+
+fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Invalid> {
+    let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true };
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
+        Invalid(format!("the YAML is not valid: {}", error.to_string().lines().next().unwrap_or_default()))
+    })
+}
+
+fn is_record(value: &Value) -> bool {
+    let Some(members) = value.as_object() else { return false };
+    let is_osv_field = |(key, value): (&String, &Value)| match key.as_str() {
+        key if OSV_LISTS.contains(&key) => value.is_array() || value.is_null(),
+        key => OSV_TEXTS.contains(&key) || key == "database_specific",
+    };
+    match json_kind(|key| members.contains_key(key)) {
+        Kind::Osv => value["affected"][0].is_object() || value["id"].is_string() && members.iter().all(is_osv_field),
+        Kind::CycloneDx | Kind::Spdx2 | Kind::Cve | Kind::OpenVex => true,
+        Kind::GitHub => value["vulnerabilities"].is_array(),
+        _ => false,
+    }
+}
+
+fn holds_number(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(holds_number),
+        Value::Object(members) => members.values().any(holds_number),
+        other => other.is_number(),
+    }
+}
+
+/// The versions of an OSV record as they are written. Read without a type, `1.10` would be the number 1.1.
+#[derive(Deserialize)]
+struct Written {
+    affected: Option<Vec<WrittenEntry>>,
+}
+
+#[derive(Deserialize)]
+struct WrittenEntry {
+    versions: Option<Vec<String>>,
+    ranges: Option<Vec<WrittenRange>>,
+}
+
+#[derive(Deserialize)]
+struct WrittenRange {
+    events: Option<Vec<BTreeMap<String, Option<String>>>>,
+}
+
+impl Written {
+    fn restore(self, record: &mut Value) {
+        let mut put = |pointer: String, written: Value| {
+            if let Some(place) = record.pointer_mut(&pointer) {
+                *place = written;
+            }
+        };
+        for (at, entry) in self.affected.into_iter().flatten().enumerate() {
+            put(format!("/affected/{at}/versions"), json!(entry.versions));
+            for (range_at, range) in entry.ranges.into_iter().flatten().enumerate() {
+                put(format!("/affected/{at}/ranges/{range_at}/events"), json!(range.events));
+            }
+        }
+    }
+}

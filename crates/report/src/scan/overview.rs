@@ -1,0 +1,103 @@
+//! What a reader needs first of a scan: what to act on, in which order, and which upgrades close it.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, HashMap},
+};
+
+use patchsleuth_domain::{Outcome, ScanRow, Scheme, Severity, Version};
+use serde::Serialize;
+
+/// How many rows have each outcome, the most urgent first.
+pub fn tally(rows: &[ScanRow]) -> BTreeMap<Outcome, usize> {
+    let mut counts = BTreeMap::new();
+    rows.iter().for_each(|row| *counts.entry(row.status).or_default() += 1);
+    counts
+}
+
+/// The gravest first, and otherwise in the input's order.
+pub fn sort_by_severity(rows: &mut [ScanRow]) {
+    rows.sort_unstable_by_key(|row| (gravity(row), row.number));
+}
+
+/// For a person: what is affected or may be, the gravest first, and then the rest by status.
+pub fn by_urgency(rows: &[ScanRow]) -> Vec<&ScanRow> {
+    let mut ordered = Vec::from_iter(rows);
+    ordered.sort_by_key(|row| {
+        let is_open = row.advisory.is_some() && !row.is_decided() && row.status <= Outcome::NotChecked;
+        let group = match () {
+            _ if row.is_affected() => None,
+            _ if is_open => Some(Outcome::Unknown),
+            _ => Some(row.status),
+        };
+        (group, gravity(row), row.status, row.number)
+    });
+    ordered
+}
+
+fn gravity(row: &ScanRow) -> Reverse<(Option<Severity>, Option<u32>)> {
+    Reverse((row.severity, row.score.map(|score| (score * 10.0).round() as u32)))
+}
+
+/// One release that closes several of a component's findings.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Upgrade<'a> {
+    pub name: &'a str,
+    pub purl: Option<&'a str>,
+    pub from: &'a str,
+    pub to: &'a str,
+    /// The advisories that it closes.
+    pub closes: Vec<&'a str>,
+    /// The gravest of them.
+    pub severity: Option<Severity>,
+    /// How many of the component's findings it leaves open.
+    pub leaves: usize,
+}
+
+impl std::fmt::Display for Upgrade<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {} to {} closes {}", self.name, self.from, self.to, self.closes.len())?;
+        if self.leaves > 0 { write!(f, " and leaves {}", self.leaves) } else { Ok(()) }
+    }
+}
+
+/// One for each affected version of a package that has a fixed release, the gravest first.
+pub fn upgrades(rows: &[ScanRow]) -> Vec<Upgrade<'_>> {
+    let mut packages: HashMap<_, BTreeMap<&str, &ScanRow>> = HashMap::new();
+    for row in rows.iter().filter(|row| row.is_affected()) {
+        let package = row.purl.as_deref().and_then(|purl| purl.split('?').next());
+        packages
+            .entry((&row.name, &row.version, package))
+            .or_default()
+            .extend(row.advisory.as_deref().map(|id| (id, row)));
+    }
+    let mut upgrades = Vec::from_iter(packages.values().filter_map(upgrade));
+    upgrades.sort_by_key(|one| (Reverse((one.severity, one.closes.len())), one.name, one.from, one.purl));
+    upgrades
+}
+
+fn upgrade<'a>(findings: &BTreeMap<&'a str, &'a ScanRow>) -> Option<Upgrade<'a>> {
+    // Git may know of a later release than the advisory does, where that names a wrong one or none.
+    let targets = |row: &'a ScanRow| {
+        row.package_upgrade
+            .as_deref()
+            .into_iter()
+            .chain(row.check.as_ref().and_then(|check| check.upgrade_to.as_deref()))
+    };
+    let number = |release: &'a str| release.trim_start_matches(|c: char| !c.is_ascii_digit());
+    let rank = |release: &'a str| Version::parse(number(release), Scheme::Generic);
+    let planned = findings.values().find_map(|row| row.package_upgrade.as_deref());
+    let highest = findings.values().flat_map(|row| targets(row)).max_by_key(|release| rank(release))?;
+    let to = planned.filter(|planned| rank(planned) >= rank(highest)).unwrap_or(number(highest));
+    let closed = Vec::from_iter(findings.iter().filter(|(_, row)| targets(row).next().is_some()));
+    let any = closed.first()?.1;
+    Some(Upgrade {
+        name: any.name.as_deref()?,
+        purl: any.purl.as_deref(),
+        from: any.version.as_deref()?,
+        to,
+        severity: closed.iter().filter_map(|(_, row)| row.severity).max(),
+        leaves: findings.len() - closed.len(),
+        closes: closed.iter().map(|(id, _)| **id).collect(),
+    })
+}

@@ -1,0 +1,65 @@
+//! Which releases a component is matched as, or why it cannot be matched.
+
+use patchsleuth_domain::{Warning, shorten};
+use patchsleuth_formats::{Component, purl::Purl};
+use patchsleuth_sources::Release;
+
+pub(super) const OS_PACKAGE: &str = "os_package";
+
+pub(super) struct Identity {
+    /// Each way in which its name and version can be read: at least one, and the likeliest first.
+    pub releases: Vec<Release>,
+    /// Why finding no advisory would not show that it has none.
+    pub doubt: Option<Warning>,
+    /// Why upstream's code at its version would say nothing about it.
+    pub obstacle: Option<Warning>,
+}
+
+impl Identity {
+    pub fn of(component: &Component) -> Result<Self, Warning> {
+        let purl = match component.purl.as_deref() {
+            Some(purl) => Purl::parse(purl).map_err(|error| Warning::new("invalid_purl", error.0))?,
+            None if component.is_file => return Err(Warning::new("file", "it is a file, not a package")),
+            None => return Err(Warning::new("no_purl", "it has no purl")),
+        };
+        if purl.is_distribution_package() {
+            return Err(Warning::new(OS_PACKAGE, "it is an OS package, whose distribution backports fixes on its own"));
+        }
+        let packages = component.packages();
+        let package = packages.first().filter(|package| !package.ecosystem.is_empty()).ok_or_else(|| {
+            Warning::new(
+                "unsupported_type",
+                format!("purls of type {} are not matched to advisories", purl.parts().ty()),
+            )
+        })?;
+        let lacks_owner = matches!(&*package.ecosystem, "Maven" | "Packagist") && !package.name.contains([':', '/']);
+        if lacks_owner || package.name.contains(char::is_whitespace) {
+            let why =
+                format!("{:?} is not the whole name of a {} package", shorten(&package.name, 100), package.ecosystem);
+            return Err(Warning::new("invalid_purl", why));
+        }
+        let version =
+            component.exact_version().ok_or_else(|| Warning::new("no_version", "it has no release number"))?;
+        let other = component.conflicting_version();
+        let conflict = other.as_ref().map(|other| {
+            Warning::new(
+                "version_conflict",
+                format!("its purl says {} and its version {}", shorten(&version, 100), shorten(other, 100)),
+            )
+        });
+        let mut releases = Vec::new();
+        for version in [version].into_iter().chain(other) {
+            releases
+                .extend(packages.iter().map(|package| Release { package: package.clone(), version: version.clone() }));
+        }
+        let first = &releases[0];
+        let unreadable = first.order().rank(&first.version).is_none().then(|| {
+            let why = format!("{:?} is no version by the rules of {}", shorten(&first.version, 100), package.ecosystem);
+            Warning::new("invalid_version", why)
+        });
+        let patched = component.from_distribution.then(|| {
+            Warning::new(OS_PACKAGE, "an OS package installed it, and its distribution may have backported the fix")
+        });
+        Ok(Self { releases, doubt: conflict.clone().or(unreadable), obstacle: conflict.or(patched) })
+    }
+}

@@ -1,0 +1,189 @@
+//! Decides every row of a scan before any repository is touched: its advisory and repository, or why it has none.
+
+mod decisions;
+mod identity;
+mod rows;
+mod upgrade;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use futures::{StreamExt, stream};
+use patchsleuth_domain::{Advisory, Check, Outcome, ScanRow, Status};
+use patchsleuth_formats::{Component, Ignored, InventoryKind, Reported, merge_aliases};
+use patchsleuth_sources::{Catalog, Error};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+use self::{
+    decisions::Decisions,
+    identity::{Identity, OS_PACKAGE},
+    rows::{Dossier, Draft, describe, with_repository},
+};
+use crate::Input;
+
+/// Components matched at once, which bounds the advisories in memory.
+const CHUNK: usize = 1000;
+/// Look-ups in flight.
+const PARALLEL: usize = 8;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// Each distinct advisory once.
+    pub advisories: Vec<Advisory>,
+    pub tasks: Vec<Task>,
+    pub(crate) confirmed: BTreeMap<String, BTreeSet<String>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub row: ScanRow,
+    /// `None` where the row is final already.
+    pub search: Option<Search>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Search {
+    /// An index into the plan's advisories.
+    pub advisory: usize,
+    pub repository: String,
+    /// The version or commit to check.
+    pub at: Option<String>,
+    /// The repository may not be the component's own, and its versions may then be another project's.
+    guessed: bool,
+    /// Where the advisory calls this very version fixed: the row to give, unless git doubts that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unless_lacking: Option<Box<ScanRow>>,
+}
+
+impl Search {
+    /// The row to store for a finished one.
+    pub(crate) fn settle(&self, row: ScanRow) -> ScanRow {
+        let may_lack =
+            row.status == Outcome::Affected || row.status == Outcome::Unknown && row.likely == Status::Affected;
+        match &self.unless_lacking {
+            Some(quiet) if !may_lack => ScanRow { number: row.number, ..(**quiet).clone() },
+            _ => row,
+        }
+    }
+
+    /// The row with its check. A guessed repository never clears a version that the advisory does not clear.
+    pub(crate) fn conclude(&self, row: ScanRow, check: Check) -> ScanRow {
+        let clears = |check: &Check| matches!(check.status, Status::Fixed | Status::NotAffected);
+        if self.guessed
+            && matches!(check.likely, Status::Fixed | Status::NotAffected)
+            && !row.check.as_ref().is_some_and(clears)
+        {
+            let why =
+                format!("it is {} in a repository that is only a guess; a mapping file can confirm it", check.likely);
+            return row.not_checked("unsure_repository", why);
+        }
+        let (status, likely, doubts) = (check.status.into(), check.likely, check.doubts.clone());
+        ScanRow { status, likely, doubts, check: Some(check), ..row }
+    }
+}
+
+impl Plan {
+    pub async fn make(input: Input, catalog: &Catalog) -> Result<Self, Error> {
+        let Input { mut inventory, unread, confirmed, vex } = input;
+        let (kind, decisions) = (inventory.kind, Decisions::new(&mut inventory, vex));
+        let mut reported: HashMap<Option<usize>, Vec<(Advisory, Vec<String>)>> = HashMap::new();
+        let mut findings = stream::iter(inventory.findings)
+            .map(|finding| complete(finding, &inventory.components, kind, catalog))
+            .buffered(PARALLEL)
+            .boxed();
+        let mut drafts: Vec<Draft> = Vec::new();
+        while let Some((finding, ids, failure)) = findings.next().await {
+            match failure {
+                Some(why) => {
+                    drafts.push((describe(ScanRow::default(), &finding.advisory).not_checked("no_record", why), None))
+                }
+                None => reported.entry(finding.component).or_default().push((finding.advisory, ids)),
+            }
+        }
+        drop(findings);
+
+        let mut ignored: HashMap<usize, Vec<Ignored>> = HashMap::new();
+        inventory.ignored.into_iter().for_each(|one| ignored.entry(one.component).or_default().push(one));
+
+        let mut plan = Builder::default();
+        for (start, components) in (0..).step_by(CHUNK).zip(inventory.components.chunks(CHUNK)) {
+            let identities: Vec<_> = components.iter().map(Identity::of).collect();
+            let releases = identities.iter().flatten().flat_map(|identity| &identity.releases);
+            let mut matches = catalog
+                .matches(releases.filter(|_| kind != InventoryKind::Report).cloned().collect())
+                .await?
+                .into_iter();
+            let mut work = Vec::new();
+            for ((at, component), identity) in (start..).zip(components).zip(identities) {
+                let matches =
+                    matches.by_ref().take(identity.as_ref().map_or(0, |identity| identity.releases.len())).collect();
+                let (reported, ignored) = (reported.remove(&Some(at)), ignored.remove(&at));
+                let (reported, ignored) = (reported.unwrap_or_default(), ignored.unwrap_or_default());
+                work.push(Dossier { component, identity, reported, ignored, matches }.rows(&decisions, catalog));
+            }
+            let mut finished = stream::iter(work).buffered(PARALLEL).boxed();
+            while let Some(rows) = finished.next().await {
+                plan.add(rows);
+            }
+        }
+        for advisory in
+            merge_aliases(reported.remove(&None).into_iter().flatten().map(|(advisory, _)| advisory).collect())
+        {
+            let row = describe(ScanRow::default(), &advisory);
+            plan.add([with_repository(row, None, advisory, catalog).await]);
+        }
+        plan.add(drafts);
+        let not_checked = |code| move |why| (ScanRow::default().not_checked(code, why), None);
+        plan.add(unread.into_iter().map(not_checked("unreadable_file")));
+        plan.add(inventory.failures.into_iter().map(not_checked("scanner_failed")));
+        Ok(Self { confirmed, ..plan.plan })
+    }
+
+    pub(crate) fn confirmed_for(&self, advisory: &Advisory) -> Vec<String> {
+        let commits = advisory.ids().filter_map(|id| self.confirmed.get(&id.to_ascii_uppercase())).flatten();
+        commits.collect::<BTreeSet<_>>().into_iter().cloned().collect()
+    }
+}
+
+#[derive(Default)]
+struct Builder {
+    plan: Plan,
+    places: HashMap<u128, usize>,
+}
+
+impl Builder {
+    fn add(&mut self, drafts: impl IntoIterator<Item = Draft>) {
+        for (row, search) in drafts {
+            let search = search.map(|(advisory, search)| {
+                let content = xxh3_128(&serde_json::to_vec(&advisory).unwrap_or_default());
+                let advisory = *self.places.entry(content).or_insert_with(|| {
+                    self.plan.advisories.push(advisory);
+                    self.plan.advisories.len() - 1
+                });
+                Search { advisory, ..search }
+            });
+            self.plan.tasks.push(Task { row: ScanRow { number: self.plan.tasks.len() as u32 + 1, ..row }, search });
+        }
+    }
+}
+
+/// Adds the full record to what a report says, and returns the ids that the report gave. An id from a list has nothing
+/// else, so there a miss is a failure.
+async fn complete(
+    finding: Reported,
+    components: &[Component],
+    kind: InventoryKind,
+    catalog: &Catalog,
+) -> (Reported, Vec<String>, Option<String>) {
+    let Reported { advisory, component } = finding;
+    let ids = Vec::from_iter(advisory.ids().map(str::to_owned));
+    let bare = advisory.text().is_empty() && advisory.affected.is_empty();
+    let is_os_package = |at: usize| Identity::of(&components[at]).is_err_and(|why| why.code == OS_PACKAGE);
+    if kind == InventoryKind::List && !bare || component.is_some_and(is_os_package) {
+        return (Reported { advisory, component }, ids, None);
+    }
+    let found = catalog.enrich(advisory).await;
+    let missed = bare && component.is_none() && found.sources.is_empty();
+    let failure = missed.then(|| found.warnings.first().map_or("it has no id".into(), |why| why.message.clone()));
+    (Reported { advisory: found.advisory, component }, ids, failure)
+}
