@@ -74,16 +74,17 @@ fn any_of(answers: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
 impl Range {
     fn includes(&self, version: &str, order: Order) -> Option<bool> {
         let version = order.rank(version)?;
+        let comparable = |bound: &str| order.rank(bound).filter(|bound| bound.partial_cmp(&version).is_some());
         // `None` is the start of history.
         let mut starts: Vec<Option<Rank>> = Vec::new();
         let (mut ends, mut limits) = (Vec::new(), Vec::new());
         for event in &self.events {
             match (event.kind, event.value.as_str()) {
                 (EventKind::Introduced, "0") => starts.push(None),
-                (EventKind::Introduced, value) => starts.push(Some(order.rank(value)?)),
+                (EventKind::Introduced, value) => starts.push(Some(comparable(value)?)),
                 (EventKind::Limit, "*") => {}
-                (EventKind::Limit, value) => limits.push(order.rank(value)?),
-                (kind, value) => ends.push((kind, Some(order.rank(value)?))),
+                (EventKind::Limit, value) => limits.push(comparable(value)?),
+                (kind, value) => ends.push((kind, Some(comparable(value)?))),
             }
         }
         if starts.is_empty() {

@@ -76,8 +76,8 @@ pub struct ScanRow {
     pub confidence: Option<f64>,
     /// The one release that closes this advisory and the most of the component's others, by their ranges.
     pub package_upgrade: Option<String>,
-    /// In a row that was not checked, what the advisory's own ranges say.
-    pub check: Option<Check>,
+    /// In a row that was not checked, what the advisory's own ranges say. It is boxed since most rows have none.
+    pub check: Option<Box<Check>>,
 }
 
 impl Default for ScanRow {
@@ -123,6 +123,12 @@ impl ScanRow {
         Some(Rating { severity: self.severity?, score: self.score })
     }
 
+    /// The nearest release with the fix, or else the one that the component should move to.
+    pub fn upgrade_to(&self) -> Option<&str> {
+        let nearest = self.check.as_ref().and_then(|check| check.upgrade_to.as_deref());
+        nearest.or(self.package_upgrade.as_deref().filter(|_| self.is_affected()))
+    }
+
     /// Whether it is proved that the version is sound. The advisory's word alone clears nothing.
     pub fn is_cleared(&self) -> bool {
         let is_proved = self.check.as_ref().is_some_and(|check| check.clearance.is_some());
@@ -140,7 +146,7 @@ impl ScanRow {
 
     /// Whether git, the advisory or a scanner calls the version affected, and that still stands.
     pub fn is_affected(&self) -> bool {
-        let by_check = self.check.as_ref().is_some_and(Check::is_finding);
+        let by_check = self.check.as_ref().is_some_and(|check| check.is_finding());
         (by_check || self.listed && !self.is_cleared()) && !self.is_decided()
     }
 
@@ -175,7 +181,11 @@ mod tests {
             Clearance::of(Ok(RightCode::Revision), Ok(WholeFix::Found), Ok(Explained::Named), Ok(Presence::FixedState));
         let checked = |status: Status, clearance| ScanRow {
             status: status.into(),
-            check: Some(Check { status, clearance, ..Check::by_advisory(&Advisory::default(), None, "", None) }),
+            check: Some(Box::new(Check {
+                status,
+                clearance,
+                ..Check::by_advisory(&Advisory::default(), None, "", None)
+            })),
             ..ScanRow::default()
         };
         for (row, fails) in [

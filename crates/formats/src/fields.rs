@@ -4,6 +4,8 @@ use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use patchsleuth_domain::{Day, Invalid};
 use serde_json::Value;
 
+use crate::document::{TOO_LARGE, is_too_large};
+
 pub(crate) trait Fields {
     fn at(&self, path: &str) -> Result<&Value, Invalid>;
 
@@ -75,6 +77,7 @@ fn mistyped(path: &str, expected: &str, found: &Value) -> Invalid {
 
 fn kind(value: &Value) -> &'static str {
     match value {
+        _ if is_too_large(value) => TOO_LARGE,
         Value::Null => "null",
         Value::Bool(_) => "true or false",
         Value::Number(_) => "a number",

@@ -57,7 +57,7 @@ impl Plan {
         for &(row, search) in tasks {
             let mut search = search.clone();
             search.advisory = self.advisories.len();
-            self.tasks.push(Task { row: row.clone(), search: Some(search) });
+            self.tasks.push(Task { row: row.clone(), search: Some(search.into()) });
         }
         let advisory = whole.advisories[advisory].clone();
         let confirmed = advisory.ids().filter_map(|id| whole.confirmed.get_key_value(&id.to_ascii_uppercase()));

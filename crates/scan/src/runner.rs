@@ -114,6 +114,15 @@ async fn finish(
         cursor = page.cursor;
     }
 
+    // Rows that are final leave the plan as they are stored, since a watcher in this process gathers them again.
+    let mut plan = Arc::unwrap_or_clone(plan);
+    let searched = Vec::from_iter(plan.tasks.extract_if(.., |task| task.search.is_some()));
+    let settled = std::mem::replace(&mut plan.tasks, searched).into_iter().map(|task| task.row);
+    let mut settled = settled.filter(|row| !stored.contains(&row.number)).peekable();
+    while settled.peek().is_some() {
+        claim.append(settled.by_ref().take(BATCH).collect()).await?;
+    }
+    drop(settled);
     Ok(finish_rows(&plan, &stored, claim, investigator).await?)
 }
 

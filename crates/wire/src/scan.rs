@@ -30,3 +30,13 @@ message!(ScanRow {
     check
 });
 enumeration!(Outcome { Affected, Unknown, NotChecked, Searched, Decided, Fixed, NotAffected, NoAdvisories });
+
+impl crate::Wire<crate::pb::Check> for Box<patchsleuth_domain::Check> {
+    fn encode(self) -> crate::pb::Check {
+        crate::Wire::encode(*self)
+    }
+
+    fn decode(wire: crate::pb::Check) -> Result<Self, patchsleuth_domain::Invalid> {
+        patchsleuth_domain::Check::decode(wire).map(Box::new)
+    }
+}

@@ -35,7 +35,7 @@ pub async fn rows(
     let bar = ProgressBar::no_length().with_style(bar_style("matching advisories {elapsed}"));
     bar.enable_steady_tick(Duration::from_millis(500));
 
-    let (mut rows, mut page_token, mut failures) = (Vec::new(), String::new(), 0);
+    let (mut rows, mut page_token, mut failures) = (Vec::<ScanRow>::new(), String::new(), 0);
     let mut watch = None;
     loop {
         let next = async {
@@ -64,6 +64,8 @@ pub async fn rows(
         if scan.total_rows > 0 && bar.length().is_none() {
             bar.set_style(bar_style("scanning {wide_bar} {human_pos}/{human_len} rows, {elapsed}"));
             bar.set_length(scan.total_rows.into());
+            // Growing by steps would hold the rows twice at the peak.
+            _ = rows.try_reserve_exact(scan.total_rows as usize);
         }
         bar.suspend(|| finished.iter().try_for_each(&on_row))?;
         bar.inc(finished.len() as u64);

@@ -103,11 +103,7 @@ fn cells(row: &ScanRow) -> [String; 7] {
     };
     let is_unconfirmed = row.is_affected() && row.status != Outcome::Affected;
     let note = if is_unconfirmed { format!("listed as affected; {note}") } else { note };
-    let upgrade = row
-        .check
-        .as_ref()
-        .and_then(|check| check.upgrade_to.clone())
-        .or(row.package_upgrade.clone().filter(|_| row.is_affected()));
+    let upgrade = row.upgrade_to().map(str::to_owned);
     let severity = row.rating().map(|rating| rating.to_string());
     [words(row.status), text(&severity), component(row), shorten(&text(&row.advisory), 40), text(&upgrade), fix, note]
 }

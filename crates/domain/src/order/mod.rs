@@ -37,7 +37,7 @@ enum Key {
     Python(pep440_rs::Version),
     Maven(Vec<maven::Token>),
     RubyGems(Vec<rubygems::Segment>),
-    Composer(Vec<composer::Part>),
+    Composer(composer::Parts),
     Numbers(Vec<Number>),
     Lenient(Version),
 }
@@ -93,7 +93,8 @@ impl Order {
     /// `None` for a range, a hash, a branch, or anything else that the ecosystem's grammar does not allow.
     pub fn rank(self, version: &str) -> Option<Rank> {
         let text = version.trim();
-        let text = text.strip_prefix(['v', 'V']).unwrap_or(text);
+        // To Maven a `v` is a word, which comes before every number. Its author may not have meant that.
+        let text = text.strip_prefix(['v', 'V']).filter(|_| self != Self::Maven).unwrap_or(text);
         let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_+~!".contains(&byte));
         if !plain || !text.starts_with(|c: char| c.is_ascii_digit()) || is_commit_hash(text) || is_version_range(text) {
             return None;
@@ -105,7 +106,7 @@ impl Order {
             Self::Python => Key::Python(text.parse().ok()?),
             Self::Maven => Key::Maven(maven::tokens(text)),
             Self::RubyGems => Key::RubyGems(rubygems::segments(without_gem_platform(text))?),
-            Self::Composer => Key::Composer(composer::parts(text)),
+            Self::Composer => Key::Composer(composer::Parts::of(text)),
             Self::Numbers => Key::Numbers(text.split(['.', '-']).map(Number::parse).collect::<Option<_>>()?),
             Self::Lenient => Key::Lenient(Version::parse(text, Scheme::Generic)?),
         }))
@@ -149,13 +150,13 @@ impl Rank {
     /// Whether the two are one release. PHP puts `1.0` before `1.0.0`, and Composer takes them for the same.
     pub fn is_same_release(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
-            (Key::Composer(ours), Key::Composer(theirs)) => composer::normal(ours) == composer::normal(theirs),
+            (Key::Composer(ours), Key::Composer(theirs)) => ours.normal() == theirs.normal(),
             _ => self == other,
         }
     }
 }
 
-/// It is not `Ord`, since Maven's order is not transitive in some corners.
+/// It is not `Ord`: Maven's order is not transitive in some corners, and Composer's is in dispute in one.
 impl PartialOrd for Rank {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(match (&self.0, &other.0) {
@@ -165,7 +166,7 @@ impl PartialOrd for Rank {
             (Key::Python(a), Key::Python(b)) => a.cmp(b),
             (Key::Maven(a), Key::Maven(b)) => maven::compare(a, b),
             (Key::RubyGems(a), Key::RubyGems(b)) => padded(a, b, &rubygems::Segment::Number(Number::default())),
-            (Key::Composer(a), Key::Composer(b)) => padded(a, b, &composer::Part::End),
+            (Key::Composer(a), Key::Composer(b)) => a.compare(b)?,
             (Key::Numbers(a), Key::Numbers(b)) => a.cmp(b),
             (Key::Lenient(a), Key::Lenient(b)) => a.cmp(b),
             _ => return None,
@@ -296,6 +297,8 @@ mod tests {
             }
         }
         assert!(Python.rank("0.9-doduo").is_none() && SemVer.rank("1.0.0.Final").is_none());
+        assert!(Maven.rank("v6.4").is_none());
+        assert_eq!(Composer.rank("1.9-ALPHA2").partial_cmp(&Composer.rank("1.9-BETA1")), None);
     }
 
     #[test]

@@ -93,7 +93,7 @@ fn add_json(kind: Kind, text: &str, object: &Object, records: &mut Vec<Record>) 
     };
     let added = match list {
         Some(list) => object.for_each(list, add),
-        None => add(&serde_json::from_str(text).map_err(document::bad_json)?),
+        None => add(&document::tree(text)?),
     };
     added.map_err(|error| kind.blame(error))
 }

@@ -3,6 +3,7 @@
 mod envelope;
 mod kind;
 mod object;
+mod tree;
 mod yaml;
 
 use std::borrow::Cow;
@@ -14,6 +15,7 @@ use serde_json::{Value, value::RawValue};
 pub(crate) use self::{
     kind::{Kind, json_kind},
     object::{Object, bad_json, parse},
+    tree::{TOO_LARGE, is_too_large, tree},
 };
 use crate::id;
 

@@ -6,6 +6,8 @@ use patchsleuth_domain::Invalid;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
+use super::tree;
+
 /// Each level is an object and the list that holds it, so this is JSON's usual limit of 128.
 const MAX_DEPTH: usize = 64;
 const TOO_DEEP: &str = "the JSON is nested deeper than the limit of 128 levels";
@@ -38,7 +40,7 @@ impl<'a> Object<'a> {
 
     /// Null if it is missing.
     pub fn member(&self, key: &str) -> Result<Value, Invalid> {
-        self.raw(key).map_or(Ok(Value::Null), parse)
+        self.raw(key).map_or(Ok(Value::Null), |raw| tree(raw.get()))
     }
 
     /// The object with only these members.
@@ -52,7 +54,7 @@ impl<'a> Object<'a> {
     }
 
     pub fn for_each(&self, key: &str, mut visit: impl FnMut(&Value) -> Result<(), Invalid>) -> Result<(), Invalid> {
-        self.items(key)?.into_iter().try_for_each(|item| visit(&parse(item)?))
+        self.items(key)?.into_iter().try_for_each(|item| visit(&tree(item.get())?))
     }
 
     /// For a list whose items may be large themselves.

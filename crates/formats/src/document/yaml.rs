@@ -15,6 +15,8 @@ const OSV_LISTS: &[&str] = &["aliases", "upstream", "related", "severity", "affe
 
 /// `None` if the text is prose.
 pub(super) fn as_json(text: &str) -> Result<Option<String>, Invalid> {
+    let fenced = text.trim().strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
+    let text = fenced.unwrap_or(text);
     let whole = records(text);
     if let Ok(Some(records)) = &whole {
         return Ok(Some(if let [only] = &records[..] { only.to_string() } else { json!(records).to_string() }));
@@ -22,12 +24,23 @@ pub(super) fn as_json(text: &str) -> Result<Option<String>, Invalid> {
     if let Some(record) = with_front_matter(text) {
         return Ok(Some(record.to_string()));
     }
-    // As prose, a damaged record would lose its ranges without a word.
-    let has = |start: &str| text.lines().any(|line| line.trim_start_matches([' ', '-']).starts_with(start));
-    if has("schema_version:") || has("affected:") && has("ranges:") || has("spdxVersion:") {
+    if is_meant_as_a_record(text) {
         whole?;
+        return Err(Invalid("it looks like a record in YAML, but its keys cannot be read".into()));
     }
     Ok(None)
+}
+
+/// As prose, a damaged record would lose its ranges without a word.
+fn is_meant_as_a_record(text: &str) -> bool {
+    let lines = || text.lines().map(|line| line.trim_start_matches(|c: char| c.is_whitespace() || c == '-'));
+    let has = |key: &str| lines().any(|line| line.starts_with(key));
+    let first = lines().find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default();
+    let opens_with_a_key =
+        first.split_once(':').is_some_and(|(key, _)| OSV_TEXTS.contains(&key) || OSV_LISTS.contains(&key));
+    let has_entries =
+        lines().any(|line| line.trim_end() == "affected:") && (has("ranges:") || has("package:") && has("versions:"));
+    opens_with_a_key && (has_entries || has("schema_version:")) || has("spdxVersion:")
 }
 
 fn with_front_matter(text: &str) -> Option<Value> {

@@ -91,7 +91,20 @@ impl Bom {
             self.inventory.product.clone_from(&component.purl);
         }
         self.inventory.add(component);
-        entry.list("components")?.iter().try_for_each(|nested| self.add_component(nested, false))
+        Ok(())
+    }
+
+    pub fn count(&self) -> usize {
+        self.inventory.components.len()
+    }
+
+    /// As [`add_component`](Self::add_component), in front of those that were added since the count was `at`.
+    pub fn insert_component(&mut self, at: usize, entry: &Value, is_product: bool) -> Result<(), Invalid> {
+        let before = self.count();
+        self.add_component(entry, is_product)?;
+        let added = self.count() - before;
+        self.inventory.components[at..].rotate_right(added);
+        Ok(())
     }
 
     pub fn add_vulnerability(&mut self, entry: &Value) -> Result<(), Invalid> {

@@ -13,6 +13,8 @@ use serde_json::{Map, Value};
 use super::{Inventory, cyclonedx::Bom};
 
 const MAX_DEPTH: usize = 128;
+/// Within one component or vulnerability.
+const MAX_CHILDREN: usize = 100_000;
 /// Elements whose children are the items of a JSON list.
 const LISTS: &[&str] = &[
     "components",
@@ -31,6 +33,8 @@ struct Element {
     members: Map<String, Value>,
     items: Vec<Value>,
     text: String,
+    /// How many components had been read when it opened.
+    place: usize,
 }
 
 pub(crate) fn read(text: &str) -> Result<Inventory, Invalid> {
@@ -44,7 +48,7 @@ pub(crate) fn read(text: &str) -> Result<Inventory, Invalid> {
                 return Err(Invalid(format!("the XML is nested deeper than the limit of {MAX_DEPTH} levels")));
             }
             Event::Start(start) => {
-                open.push(Element::opened(&start)?);
+                open.push(Element::opened(&start, bom.count())?);
                 continue;
             }
             Event::End(_) => match open.pop() {
@@ -89,19 +93,28 @@ fn close(element: Element, open: &mut [Element], bom: &mut Bom) -> Result<(), In
     };
     let value = if value.as_str().is_some_and(|text| text.trim().is_empty()) { Value::Null } else { value };
     match (open, element.name.as_str()) {
-        ([_, parent], "component") if parent.name == "components" => bom.add_component(&value, false)?,
-        ([_, parent], "component") if parent.name == "metadata" => bom.add_component(&value, true)?,
+        // One under any other element, such as a pedigree's, is not shipped.
+        ([_, above @ .., parent], "component") if above.iter().chain([&*parent]).all(holds_components) => {
+            bom.insert_component(element.place, &value, parent.name == "metadata")?;
+        }
         ([_, parent], "vulnerability") if parent.name == "vulnerabilities" => bom.add_vulnerability(&value)?,
         // Nothing else below the root is read, so it is not kept.
         ([] | [_] | [_, _], _) => {}
+        ([.., parent], _) if parent.items.len() + parent.members.len() == MAX_CHILDREN => {
+            return Err(Invalid(format!("an element has more than the limit of {MAX_CHILDREN} children")));
+        }
         ([.., parent], _) if LISTS.contains(&parent.name.as_str()) => parent.items.push(value),
         ([.., parent], name) => _ = parent.members.insert(name.into(), value),
     }
     Ok(())
 }
 
+fn holds_components(element: &Element) -> bool {
+    ["components", "component", "metadata"].contains(&element.name.as_str())
+}
+
 impl Element {
-    fn opened(start: &BytesStart) -> Result<Self, Invalid> {
+    fn opened(start: &BytesStart, place: usize) -> Result<Self, Invalid> {
         let mut members = Map::new();
         // The check for repeated attributes compares each with every other.
         for attribute in start.attributes().with_checks(false) {
@@ -114,7 +127,7 @@ impl Element {
             }
         }
         let name = String::from_utf8_lossy(start.local_name().as_ref()).into();
-        Ok(Self { name, members, items: Vec::new(), text: String::new() })
+        Ok(Self { name, members, items: Vec::new(), text: String::new(), place })
     }
 }
 

@@ -137,7 +137,10 @@ fn yaml_may_be_a_list_several_documents_or_front_matter() {
     let front = OSV_YAML.replace("details: Path traversal in café.\n", "");
     assert_eq!(one(&format!("---\n{front}---\nPath traversal in café.\n")), one(OSV));
     assert_eq!(one(&OSV_YAML.replacen("id:", "\"id\":", 1)), one(OSV));
-    assert!(read_advisories(OSV_YAML.replace("[CWE-22]", "[CWE-22").as_bytes()).unwrap_err().0.contains("YAML"));
+    assert_eq!(one(&format!("```yaml\n{OSV_YAML}```\n")), one(OSV));
+    for (sound, damaged) in [("[CWE-22]", "[CWE-22"), ("\n  ", "\n\t"), (": ", ":\u{a0}")] {
+        assert!(read_advisories(OSV_YAML.replace(sound, damaged).as_bytes()).unwrap_err().0.contains("YAML"));
+    }
 }
 
 #[test]

@@ -212,3 +212,12 @@ fn a_package_that_a_distribution_installed_is_marked() {
         assert_eq!(marked, [false, true], "{text}");
     }
 }
+
+#[test]
+fn a_huge_part_is_an_error_only_if_it_is_needed() {
+    let huge = format!("[{}0]", "0,".repeat(500_000));
+    assert_eq!(read(&GRYPE.replacen(r#""type""#, &format!(r#""unused": {huge}, "type""#), 1)), read(GRYPE));
+    let error =
+        read_inventory(TRIVY.replace(r#""PkgName""#, &format!(r#""References": {huge}, "PkgName""#)).as_bytes());
+    assert!(error.unwrap_err().0.contains("limit of 500,000 values"));
+}

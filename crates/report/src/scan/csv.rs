@@ -13,7 +13,7 @@ const COLUMNS: &[Column] = &[
     ("aliases", |row| Some(row.aliases.join(" "))),
     ("status", |row| Some(row.status.to_string())),
     ("basis", |row| Some(row.check.as_ref()?.basis.to_string())),
-    ("upgrade_to", |row| row.check.as_ref()?.upgrade_to.clone()),
+    ("upgrade_to", |row| row.upgrade_to().map(str::to_owned)),
     ("verdict", |row| Some(row.verdict?.to_string())),
     ("commit", |row| Some(row.commit?.to_string())),
     ("confidence", |row| Some(format!("{:.3}", row.confidence?))),

@@ -89,10 +89,10 @@ fn advisory(row: &ScanRow) -> Advisory {
 
 fn check(row: &ScanRow) -> Check {
     let unknown = || Check { evidence: Vec::new(), ..Check::by_advisory(&Advisory::default(), None, "", None) };
-    let mut check = row.check.clone().unwrap_or_else(unknown);
+    let mut check = row.check.as_deref().cloned().unwrap_or_else(unknown);
     // These are in the component's repository, and a viewer would look for them in the user's.
     check.locations.clear();
-    check.upgrade_to = check.upgrade_to.or(row.package_upgrade.clone());
+    check.upgrade_to = row.upgrade_to().map(str::to_owned);
     if let Some(reason) = row.reason.as_ref().filter(|_| row.status == Outcome::NotChecked) {
         check.evidence.push(Evidence::new(Source::Advisory, &reason.code, format!("not checked: {}", reason.message)));
         check.basis = Basis::Advisory;
@@ -123,7 +123,7 @@ mod tests {
     #[test]
     fn a_row_that_was_not_checked_is_never_cleared() {
         let cleared = Check { status: Status::Fixed, basis: Basis::History, ..check(&hostile()) };
-        let rows = [ScanRow { check: Some(cleared), ..hostile() }];
+        let rows = [ScanRow { check: Some(cleared.into()), ..hostile() }];
         let vex = openvex(&rows, Timestamp::UNIX_EPOCH);
         assert_eq!(vex["statements"][0]["status"], "under_investigation");
     }
@@ -139,7 +139,7 @@ mod tests {
     #[test]
     fn sarif_points_at_the_scanned_file() {
         let locations = vec![patchsleuth_domain::Location { path: "upstream.c".into(), line: 7 }];
-        let rows = [ScanRow { check: Some(Check { locations, ..check(&hostile()) }), ..hostile() }];
+        let rows = [ScanRow { check: Some(Check { locations, ..check(&hostile()) }.into()), ..hostile() }];
         let result = &sarif(&rows, Some("sbom.json"))["runs"][0]["results"][0];
         assert_eq!(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "sbom.json");
     }

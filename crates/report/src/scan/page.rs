@@ -74,7 +74,7 @@ fn line(row: &ScanRow, hidden: bool) -> String {
         (text(&row.severity.map(|severity| severity.to_string())), text(&row.score.map(|score| format!("{score:.1}")))),
         (format!("{} {}", text(&row.name), text(&row.version)), text(&row.purl)),
         (text(&row.advisory), escape(&format!("{} {}", row.aliases.join(" "), shorten(&row.summary, 140)))),
-        (text(&row.check.as_ref().and_then(|check| check.upgrade_to.clone())), String::new()),
+        (escape(row.upgrade_to().unwrap_or_default()), String::new()),
         (fix.map(|hash| format!("{hash} {}", text(&row.subject))).unwrap_or_default(), text(&verdict)),
         (escape(&row.explanation()), text(&repository)),
     ];

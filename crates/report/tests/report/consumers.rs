@@ -20,7 +20,11 @@ fn row(version: &str, status: Status) -> ScanRow {
         aliases: vec!["CVE-2031-1".into()],
         severity: Some(Severity::High),
         status: status.into(),
-        check: Some(Check { status, clearance, ..Check::by_advisory(&Advisory::default(), None, version, None) }),
+        check: Some(Box::new(Check {
+            status,
+            clearance,
+            ..Check::by_advisory(&Advisory::default(), None, version, None)
+        })),
         ..ScanRow::default()
     }
 }

@@ -38,7 +38,7 @@ pub struct Plan {
 pub struct Task {
     pub row: ScanRow,
     /// `None` where the row is final already.
-    pub search: Option<Search>,
+    pub search: Option<Box<Search>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -61,6 +61,8 @@ impl Search {
         let may_lack =
             row.status == Outcome::Affected || row.status == Outcome::Unknown && row.likely == Status::Affected;
         match &self.unless_lacking {
+            // A row of the advisory itself may as well have the proof.
+            Some(quiet) if quiet.advisory.is_some() && row.is_cleared() => row,
             Some(quiet) if !may_lack => ScanRow { number: row.number, ..(**quiet).clone() },
             _ => row,
         }
@@ -71,14 +73,14 @@ impl Search {
         let clears = |check: &Check| matches!(check.status, Status::Fixed | Status::NotAffected);
         if self.guessed
             && matches!(check.likely, Status::Fixed | Status::NotAffected)
-            && !row.check.as_ref().is_some_and(clears)
+            && !row.check.as_deref().is_some_and(clears)
         {
             let why =
                 format!("it is {} in a repository that is only a guess; a mapping file can confirm it", check.likely);
             return row.not_checked("unsure_repository", why);
         }
         let (status, likely, doubts) = (check.status.into(), check.likely, check.doubts.clone());
-        ScanRow { status, likely, doubts, check: Some(check), ..row }
+        ScanRow { status, likely, doubts, check: Some(check.into()), ..row }
     }
 }
 
@@ -92,11 +94,14 @@ impl Plan {
             .buffered(PARALLEL)
             .boxed();
         let mut drafts: Vec<Draft> = Vec::new();
+        // What an SBOM reports is a finding even where it does not say of which component.
+        let unplaced = |advisory: &Advisory| ScanRow {
+            listed: kind == InventoryKind::Sbom,
+            ..describe(ScanRow::default(), advisory)
+        };
         while let Some((finding, ids, failure)) = findings.next().await {
             match failure {
-                Some(why) => {
-                    drafts.push((describe(ScanRow::default(), &finding.advisory).not_checked("no_record", why), None))
-                }
+                Some(why) => drafts.push((unplaced(&finding.advisory).not_checked("no_record", why), None)),
                 None => reported.entry(finding.component).or_default().push((finding.advisory, ids)),
             }
         }
@@ -105,21 +110,21 @@ impl Plan {
         let mut ignored: HashMap<usize, Vec<Ignored>> = HashMap::new();
         inventory.ignored.into_iter().for_each(|one| ignored.entry(one.component).or_default().push(one));
 
-        let mut plan = Builder::default();
+        let (mut plan, is_reported) = (Builder::default(), kind == InventoryKind::Report);
+        plan.plan.tasks.reserve(inventory.components.len());
         for (start, components) in (0..).step_by(CHUNK).zip(inventory.components.chunks(CHUNK)) {
             let identities: Vec<_> = components.iter().map(Identity::of).collect();
             let releases = identities.iter().flatten().flat_map(|identity| &identity.releases);
-            let mut matches = catalog
-                .matches(releases.filter(|_| kind != InventoryKind::Report).cloned().collect())
-                .await?
-                .into_iter();
+            let mut matches = catalog.matches(releases.filter(|_| !is_reported).cloned().collect()).await?.into_iter();
             let mut work = Vec::new();
             for ((at, component), identity) in (start..).zip(components).zip(identities) {
                 let matches =
                     matches.by_ref().take(identity.as_ref().map_or(0, |identity| identity.releases.len())).collect();
                 let (reported, ignored) = (reported.remove(&Some(at)), ignored.remove(&at));
                 let (reported, ignored) = (reported.unwrap_or_default(), ignored.unwrap_or_default());
-                work.push(Dossier { component, identity, reported, ignored, matches }.rows(&decisions, catalog));
+                work.push(
+                    Dossier { component, identity, reported, ignored, is_reported, matches }.rows(&decisions, catalog),
+                );
             }
             let mut finished = stream::iter(work).buffered(PARALLEL).boxed();
             while let Some(rows) = finished.next().await {
@@ -129,7 +134,7 @@ impl Plan {
         for advisory in
             merge_aliases(reported.remove(&None).into_iter().flatten().map(|(advisory, _)| advisory).collect())
         {
-            let row = describe(ScanRow::default(), &advisory);
+            let row = unplaced(&advisory);
             plan.add([with_repository(row, None, advisory, catalog).await]);
         }
         plan.add(drafts);
@@ -160,7 +165,7 @@ impl Builder {
                     self.plan.advisories.push(advisory);
                     self.plan.advisories.len() - 1
                 });
-                Search { advisory, ..search }
+                Box::new(Search { advisory, ..search })
             });
             self.plan.tasks.push(Task { row: ScanRow { number: self.plan.tasks.len() as u32 + 1, ..row }, search });
         }

@@ -23,7 +23,9 @@ pub(super) struct Dossier<'a> {
     /// What the file reports, each with the ids that it gave.
     pub reported: Vec<(Advisory, Vec<String>)>,
     pub ignored: Vec<Ignored>,
-    /// For each of the identity's releases. Empty where a scanner did the matching.
+    /// Whether a scanner did the matching.
+    pub is_reported: bool,
+    /// For each of the identity's releases, unless a scanner did the matching.
     pub matches: Vec<Matches>,
 }
 
@@ -62,7 +64,7 @@ impl Dossier<'_> {
             ));
         }
         let mut probes = self.probes(&drafts, decisions, catalog).await;
-        let own = match (self.own_row(drafts.is_empty()), &mut probes[..]) {
+        let own = match (self.own_row(&drafts), &mut probes[..]) {
             (Some(own), [(_, Some((_, only)))]) if own.status == Outcome::NoAdvisories => {
                 only.unless_lacking = Some(Box::new(own));
                 None
@@ -106,13 +108,16 @@ impl Dossier<'_> {
     }
 
     /// What is to be said of the component itself: that something may have been missed, or else that it is clean.
-    fn own_row(&self, has_no_finding: bool) -> Option<ScanRow> {
+    fn own_row(&self, findings: &[Draft]) -> Option<ScanRow> {
+        let has_no_finding = findings.is_empty();
+        // Settling what an SBOM reports of it does not make up for not having matched it.
+        let is_open = |(row, _): &Draft| self.is_reported || !row.is_decided();
         let row = about(self.component);
         let clean = |reason| {
             has_no_finding.then(|| ScanRow { status: Outcome::NoAdvisories, reason: Some(reason), ..row.clone() })
         };
         let gap = match (&self.identity, self.matches.first()) {
-            (Err(why), _) => Some(why.clone()).filter(|_| has_no_finding && !self.component.unlisted)?,
+            (Err(why), _) => Some(why.clone()).filter(|_| !findings.iter().any(is_open) && !self.component.unlisted)?,
             (Ok(_), None) => return clean(Warning::new("no_match", "the report lists none")),
             (Ok(identity), Some(first)) => match self.matches.iter().find_map(gap).or(identity.doubt.clone()) {
                 Some(gap) => gap,
@@ -164,7 +169,7 @@ impl Dossier<'_> {
         }
         let other_reading = named.filter(|at| *at > 0).map(|at| self.component.as_package(&packages[at]));
         let version = self.component.exact_version().filter(|_| !advisory.withdrawn);
-        row.check = version.map(|version| Check::by_advisory(&advisory, None, &version, Some(&version)));
+        row.check = version.map(|version| Check::by_advisory(&advisory, None, &version, Some(&version)).into());
         row.likely = row.check.as_ref().map_or(Status::Unknown, |check| check.likely);
         with_repository(row, Some(other_reading.as_ref().unwrap_or(self.component)), advisory, catalog).await
     }

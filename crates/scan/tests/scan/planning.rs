@@ -57,6 +57,10 @@ async fn a_finding_that_cannot_be_checked_fails_the_gate() {
         json!({"matches": [found("pkg:npm/other@1"), found("pkg:deb/debian/other@1"), found("pkg:npm/other")]});
     let rows = rows(record(ID, &[], &["0"]), &report, &[]).await;
     assert_eq!(Vec::from_iter(rows.iter().map(|row| row.fails(Gate::Affected, None))), [true; 3]);
+
+    let mut file = sbom(json!([{"purl": "pkg:pypi/other@1"}]));
+    file["vulnerabilities"] = json!([{"id": "CVE-2031-9"}]);
+    assert!(self::rows(record(ID, &[], &["0"]), &file, &[]).await[1].fails(Gate::Affected, None));
 }
 
 #[tokio::test]
