@@ -155,6 +155,9 @@ def test_only_allowed_hosts_and_folders_are_read_redirects_included(rig, forge, 
     assert refusal(client.find, f"http://{redirecting.host}/project0.git", advisory()) == "FAILED_PRECONDITION"
     assert redirecting.paths and not inside.paths
 
+    wider = rig.serve("wider", *allowed, "--allow", inside.host, PATCHSLEUTH_OFFLINE="0").client()
+    assert wider.find(f"http://{redirecting.host}/project0.git", advisory()).candidates
+
 
 def test_large_messages_and_uploads_are_refused(rig, forge, repositories):
     client = rig.serve("server", "--allow", forge, "--max-message-mib", "2", "--max-upload-mib", "3").client()

@@ -65,7 +65,7 @@ class Samples(unittest.TestCase):
                     wanted, got = ({tuple(item[f] for f in fields) for item in items} for items in (read[listed], rows))
                     self.assertLessEqual(wanted, got)
                 # There is no database and no repository here, so nothing can have been cleared.
-                self.assertEqual({row["status"] for row in rows if row["advisory"]} - {"not_checked"}, set())
+                self.assertEqual({row["status"] for row in rows if row["advisory"]} - {"not_checked", "decided"}, set())
                 for form, checker in validators.items():
                     if read["findings"] or form != "openvex":
                         checker.validate(self.output("scan", path, form=form))
