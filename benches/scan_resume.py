@@ -16,12 +16,14 @@ def main() -> None:
     parser.add_argument("binary")
     parser.add_argument("sbom")
     parser.add_argument("--database", nargs="+", required=True, help="folders or archives of advisories")
+    parser.add_argument("--covers", required=True, help="the ecosystems that they cover, with commas between")
     parser.add_argument("--mirrors", required=True, help="such as /srv/mirrors/{owner}/{name}.git")
     arguments = parser.parse_args()
 
     def prepared_scan(home: str) -> list[str]:
         tool = [arguments.binary, "--offline", "--home", home]
-        subprocess.run([*tool, "db", "import", *arguments.database], check=True, stdout=subprocess.DEVNULL)
+        load = [*tool, "db", "import", *arguments.database, "--covers", arguments.covers]
+        subprocess.run(load, check=True, stdout=subprocess.DEVNULL)
         with open(f"{home}/repositories.toml", "w") as mapping:
             print("mirrors =", json.dumps([arguments.mirrors]), file=mapping)
         return [*tool, "scan", arguments.sbom, "--format", "jsonl"]

@@ -69,7 +69,7 @@ def main() -> None:
             home.mkdir()
             make_inputs(home, size)
             tool = [arguments.binary, "--offline", "--home", str(home)]
-            measure([*tool, "db", "import", str(home / "records.json")])
+            measure([*tool, "db", "import", str(home / "records.json"), "--covers", "PyPI"])
             scans.append([*tool, "scan", str(home / "sbom.json"), "--format"])
         for form in arguments.formats:
             small, large = (measure([*scan, form]) for scan in scans)
