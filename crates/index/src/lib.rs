@@ -32,7 +32,7 @@ pub use store::{Store, WriteLock};
 /// The layout of the files. An index of another format is rebuilt.
 pub const FORMAT_VERSION: u32 = 1;
 /// What is indexed, and how it is split into terms. An index of other content is rebuilt.
-pub const CONTENT_VERSION: u32 = 1;
+pub const CONTENT_VERSION: u32 = 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

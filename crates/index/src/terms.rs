@@ -108,11 +108,21 @@ impl Terms {
             .normalize(&run)
             .split(|c: char| !c.is_alphanumeric() && c != '_')
         {
-            if word.is_ascii() {
-                self.add_identifier(word.as_bytes());
-            } else if word.len() <= MAX_IDENTIFIER {
-                self.add_exact(&word.to_lowercase());
+            let letters: Vec<char> = word.chars().collect();
+            for run in letters.chunk_by(|&a, &b| is_unspaced(a) == is_unspaced(b)) {
+                // Nothing marks where such words end, so each pair of neighbours stands for one.
+                for letters in run.windows(if is_unspaced(run[0]) { run.len().min(2) } else { run.len() }) {
+                    self.add_word(&letters.iter().collect::<String>());
+                }
             }
+        }
+    }
+
+    fn add_word(&mut self, word: &str) {
+        if word.is_ascii() {
+            self.add_identifier(word.as_bytes());
+        } else if word.len() <= MAX_IDENTIFIER {
+            self.add_exact(&word.to_lowercase());
         }
     }
 
@@ -132,6 +142,11 @@ impl Terms {
 /// The term that stands for a whole identifier.
 pub fn whole(identifier: &str) -> Option<String> {
     Terms::of(identifier).iter().last().map(str::to_owned)
+}
+
+/// Whether the letter is of a script that puts no space beside a Latin word: Thai, Japanese, Chinese or Korean.
+pub fn is_unspaced(letter: char) -> bool {
+    matches!(letter, '\u{e00}'..='\u{e7f}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}')
 }
 
 const IN_WORD: [bool; 256] = {
@@ -196,6 +211,11 @@ mod tests {
         assert_eq!(terms("followSymlinks"), terms("follow_symlinks"));
         assert_eq!(terms("XMLHttp utf8(x, 0xff, 4225, '../') Größe"), "xml http xmlhttp utf8 4225 dotdot größe");
         assert_eq!(terms("Gro\u{308}ße"), "größe");
+    }
+
+    #[test]
+    fn words_are_split_out_of_unspaced_text() {
+        assert_eq!(terms("修复readPage的XSS漏洞。路径穿越"), "修复 read pag readpag 的 xss 漏洞 路径 径穿 穿越");
     }
 
     #[test]

@@ -7,6 +7,7 @@ use patchsleuth_domain::{
     mention::{self, Mention},
 };
 use patchsleuth_history::{Change, Commit, ObjectId, Objects, Unreadable, enclosing_header, is_binary, quick_edits};
+use patchsleuth_syntax::{Language, is_comment};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::message;
@@ -32,6 +33,8 @@ pub struct Document {
     /// Sums of the hashes of the removed and the added source lines.
     balance: [u64; 2],
     squeezed: Vec<u8>,
+    /// Of the file that is being read.
+    language: Option<Language>,
 }
 
 impl Document {
@@ -110,6 +113,7 @@ impl Document {
                     None
                 }
             };
+            self.language = Language::of(&change.path);
             let patch = match content {
                 Some((old, new)) => self.add_edits(kind, [&old, &new], &mut budget),
                 None => change.new.map_or(0, |new| xxh3_64(new.id.as_bytes())),
@@ -190,7 +194,7 @@ impl Document {
         match kind {
             PathKind::Test => count(&mut facts.test_lines, added),
             PathKind::Changelog => count(&mut facts.changelog_lines, added),
-            PathKind::Source if is_comment(line) => count(&mut facts.comments, true),
+            PathKind::Source if is_comment(self.language, line) => count(&mut facts.comments, true),
             PathKind::Source => {
                 self.balance[usize::from(added)] = self.balance[usize::from(added)].wrapping_add(hash);
                 count(if added { &mut facts.added } else { &mut facts.removed }, true);
@@ -209,8 +213,4 @@ impl Document {
         }
         hash
     }
-}
-
-fn is_comment(line: &[u8]) -> bool {
-    matches!(line, [b'/', b'/' | b'*', ..] | [b'*' | b'#', b' ' | b'\t', ..] | [b'*' | b'#'] | [b'*', b'/'])
 }
