@@ -1,19 +1,21 @@
-"""Calibration and accuracy of scores for repositories that the trees did not see."""
+"""Calibration and accuracy of scores for repositories that the model did not see."""
 
 from dataclasses import asdict, dataclass
 
 import numpy as np
+from export import Export
 from linear import squashed
-from rows import Flags, Floats, Numbers, Rows
+from rows import Flags, Floats, Numbers
 from scipy.optimize import minimize  # type: ignore[import-untyped]
 
 # `found` is for answers that a user may act on without reading the diff.
 FOUND = 0.85
 NOT_FOUND = 0.1
-# As in crates/ranking/src/pull_requests.rs.
+# As in crates/ranking/src/pull_requests.rs and scoring.rs.
 SPREAD = 0.05
+POOLED = 0.9
 # Features of the best candidate that tell how far its share may be trusted.
-TRUST = ["on_main_line", "variants", "anywhere_coverage", "suspicion_rank"]
+TRUST = ["on_main_line", "anywhere_coverage", "suspicion_rank"]
 WITHOUT_FIX = ("absent", "stale", "stranger")
 # Training needs many queries without a fix, but users ask few: about one in ten, at this weight.
 SELDOM = 0.5
@@ -25,19 +27,33 @@ def logit(probability: Floats) -> Floats:
     return odds
 
 
-def as_shown(rows: Rows, shares: Floats) -> tuple[Floats, Flags]:
-    """Each row's share once pull requests are folded, and whether the very commit that it shows is labelled."""
-    groups = rows.pull_requests()
+def pooled(export: Export, shares: Floats, listed: Flags) -> Floats:
+    """Each share after the shortlist's copies of one change gave theirs to the best of them."""
+    shares, gave, rows = shares.copy(), ~listed, export.rows
+    for row in rows.ranked(shares)[0]:
+        if not gave[row]:
+            gave[row] = True
+            for copy in (rows.firsts[rows.query[row]] + at for at in export.candidates[row]["stands_for"]):
+                moved = 0 if gave[copy] else POOLED * shares[copy]
+                shares[row], shares[copy], gave[copy] = shares[row] + moved, shares[copy] - moved, True
+    return shares
+
+
+def as_shown(export: Export, shares: Floats) -> tuple[Floats, Flags]:
+    """Each row's share once pull requests are folded, and whether the commit that it then shows is right."""
+    merges = np.array([candidate["merge"] for candidate in export.candidates])
+    groups = np.unique(export.rows.query << 32 | merges, return_inverse=True)[1]
     total, best = np.bincount(groups, shares), np.zeros(groups.max() + 1)
     np.maximum.at(best, groups, shares)
     folded = (total - best > SPREAD * total)[groups]
-    labelled = np.where(folded, rows.listed("merge_labelled"), rows.listed("labelled"))
-    return np.where(folded, total[groups] * (shares == best[groups]), shares), labelled
+    right_merge = np.array([candidate["right_merge"] for candidate in export.candidates])
+    return np.where(folded, total[groups] * (shares == best[groups]), shares), export.rows.right | folded & right_merge
 
 
 @dataclass(frozen=True)
 class Calibration:
     own: float
+    margin: float
     bias: float
     ceiling: float
     trust: list[tuple[str, float]]
@@ -46,50 +62,46 @@ class Calibration:
 class Outcome:
     """For each query: the best row, the rank of the first right row, and the calibrated confidence."""
 
-    def __init__(self, rows: Rows, scores: Floats) -> None:
-        self.rows = rows
-        unfolded = rows.shares(scores)
-        present = rows.total(unfolded * rows.stands_for)
-        self.likelihood = np.where(rows.total(rows.right), rows.total(unfolded * rows.right), 1 - present)
-        shares, labelled = as_shown(rows, unfolded)
-        order = np.lexsort((-shares, rows.query))
-        self.best: Numbers = order[np.searchsorted(rows.query, np.arange(len(rows.queries)))]
-        self.hit = labelled[self.best]
-        best_right = np.zeros(len(rows.queries))
-        np.maximum.at(best_right, rows.query, shares * labelled)
-        ahead = rows.total((shares > best_right[rows.query]) * rows.stands_for)
+    def __init__(self, export: Export, scores: Floats, listed: Flags) -> None:
+        self.export, rows = export, export.rows
+        self.losses = rows.losses(scores)
+        self.shares, right = as_shown(export, pooled(export, rows.shares(scores) * export.discounts, listed))
+        order, rank = rows.ranked(self.shares)
+        self.best: Numbers = order[rows.firsts]
+        self.hit = right[self.best]
+        best_right = np.zeros(len(self.best))
+        np.maximum.at(best_right, rows.query, self.shares * right)
+        ahead = rows.total((self.shares > best_right[rows.query]) * rows.stands_for)
         self.rank = np.where(best_right > 0, 1 + ahead, np.inf)
-        trusted = [name for name in TRUST if name in rows.features]
-        trust = squashed(rows)[self.best][:, [rows.features.index(name) for name in trusted]]
-        inputs = np.column_stack([logit(shares[self.best]), np.ones(len(present)), trust])
-        fit = fit_capped(inputs, self.hit, rows.weights * np.where(np.isin(rows.tasks, WITHOUT_FIX), SELDOM, 1))
-        own, bias, *weights, ceiling = (round(float(value), 4) for value in fit)
-        self.calibration = Calibration(own, bias, ceiling, list(zip(trusted, weights, strict=True)))
-        self.confidence: Floats = capped(inputs, fit)
+
+        share = np.clip(self.shares[self.best], 1e-9, 1 - 1e-4)
+        second = np.maximum(rows.total(self.shares * (rank == 1)), 1e-4 * share)
+        trust = squashed(rows.values[self.best][:, [rows.features.index(name) for name in TRUST]])
+        self.inputs = np.column_stack([logit(share), np.log(share / second), np.ones(len(share)), trust])
+        self.weights = rows.weights * np.where(np.isin(export.tasks, WITHOUT_FIX), SELDOM, 1)
+        fit = fit_capped(self.inputs, self.hit, self.weights)
+        own, margin, bias, *weights, ceiling = (round(float(value), 4) for value in fit)
+        self.calibration = Calibration(own, margin, bias, ceiling, list(zip(TRUST, weights, strict=True)))
+        self.confidence: Floats = capped(self.inputs, fit)
 
     def verdicts(self) -> dict[str, object]:
         return {"calibration": asdict(self.calibration), "found": FOUND, "not_found": NOT_FOUND}
 
-    def line(self, task: str) -> str:
-        own = self.rows.tasks == task
+    def line(self, task: str, among: Flags | bool = True) -> str:
+        own = (self.export.tasks == task) & among
         rank, confidence, hit = self.rank[own], self.confidence[own], self.hit[own]
         found = confidence >= FOUND
         if task in WITHOUT_FIX:
-            figures = {"wrongly_found": found.mean(), "not_found": (confidence < NOT_FOUND).mean()}
+            figures = {"wrongly_found": (found & ~hit).mean(), "not_found": (confidence < NOT_FOUND).mean()}
         else:
             bins = np.minimum(confidence * 5, 4).astype(int)
-            figures = {f"recall@{k}": (rank <= k).mean() for k in (1, 10, 100)} | {
-                "mrr": (1 / rank).mean(),
+            figures = {f"right@{k}": (rank <= k).mean() for k in (1, 10, 100)} | {
                 "found": found.mean(),
-                "found_precision": hit[found].sum() / max(found.sum(), 1),
+                "found_right": hit[found].sum() / max(found.sum(), 1),
                 "calibration_error": np.abs(np.bincount(bins, confidence - hit)).sum() / len(hit),
             }
-        loss = -np.log(np.maximum(self.likelihood[own], 1e-9)).mean()
-        return (
-            f"{task:9} "
-            + " ".join(f"{name}={100 * value:.1f}" for name, value in figures.items())
-            + f" loss={loss:.3f}"
-        )
+        shown = " ".join(f"{name}={100 * value:.1f}" for name, value in figures.items())
+        return f"{task:9} queries={own.sum()} {shown} loss={self.losses[own].mean():.3f}"
 
 
 def capped(inputs: Floats, fit: Floats) -> Floats:

@@ -3,18 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from rows import START, Floats, Rows
+from rows import Floats, Rows, Values
 from scipy.optimize import minimize  # type: ignore[import-untyped]
 
-PENALTY = 15.0
 
-
-def squashed(rows: Rows) -> NDArray[np.float32]:
+def squashed(values: Values) -> Values:
     """As in crates/ranking/src/model.rs: a signed logarithm, and 0 for what is not known."""
-    known = np.where(np.abs(rows.values) < 1e6, rows.values, np.float32(0))
-    values: NDArray[np.float32] = np.sign(known) * np.log1p(np.abs(known))
-    return values
+    size = np.abs(values)
+    size[size >= 1e6] = 0
+    signed: Values = np.copysign(np.log1p(size, out=size), values, out=size)
+    return signed
 
 
 @dataclass(frozen=True)
@@ -23,20 +21,23 @@ class Linear:
     bias: float
 
     @staticmethod
-    def fit(rows: Rows) -> "Linear":
-        values = squashed(rows)
-        mean, spread = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64) + 1e-6
-        scaled = np.column_stack([(values - mean) / spread, np.full(len(values), 3)]).astype(np.float32)
+    def fit(rows: Rows, penalty: float) -> "Linear":
+        scaled = squashed(rows.values)
+        mean, spread = scaled.mean(axis=0, dtype=np.float64), scaled[::5].std(axis=0, dtype=np.float64) + 0.02
+        scaled -= mean.astype(np.float32)
+        scaled /= spread.astype(np.float32)
 
         def cost(weights: Floats) -> tuple[float, Floats]:
-            scores = np.clip(scaled @ weights.astype(np.float32) + START, -40, 40).astype(np.float64)
-            slope = rows.gradients(scores)[0].astype(np.float32) @ scaled
-            return rows.loss(scores) + PENALTY * float(weights @ weights), slope + 2 * PENALTY * weights
+            scores = np.clip(scaled @ weights[:-1].astype(np.float32) + 3 * weights[-1] + rows.start, -40, 40)
+            by_row = rows.gradients(scores)[0]
+            slope = np.append(by_row.astype(np.float32) @ scaled, 3 * by_row.sum())
+            loss = float(rows.weights @ rows.losses(scores) + penalty * weights @ weights)
+            return loss, slope + 2 * penalty * weights
 
-        best = minimize(cost, np.zeros(scaled.shape[1]), jac=True, method="L-BFGS-B", options={"maxiter": 80}).x
+        best = minimize(cost, np.zeros(len(mean) + 1), jac=True, method="L-BFGS-B", options={"maxiter": 70}).x
         weights = best[:-1] / spread
-        return Linear(weights, float(START + 3 * best[-1] - weights @ mean))
+        return Linear(weights, float(3 * best[-1] - weights @ mean))
 
     def predict(self, rows: Rows) -> Floats:
-        scores: Floats = squashed(rows) @ self.weights + self.bias
+        scores: Floats = (squashed(rows.values) @ self.weights.astype(np.float32)).astype(np.float64) + self.bias
         return scores

@@ -1,78 +1,64 @@
-"""Trains the ranker on the rows of crates/ranking/examples/export_rows.rs. docs/accuracy.md has the method."""
+"""Trains the ranker on the rows of crates/ranking/examples/export_rows. docs/accuracy.md has the method."""
 
 import argparse
 import hashlib
 import json
-from collections import Counter
 from pathlib import Path
-from typing import Any
 
+import links
 import numpy as np
+import shortlist
 import trees
+from export import START, TASK_WEIGHTS, Export
 from figures import Outcome
-from model import Model
-from rows import TASK_WEIGHTS, Floats, Rows
-
-FOLDS = 4
-
-
-def hard_rows(rows: Rows) -> Rows:
-    """Most of a pool teaches nothing, so a quick first model picks the rows worth keeping."""
-    rough = trees.fit(rows.sample(-rows.column("overall_rank"), 10, 15), num_iterations=40, learning_rate=0.3)
-    return rows.sample(trees.predict(rough, rows), 35, 15)
-
-
-def cross_validate(rows: Rows, **changes: Any) -> Floats:
-    """Each row's score from a model that saw nothing of its repository."""
-    sizes = Counter(query["repository"] for query in rows.queries)
-    fold_of = {name: place % FOLDS for place, (name, _) in enumerate(sizes.most_common())}
-    folds = np.array([fold_of[query["repository"]] for query in rows.queries])[rows.query]
-    scores = np.zeros(len(folds))
-    for fold in range(FOLDS):
-        scores[folds == fold] = Model.fit(rows.keep(folds != fold), **changes).predict(rows.keep(folds == fold))
-    return scores
+from stage import Stage, cross_validate
 
 
 def write_answers(outcome: Outcome, path: Path) -> None:
     with path.open("w") as file:
-        for number, query in enumerate(outcome.rows.queries):
+        for number, query in enumerate(outcome.export.queries):
             answer = {name: query[name] for name in ("task", "id", "repository")} | {
-                "commit": query["commits"][outcome.rows.place[outcome.best[number]]],
+                "commit": outcome.export.candidates[outcome.best[number]]["commit"],
                 "confidence": round(float(outcome.confidence[number]), 3),
                 "rank": round(outcome.rank[number]) if np.isfinite(outcome.rank[number]) else None,
             }
             print(json.dumps(answer), file=file)
 
 
-def write_model(rows: Rows, outcome: Outcome, path: Path, **changes: Any) -> None:
-    model = {"features": rows.features, **outcome.verdicts(), **Model.fit(rows, **changes).fields()}
-    version = hashlib.sha256(json.dumps(model).encode()).hexdigest()[:12]
-    path.write_text(json.dumps({"version": version, **model}, separators=(",", ":")) + "\n")
+def write_model(fields: dict[str, object], associations: str, folder: Path) -> None:
+    version = hashlib.sha256((json.dumps(fields) + associations).encode()).hexdigest()[:12]
+    (folder / "model.json").write_text(json.dumps({"version": version, **fields}, separators=(",", ":")) + "\n")
+    (folder / "associations.txt").write_text(associations)
+
+
+def report(title: str, outcome: Outcome) -> None:
+    print(title, *map(outcome.line, TASK_WEIGHTS), sep="\n  ", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", type=Path, help="the exporter's output folder")
-    parser.add_argument("--model", type=Path, help="write the model here")
+    parser.add_argument("--model", type=Path, help="write model.json and associations.txt into this folder")
     parser.add_argument("--answers", type=Path, help="write each query's cross-validated answer here")
-    parser.add_argument("--settings", type=json.loads, default={}, help="LightGBM settings to change, as JSON")
-    parser.add_argument("--ablate", type=Path, metavar="ROWS", help="score these rows without each feature family")
+    parser.add_argument("--first", type=json.loads, default={}, help="settings of the first stage to change, as JSON")
+    parser.add_argument("--second", type=json.loads, default={}, help="the same for the second stage")
+    parser.add_argument("--without", nargs="+", default=[], help="features or families that the second stage lacks")
     options = parser.parse_args()
+    first, second = trees.FIRST | options.first, trees.SECOND | options.second
 
-    rows = hard_rows(Rows.read(options.rows))
-    if options.ablate:
-        held_out = hard_rows(Rows.read(options.ablate))
-        for family in ["nothing", *dict.fromkeys(rows.families)]:
-            fitted, scored = Model.fit(rows.without(family), **options.settings), held_out.without(family)
-            outcome = Outcome(scored, fitted.predict(scored))
-            print(f"without {family}", outcome.line("advisory"), outcome.line("text"), sep="\n  ", flush=True)
-        return
-    outcome = Outcome(rows, cross_validate(rows, **options.settings))
-    print(*map(outcome.line, TASK_WEIGHTS), outcome.calibration, sep="\n", flush=True)
+    export = Export.load(options.rows)
+    read = shortlist.Shortlist(export, cross_validate(export.rows, export.folds, first))
+    report("first stage", Outcome(export, read.first_scores, np.zeros_like(read.listed)))
+    rows = read.rows.without({name for name, family in export.families.items() if {name, family} & {*options.without}})
+    outcome = Outcome(export, read.in_pool(cross_validate(rows, export.folds, second)), read.listed)
+    report("both stages", outcome)
     if options.answers:
         write_answers(outcome, options.answers)
     if options.model:
-        write_model(rows, outcome, options.model, **options.settings)
+        stages = {"first": Stage.fit(export.rows, first).fields(START), "second": Stage.fit(rows, second).fields(0)}
+        fields: dict[str, object] = {"shortlist": shortlist.LENGTH, **outcome.verdicts(), **stages}
+        fields["link"] = links.fit(export, outcome.shares)
+        write_model(fields, read.pairs.table(rows), options.model)
 
 
 if __name__ == "__main__":

@@ -50,6 +50,18 @@ impl Generation {
         Ok(commits)
     }
 
+    /// Whether any commit has the term in any of the fields.
+    pub fn has_term(&self, fields: &[Field], term: &str) -> Result<bool, Error> {
+        for &field in fields {
+            let mut held = false;
+            self.holders(field, term, |_| held = true)?;
+            if held {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The commits that have the key, parents first.
     pub fn lookup(&self, key: Key<'_>) -> Result<Vec<Ordinal>, Error> {
         self.having(&[Field::Key], [key.term()])

@@ -6,6 +6,7 @@ use patchsleuth_index::{Error, Field, Generation, Graph, Key, Ordinal};
 
 use crate::{
     Releases, bm25,
+    product::Product,
     query::Query,
     timeline::{Timeline, closeness},
     topics::Topic,
@@ -21,6 +22,7 @@ pub struct Case<'a> {
     pub graph: &'a Graph,
     pub advisory: &'a Advisory,
     pub query: Query,
+    pub product: Product,
     pub releases: Releases<'a>,
     pub windows: Windows,
     pub timeline: Timeline<'a>,
@@ -59,9 +61,10 @@ impl<'a> Case<'a> {
             .min();
         let message = bm25::score(generation, Field::MESSAGE, terms())?.of_commit;
         let diff = bm25::score(generation, Field::DIFF, terms())?.of_commit;
-        let dates = [advisory.published, advisory.reserved, query.first_discussed];
+        let dates = [advisory.published, advisory.reserved, query.first_discussed, query.stated_day];
         Ok(Self {
             windows: Windows::of(graph, &releases, advisory),
+            product: Product::of(generation, advisory)?,
             timeline: Timeline::of(graph),
             trail: Trail::follow(generation, objects, &query)?,
             topics: Topic::all(generation, objects, &message)?,
@@ -112,7 +115,7 @@ impl<'a> Case<'a> {
         self.fill_timeliness(&mut priors, times.iter().map(|&time| time.into()));
         priors.iter_mut().for_each(|fit| *fit = prior(*fit, false));
         for &commit in &self.windows.members {
-            priors[commit as usize] = self.prior(commit, times[commit as usize].into());
+            priors[commit as usize] = self.prior(commit, self.timeline.plausible_time(commit));
         }
         priors
     }

@@ -5,11 +5,12 @@ use patchsleuth_index::Field;
 
 use crate::{
     case::Case,
-    features::{Features, UNKNOWN},
+    features::UNKNOWN,
     matches::{self, Matches},
     pool::Group,
     query::Term,
     rules,
+    scoring::Scoring,
     windows::{Basis, Window},
 };
 
@@ -17,7 +18,9 @@ const MAX_QUOTED: usize = 5;
 /// Further from publication than this, a date says little.
 const NEAR_DAYS: f32 = 120.0;
 
-pub fn of(case: &Case, features: &Features, group: &Group, row: usize) -> Vec<Evidence> {
+pub fn of(case: &Case, scoring: &Scoring, group: &Group, row: usize) -> Vec<Evidence> {
+    let features = &scoring.features;
+    let read = |name: &str| scoring.place(row).map_or(0.0, |at| scoring.reading.table.values(name)[at]);
     let value = |name: &str| features.table.values(name)[row];
     let mut evidence = Vec::new();
     let mut shows =
@@ -50,6 +53,9 @@ pub fn of(case: &Case, features: &Features, group: &Group, row: usize) -> Vec<Ev
             .map(|words| format!("its diff shares words with the advisory: {words}"))
     };
     shows("shared_words", words.or_else(in_diff));
+    let when_read = |name: &str, text: &str| (read(name) > 0.0).then(|| text.to_owned());
+    shows("guards_named_code", when_read("names_in_guard", "it adds a condition to code that the advisory names"));
+    shows("same_weakness", when_read("weakness_first_agrees", "its message names the advisory's kind of weakness"));
     shows("security_words", when("words_security_in_message", "its message speaks of security"));
     shows("adds_test", when("tests_per_line", "it adds tests beside the change"));
     shows(
@@ -68,7 +74,8 @@ pub fn of(case: &Case, features: &Features, group: &Group, row: usize) -> Vec<Ev
     shows(
         "changes_no_code",
         (!rules::could_fix(case, group.lead))
-            .then(|| "it changes only documents, tests, comments or version numbers".to_owned()),
+            .then(|| "it changes only documents, tests, comments or version numbers".to_owned())
+            .or(when_read("superficial", "it changes only layout or spelling")),
     );
     shows("names_other_advisory", when("names_other_advisory", "its message names another advisory"));
     let days = value("days_to_published");

@@ -1,7 +1,7 @@
 //! Ranks the commits of a history as fixes for an advisory.
 //!
-//! [`rank`] recalls a pool of candidates, describes each by named features, scores them with boosted trees, lets
-//! links and confirmations overrule the trees, and reports a calibrated confidence. [`paper`] is the published baseline.
+//! [`rank`] recalls a pool of candidates, scores them from the index, reads the diffs of the best and scores those again,
+//! lets links and confirmations overrule the scores, and reports a calibrated confidence. [`paper`] is the published baseline.
 
 pub mod best;
 pub mod bm25;
@@ -16,17 +16,20 @@ mod model;
 pub mod paper;
 mod pool;
 mod present;
+mod product;
 mod pull_requests;
 pub mod query;
+mod reading;
 mod recall;
 mod references;
 mod releases;
 mod rules;
+mod scoring;
 mod search;
 mod timeline;
 mod topics;
 mod trail;
-mod training;
+pub mod training;
 mod variants;
 pub mod weakness;
 mod windows;
@@ -37,4 +40,3 @@ pub use model::Model;
 pub use present::{describe, equivalents, original};
 pub use releases::{Release, Releases};
 pub use search::{Request, explain, rank};
-pub use training::{TrainingRows, training_rows};

@@ -1,4 +1,4 @@
-//! The boosted trees, the linear term that is added to them, and their calibration, as `training/train.py` writes them.
+//! Each stage's boosted trees and linear term, and the calibration, as `training/train.py` writes them.
 //!
 //! A candidate's score is its log-odds against "none of these", whose score is 0. So one softmax both orders the
 //! candidates and says how likely it is that the fix is not among them.
@@ -15,18 +15,28 @@ const MAX_SCORE: f64 = 200.0;
 
 #[derive(Deserialize)]
 pub struct Model {
-    /// A hash of the trees. It belongs in any cache key of a ranking.
+    /// A hash of all that was learned. It belongs in any cache key of a ranking.
     pub version: String,
+    /// How many candidates the second stage reads.
+    pub(crate) shortlist: usize,
+    pub(crate) first: Stage,
+    /// Its scores are added to the first's.
+    pub(crate) second: Stage,
+    calibration: Calibration,
+    link: LinkCurve,
+    /// The confidence from which the verdict is `found`, and below which it is `not_found`.
+    found: f64,
+    not_found: f64,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Stage {
     features: Vec<String>,
     bias: f32,
     /// By feature.
     weights: Vec<f32>,
     /// Each tree's nodes in depth-first order, so that a node's left child follows it.
     trees: Vec<Vec<Node>>,
-    calibration: Calibration,
-    /// The confidence from which the verdict is `found`, and below which it is `not_found`.
-    found: f64,
-    not_found: f64,
 }
 
 /// A bit for each node of a tree.
@@ -39,11 +49,22 @@ struct Node(u16, f32, u16, f32);
 /// A logistic fit on predictions for repositories that the trees had not seen.
 #[derive(Deserialize)]
 struct Calibration {
+    /// The weights of the best share's log-odds against all else, and against the second best.
     own: f64,
+    margin: f64,
     bias: f64,
     ceiling: f64,
     /// Features of the best candidate that tell how far its share may be trusted.
     trust: Vec<(String, f32)>,
+}
+
+/// A logistic fit on right and wrong links that were planted in the training cases.
+#[derive(Deserialize)]
+struct LinkCurve {
+    own: f64,
+    rival: f64,
+    bias: f64,
+    ceiling: f64,
 }
 
 impl Model {
@@ -54,32 +75,25 @@ impl Model {
         &MODEL
     }
 
-    /// Each candidate's share of the probability. What is left of 1 belongs to "none of these".
-    pub(crate) fn shares(&self, table: &Table) -> Vec<f64> {
-        let columns = self.columns(table);
-        let mut scores = vec![self.bias; table.rows];
-        for (column, weight) in columns.iter().zip(&self.weights) {
-            scores.iter_mut().zip(*column).for_each(|(score, &value)| *score += weight * squashed(value));
-        }
-        let mut open = vec![0; table.rows];
-        for tree in &self.trees {
-            add_tree(tree, &columns, &mut open, &mut scores);
-        }
-        let odds: Vec<f64> = scores.into_iter().map(|score| f64::from(score).min(MAX_SCORE).exp()).collect();
-        let total = 1.0 + odds.iter().sum::<f64>();
-        odds.into_iter().map(|odds| odds / total).collect()
-    }
-
     /// For each candidate, the probability that it is the fix. They rise with the shares.
     pub(crate) fn confidences(&self, table: &Table, shares: &[f64]) -> Vec<f64> {
-        let Calibration { own, bias, ceiling, trust } = &self.calibration;
+        let Calibration { own, margin, bias, ceiling, trust } = &self.calibration;
         let Some(best) = (0..shares.len()).max_by(|&a, &b| shares[a].total_cmp(&shares[b])) else { return Vec::new() };
         let trust: f32 = trust.iter().map(|(name, weight)| weight * squashed(table.values(name)[best])).sum();
         let share = shares[best].clamp(1e-9, 1.0 - 1e-4);
-        let confidence = ceiling / (1.0 + (-(own * (share / (1.0 - share)).ln() + bias + f64::from(trust))).exp());
+        let second = (0..shares.len()).filter(|&row| row != best).map(|row| shares[row]).fold(1e-4 * share, f64::max);
+        let odds = own * (share / (1.0 - share)).ln() + margin * (share / second).ln() + bias + f64::from(trust);
+        let confidence = ceiling / (1.0 + (-odds).exp());
         // The fit is for the best candidate alone. The others divide what it leaves, and stay below it.
         let scale = ((1.0 - confidence) / (1.0 - share)).min(confidence / share);
         (0..shares.len()).map(|row| if row == best { confidence } else { shares[row] * scale }).collect()
+    }
+
+    /// The probability that a linked commit is the fix, from its share and that of the best commit that is not linked.
+    pub(crate) fn link_confidence(&self, share: f64, rival_share: f64) -> f64 {
+        let LinkCurve { own, rival, bias, ceiling } = self.link;
+        let share = share.clamp(1e-9, 1.0 - 1e-4);
+        ceiling / (1.0 + (-(own * (share / (1.0 - share)).ln() + rival * rival_share + bias)).exp())
     }
 
     /// The verdict for a best candidate of this confidence.
@@ -91,6 +105,28 @@ impl Model {
         } else {
             Verdict::NotFound
         }
+    }
+}
+
+/// Each score's share of the probability. What is left of 1 belongs to "none of these".
+pub(crate) fn softmax(scores: &[f32]) -> Vec<f64> {
+    let odds: Vec<f64> = scores.iter().map(|&score| f64::from(score).min(MAX_SCORE).exp()).collect();
+    let total = 1.0 + odds.iter().sum::<f64>();
+    odds.into_iter().map(|odds| odds / total).collect()
+}
+
+impl Stage {
+    pub(crate) fn scores(&self, table: &Table) -> Vec<f32> {
+        let columns = self.columns(table);
+        let mut scores = vec![self.bias; table.rows];
+        for (column, weight) in columns.iter().zip(&self.weights) {
+            scores.iter_mut().zip(*column).for_each(|(score, &value)| *score += weight * squashed(value));
+        }
+        let mut open = vec![0; table.rows];
+        for tree in &self.trees {
+            add_tree(tree, &columns, &mut open, &mut scores);
+        }
+        scores
     }
 
     /// What each family adds to one candidate's score: its linear terms, against those of the pool's average
@@ -151,7 +187,7 @@ mod tests {
 
     #[test]
     fn each_tree_gives_the_leaf_that_walking_it_reaches() {
-        let (model, mut random) = (Model::built_in(), fastrand::Rng::with_seed(3));
+        let (model, mut random) = (&Model::built_in().first, fastrand::Rng::with_seed(3));
         let column = |_| (0..40).map(|_| [UNKNOWN, 0.0, 8.0 * random.f32().powi(3)][random.usize(..3)]).collect();
         let columns: Vec<Vec<f32>> = model.features.iter().map(column).collect();
         let columns: Vec<&[f32]> = columns.iter().map(Vec::as_slice).collect();

@@ -14,6 +14,9 @@ const PUBLISHED_WEIGHT: f32 = 0.20;
 const HITS: usize = 10_000;
 /// Lucene's limit on the clauses of a query.
 const MAX_TERMS: usize = 1024;
+/// Lucene's, for English.
+const STOP_WORDS: &str = "a an and are as at be but by for if in into is it no not of on or such that the their then there \
+    these they this to was will with";
 
 /// The paper gives no confidence, so the verdict is never `found`.
 pub fn rank(
@@ -52,11 +55,13 @@ pub fn lexical(generation: &Generation, advisory: &Advisory) -> Result<Vec<(Ordi
     let graph = generation.graph();
     let terms = Terms::of(advisory.text());
     let mut terms: Vec<&str> = terms.iter().take(MAX_TERMS).collect();
+    let stop_words = Terms::of(STOP_WORDS);
+    terms.retain(|&term| stop_words.iter().all(|stop| stop != term));
     terms.sort_unstable();
-    let counted = || terms.chunk_by(|a, b| a == b).map(|same| (same[0], same.len() as f32));
+    terms.dedup();
     let mut totals = vec![0.0; graph.commits().len()];
     for (fields, weight) in [(Field::MESSAGE, MESSAGE_WEIGHT), (Field::DIFF, DIFF_WEIGHT)] {
-        let scores = bm25::score(generation, fields, counted())?.of_commit;
+        let scores = bm25::score(generation, fields, terms.iter().map(|&term| (term, 1.0)))?.of_commit;
         let best = best::of_all(&scores, HITS);
         let (Some(&first), Some(&last)) = (best.first(), best.last()) else { continue };
         let (high, low) = (scores[first as usize], scores[last as usize]);

@@ -8,12 +8,27 @@ use crate::pool::Pool;
 /// The part of a pull request's probability that its likeliest commit may leave to the others and still be shown alone.
 const SPREAD: f64 = 0.05;
 
-/// The merge that delivered the commit as one person's work. A merge of several people's commits joins branches.
-pub fn merge_of(generation: &Generation, commit: Ordinal) -> Option<Ordinal> {
-    let (graph, author) = (generation.graph(), generation.facts(commit).author);
-    graph.merged_by(commit).filter(|&merge| {
-        graph.brought_by(merge).all(|part| graph.parents(part).len() > 1 || generation.facts(part).author == author)
-    })
+/// For each row of the pool, the merge that delivered it as one person's piece of work.
+///
+/// A merge of several people's commits joins branches. So does one whose branch holds a release or goes on afterwards:
+/// its commits are unrelated fixes.
+pub fn merges(generation: &Generation, pool: &Pool) -> Vec<Option<Ordinal>> {
+    let graph = generation.graph();
+    let (mut goes_on, mut tagged) = (vec![false; graph.commits().len()], vec![false; graph.commits().len()]);
+    graph
+        .commits()
+        .filter_map(|commit| graph.parents(commit).first())
+        .for_each(|&parent| goes_on[parent as usize] = true);
+    graph.tags().iter().for_each(|tag| tagged[tag.commit as usize] = true);
+    let merge_of = |commit: Ordinal| {
+        let author = generation.facts(commit).author;
+        let belongs = |part: Ordinal| {
+            !tagged[part as usize] && (graph.parents(part).len() > 1 || generation.facts(part).author == author)
+        };
+        let ends_branch = |merge: Ordinal| graph.parents(merge).iter().skip(1).all(|&tip| !goes_on[tip as usize]);
+        graph.merged_by(commit).filter(|&merge| ends_branch(merge) && graph.brought_by(merge).all(belongs))
+    };
+    pool.groups.iter().map(|group| merge_of(group.lead)).collect()
 }
 
 /// What each row of the pool is shown as.
@@ -29,8 +44,8 @@ pub enum Shown {
 /// Gives the shares of a pull request's commits to the likeliest, where they are spread.
 pub fn fold(generation: &Generation, pool: &Pool, shares: &mut [f64]) -> Vec<Shown> {
     let mut parts: HashMap<Ordinal, Vec<usize>> = HashMap::default();
-    for (row, group) in pool.groups.iter().enumerate() {
-        if let Some(merge) = merge_of(generation, group.lead) {
+    for (row, merge) in merges(generation, pool).into_iter().enumerate() {
+        if let Some(merge) = merge {
             parts.entry(merge).or_default().push(row);
         }
     }

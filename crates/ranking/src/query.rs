@@ -58,6 +58,8 @@ pub struct Query {
     pub links: Vec<(Link, bool)>,
     /// The earliest date in the address of a reference.
     pub first_discussed: Option<Day>,
+    /// A date in the prose, which stands for a version where a project has none: "before 2019-03-04".
+    pub stated_day: Option<Day>,
     pub weaknesses: Vec<&'static Weakness>,
     pub length: usize,
 }
@@ -67,6 +69,7 @@ impl Query {
         let whole_text = advisory.text();
         let text = &whole_text[..whole_text.floor_char_boundary(MAX_TEXT)];
         let is_url = |word: &&str| word.contains("://");
+        let text = &spaced(text);
         let prose = text.split_inclusive(char::is_whitespace).filter(|word| !is_url(word)).collect::<String>();
         let references = advisory.references.iter().take(MAX_REFERENCES).map(|reference| reference.url.as_str());
         let urls: Vec<&str> = references.chain(text.split([' ', '\n', '(', ')', '<', '>']).filter(is_url)).collect();
@@ -95,6 +98,7 @@ impl Query {
             names: code_names(&named),
             compounds: compounds(&prose),
             first_discussed: advisory.references.iter().filter_map(|link| references::date_in(&link.url)).min(),
+            stated_day: stated_day(&prose),
             files: file_names(&prose),
             links: links::of(advisory, text),
             weaknesses: weakness::of(&advisory.cwes, &prose),
@@ -105,10 +109,16 @@ impl Query {
     }
 }
 
+/// With a space wherever a Latin word meets a script that sets none, so that names and addresses stand alone.
+fn spaced(text: &str) -> String {
+    let is_foreign = |c: char| terms::is_unspaced(c) || "，。、：；（）".contains(c);
+    let letters: Vec<char> = text.chars().collect();
+    let runs = letters.chunk_by(|&a, &b| is_foreign(a) == is_foreign(b));
+    runs.map(String::from_iter).collect::<Vec<_>>().join(" ")
+}
+
 /// The telling terms of a text, heaviest first.
 pub fn weighted_terms(text: &str) -> Vec<Term> {
-    static STEMS: LazyLock<HashSet<String>> =
-        LazyLock::new(|| Terms::of(BOILERPLATE).iter().map(str::to_owned).collect());
     let lead = [text.find("\n\n"), text.find(". ")].into_iter().flatten().min().unwrap_or(text.len());
     let mut found: Vec<Term> = Vec::new();
     let mut positions: HashMap<String, usize> = HashMap::default();
@@ -116,7 +126,7 @@ pub fn weighted_terms(text: &str) -> Vec<Term> {
         for word in part.split_whitespace().filter(|word| {
             !word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit()) || !word.contains('.')
         }) {
-            for stem in Terms::of(word).iter().filter(|stem| !STEMS.contains(*stem)) {
+            for stem in Terms::of(word).iter().filter(|stem| !is_boilerplate_stem(stem)) {
                 let at = *positions.entry(stem.to_owned()).or_insert(found.len());
                 if at == found.len() {
                     let word = word.trim_matches(|c: char| !c.is_alphanumeric()).to_owned();
@@ -161,12 +171,25 @@ fn compounds(text: &str) -> Vec<String> {
     compounds
 }
 
-fn is_boilerplate(word: &str) -> bool {
+fn stated_day(prose: &str) -> Option<Day> {
+    prose
+        .split(|c: char| !c.is_ascii_digit() && c != '-')
+        .filter(|word| word.len() == 10)
+        .find_map(|word| word.parse().ok())
+}
+
+pub(crate) fn is_boilerplate_stem(stem: &str) -> bool {
+    static STEMS: LazyLock<HashSet<String>> =
+        LazyLock::new(|| Terms::of(BOILERPLATE).iter().map(str::to_owned).collect());
+    STEMS.contains(stem)
+}
+
+pub(crate) fn is_boilerplate(word: &str) -> bool {
     static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| BOILERPLATE.split(' ').collect());
     WORDS.contains(word.to_ascii_lowercase().as_str())
 }
 
-fn code_names(text: &str) -> Vec<Term> {
+pub(crate) fn code_names(text: &str) -> Vec<Term> {
     const NOUNS: &[&str] = &[
         "function",
         "functions",
@@ -200,7 +223,7 @@ fn code_names(text: &str) -> Vec<Term> {
     names
 }
 
-fn file_names(text: &str) -> Vec<String> {
+pub(crate) fn file_names(text: &str) -> Vec<String> {
     let mut files: Vec<String> = Vec::new();
     for word in text.split(|c: char| !c.is_alphanumeric() && !"._-/".contains(c)) {
         let path = word.trim_matches(['.', '/', '-']);
@@ -234,5 +257,12 @@ mod tests {
         assert_eq!(query.tickets, [Mention::Ticket("#1447".into())]);
         assert_eq!(query.links, [(Link::Commit("360e95d45ac4".into()), false)]);
         assert!(!query.terms.iter().any(|term| ["befor", "track", "via"].contains(&term.stem.as_str())));
+    }
+
+    #[test]
+    fn latin_words_stand_alone_in_chinese_text() {
+        let query = Query::of(&Advisory::described("在2019-03-04之前，文件src/page.c的read_page函数存在漏洞"));
+        assert_eq!((&query.files[..], query.names[0].word.as_str()), (&["src/page.c".to_owned()][..], "read_page"));
+        assert_eq!(query.stated_day, "2019-03-04".parse().ok());
     }
 }

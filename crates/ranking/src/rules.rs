@@ -1,28 +1,28 @@
 //! What overrules the trees: a commit that the user confirmed, or that the advisory links and git bears out.
-//! The training data has no such links, so they cannot be learned.
 
 use foldhash::HashSet;
 use patchsleuth_domain::{CommitId, CommitView, Evidence, LineKind, PathKind, Source, Warning, mention::Link};
 use patchsleuth_history::Objects;
 use patchsleuth_index::{Error, Field, Flag, Graph, Key, Ordinal, terms::Terms};
 
-use crate::{best, bm25, case::Case, linked};
+use crate::{best, bm25, case::Case, linked, reading::diff::Diff};
 
-/// Links in advisories are right about nineteen times in twenty.
-const LINKED: f64 = 0.95;
 /// The share of the probability from which the trees bear out a doubtful link.
 const SUPPORT: f64 = 0.01;
 /// What is left of the share of a commit that was reverted, or that changes nothing that runs.
-const DISCOUNT: f64 = 0.02;
+pub const DISCOUNT: f64 = 0.02;
 /// How many commits are read in search of what a dangling commit became.
 const MAX_SUCCESSORS: usize = 6;
 /// A merge of more commits joins two lines of development, and is no one change.
 const MAX_MERGED: usize = 200;
+/// A commit that changes more source files is taken to change more than layout and spelling.
+const MAX_RESPELT_FILES: usize = 3;
 const MAX_LISTED_FILES: usize = 1000;
 
 pub struct Claim {
     pub commit: Ordinal,
-    pub confidence: f64,
+    /// Whether the user made the claim. Otherwise the advisory did, and it may be wrong.
+    pub confirmed: bool,
     pub evidence: Evidence,
     pub needs: Needs,
 }
@@ -61,7 +61,7 @@ impl Claims {
                 Some(commit) => {
                     let evidence =
                         Evidence::new(Source::User, "confirmed", format!("you named {} as the fix", id.short()));
-                    claims.all.push(Claim { commit, confidence: 1.0, evidence, needs: Needs::Nothing });
+                    claims.all.push(Claim { commit, confirmed: true, evidence, needs: Needs::Nothing });
                 }
                 None => claims.warn(
                     "confirmed_commit_missing",
@@ -81,7 +81,7 @@ impl Claims {
                             "linked_pull_request",
                             format!("links its pull request, {number}"),
                         );
-                        claims.all.push(Claim { commit, confidence: LINKED, evidence, needs: Needs::Support });
+                        claims.all.push(Claim { commit, confirmed: false, evidence, needs: Needs::Support });
                     }
                 }
             }
@@ -122,7 +122,7 @@ impl Claims {
                 format!("links {short}")
             };
             let evidence = Evidence::new(Source::Advisory, "linked_commit", text);
-            self.all.push(Claim { commit, confidence: LINKED, evidence, needs });
+            self.all.push(Claim { commit, confirmed: false, evidence, needs });
         }
         Ok(())
     }
@@ -155,7 +155,11 @@ fn changes(case: &Case, objects: &mut Objects, commit: Ordinal) -> Vec<Ordinal> 
     if parts.len() > MAX_MERGED || case.graph.changes_of(commit).is_empty() && is_release() {
         return Vec::new();
     }
-    parts.filter(|&part| could_fix(case, part) && !was_undone(case, part) && ships(case, objects, part)).collect()
+    let mut parts: Vec<_> = parts.filter(|&part| could_fix(case, part) && !was_undone(case, part)).collect();
+    parts.retain(|&part| {
+        ships(case, objects, part) && !Diff::read(objects, case.graph.id(part), MAX_RESPELT_FILES).is_superficial()
+    });
+    parts
 }
 
 /// Whether the commit changes more than tests, fuzzers and the settings of CI and linters.

@@ -1,7 +1,8 @@
-//! One search from end to end: recall, features, trees, rules, verdict.
+//! One search from end to end: recall, scores, rules, verdict.
 
 use patchsleuth_domain::{
     Advisory, Candidate, CommitId, Evidence, Explanation, Factor, Neighbour, Ranking, Relation, Source, Verdict,
+    Warning,
 };
 use patchsleuth_history::Objects;
 use patchsleuth_index::{Error, Generation, Ordinal};
@@ -11,13 +12,16 @@ use crate::{
     case::Case,
     dense::Leg,
     evidence,
-    features::Features,
     pool::Pool,
     present,
     pull_requests::{self, Shown},
-    rules::{Claims, discount},
+    rules::Claims,
+    scoring::Scoring,
     variants,
 };
+
+/// What is left of a confidence if the advisory seems to be about another product. It may be an old name of this one.
+const OTHER_PRODUCT: f64 = 0.5;
 
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
@@ -34,7 +38,7 @@ pub fn rank(generation: &Generation, objects: &mut Objects, request: Request<'_>
     let candidates = search.candidates(objects, request.top);
     let verdict = search.order.first().map_or(Verdict::NotFound, |best| Model::built_in().verdict(best.confidence));
     let mut warnings = present::index_warnings(generation);
-    warnings.extend(search.case.windows.warnings.into_iter().chain(search.claims.warnings));
+    warnings.extend(search.case.windows.warnings.into_iter().chain(search.claims.warnings).chain(search.mismatch));
     Ok(Ranking { verdict, candidates, warnings })
 }
 
@@ -50,7 +54,7 @@ pub fn explain(
     let row = row.map(|row| if let Shown::Within(other) = search.shown[row] { other } else { row });
     let rank = search.order.iter().position(|placed| Some(placed.row) == row).unwrap_or_default();
     let rival = Some(usize::from(rank == 0)).filter(|&rival| rival < search.order.len());
-    let contributions = |rank: usize| Model::built_in().contributions(&search.features.table, search.order[rank].row);
+    let contributions = |rank: usize| search.scoring.contributions(search.order[rank].row);
     let (own, others) = (contributions(rank), rival.map(contributions).unwrap_or_default());
     let rounded = |value: f64| (value * 100.0).round() / 100.0;
     let mut factors = Vec::from(Family::ALL.map(|family| Factor {
@@ -71,12 +75,34 @@ struct Placed {
     claim: Option<usize>,
 }
 
+/// Every row with its confidence, after the claims that count have raised their commits and lowered the others.
+fn overruled(claims: &Claims, pool: &Pool, shares: &[f64], confidences: Vec<f64>) -> Vec<Placed> {
+    let model = Model::built_in();
+    let found = confidences.iter().position(|&confidence| model.verdict(confidence) == Verdict::Found);
+    let rows: Vec<Option<usize>> = claims.all.iter().map(|claim| pool.position(claim.commit)).collect();
+    let rival = (0..shares.len()).filter(|&row| !rows.contains(&Some(row))).map(|row| shares[row]).fold(0.0, f64::max);
+    let mut all: Vec<Placed> =
+        confidences.into_iter().enumerate().map(|(row, confidence)| Placed { row, confidence, claim: None }).collect();
+    for (number, (claim, row)) in claims.all.iter().zip(rows).enumerate() {
+        let supported = |&row: &usize| claim.needs.is_met(shares[row], found.is_some_and(|found| found != row));
+        if let Some(row) = row.filter(supported).filter(|&row| all[row].claim.is_none()) {
+            let confidence = if claim.confirmed { 1.0 } else { model.link_confidence(shares[row], rival) };
+            all[row] = Placed { row, confidence: confidence.max(all[row].confidence), claim: Some(number) };
+        }
+    }
+    // Beside a claim, the model's other favourites are only as likely as the claim is wrong.
+    let surest = all.iter().filter(|placed| placed.claim.is_some()).map(|placed| placed.confidence).fold(0.0, f64::max);
+    all.iter_mut().filter(|placed| placed.claim.is_none()).for_each(|placed| placed.confidence *= 1.0 - surest);
+    all
+}
+
 struct Search<'a> {
     case: Case<'a>,
     claims: Claims,
+    mismatch: Option<Warning>,
     dense: Leg,
     pool: Pool,
-    features: Features,
+    scoring: Scoring,
     shown: Vec<Shown>,
     order: Vec<Placed>,
 }
@@ -94,10 +120,9 @@ impl<'a> Search<'a> {
         let wanted: Vec<_> =
             claims.all.iter().map(|claim| claim.commit).chain(wanted).chain(dense.recalled(case.graph)).collect();
         let pool = Pool::recall(&case, &wanted)?;
-        let features = Features::of(&case, &pool)?;
         let model = Model::built_in();
-        let mut shares = model.shares(&features.table);
-        shares.iter_mut().zip(&pool.groups).for_each(|(share, group)| *share *= discount(&case, group.lead));
+        let scoring = Scoring::of(&case, objects, &pool, model.shortlist)?;
+        let mut shares = scoring.shares();
         dense.reweigh(&mut shares, pool.groups.iter().map(|group| group.members()));
         // A claim names its own commit.
         let shown = if claims.all.is_empty() {
@@ -105,21 +130,15 @@ impl<'a> Search<'a> {
         } else {
             vec![Shown::Itself; shares.len()]
         };
-        let placed = |(row, confidence)| Placed { row, confidence, claim: None };
-        let mut order: Vec<Placed> =
-            model.confidences(&features.table, &shares).into_iter().enumerate().map(placed).collect();
-        let found = order.iter().position(|placed| model.verdict(placed.confidence) == Verdict::Found);
-        for (number, claim) in claims.all.iter().enumerate() {
-            let supported = |&row: &usize| claim.needs.is_met(shares[row], found.is_some_and(|found| found != row));
-            if let Some(row) = pool.position(claim.commit).filter(supported).filter(|&row| order[row].claim.is_none()) {
-                order[row] =
-                    Placed { row, confidence: claim.confidence.max(order[row].confidence), claim: Some(number) };
-            }
+        let confidences = model.confidences(&scoring.features.table, &shares);
+        let mut order = overruled(&claims, &pool, &shares, confidences);
+        let vouched_for = order.iter().any(|placed| placed.claim.is_some()) || case.trail.notes().next().is_some();
+        let knows_named_code =
+            scoring.features.names.known != 0 || case.query.names.is_empty() && !case.files.is_empty();
+        let mismatch = case.product.mismatch(knows_named_code).filter(|_| !vouched_for);
+        if mismatch.is_some() {
+            order.iter_mut().for_each(|placed| placed.confidence *= OTHER_PRODUCT);
         }
-        // Beside a claim, the trees' other favourites are only as likely as the claim is wrong.
-        let doubt = 1.0
-            - order.iter().filter(|placed| placed.claim.is_some()).map(|placed| placed.confidence).fold(0.0, f64::max);
-        order.iter_mut().filter(|placed| placed.claim.is_none()).for_each(|placed| placed.confidence *= doubt);
         order.retain(|placed| !matches!(shown[placed.row], Shown::Within(_)));
         let id = |placed: &Placed| case.graph.id(pool.groups[placed.row].lead);
         order.sort_by(|a, b| {
@@ -128,7 +147,7 @@ impl<'a> Search<'a> {
                 .then(shares[b.row].total_cmp(&shares[a.row]))
                 .then_with(|| id(a).cmp(&id(b)))
         });
-        Ok(Self { case, claims, dense, pool, features, shown, order })
+        Ok(Self { case, claims, mismatch, dense, pool, scoring, shown, order })
     }
 
     fn candidates(&self, objects: &mut Objects, top: usize) -> Vec<Candidate> {
@@ -156,7 +175,7 @@ impl<'a> Search<'a> {
         let Placed { row, confidence, claim } = self.order[rank];
         let group = &self.pool.groups[row];
         let mut evidence: Vec<_> = claim.map(|claim| self.claims.all[claim].evidence.clone()).into_iter().collect();
-        evidence.extend(evidence::of(&self.case, &self.features, group, row));
+        evidence.extend(evidence::of(&self.case, &self.scoring, group, row));
         evidence.extend(self.dense.evidence(group.members()));
         // Likeness alone is too little to answer with another commit than the one that was named.
         let only_alike =

@@ -4,11 +4,16 @@ use patchsleuth_index::{Graph, Ordinal};
 
 pub const DAY: f32 = 86_400.0;
 const SECONDS_A_DAY: u32 = 86_400;
+/// No history lasts so long on either side of its middle, so a commit further from it has a wrong date.
+const MAX_DAYS_FROM_MIDDLE: usize = 40 * 365;
+/// How many ancestors are tried for a date in place of a wrong one.
+const MAX_STEPS: usize = 64;
 
 pub struct Timeline<'a> {
     graph: &'a Graph,
     /// For each day since 1970, how many commits came before it.
     before: Vec<u32>,
+    middle_day: usize,
 }
 
 impl<'a> Timeline<'a> {
@@ -16,18 +21,31 @@ impl<'a> Timeline<'a> {
         let mut before = vec![0; (u32::MAX / SECONDS_A_DAY) as usize + 2];
         graph.times().iter().for_each(|time| before[(time / SECONDS_A_DAY) as usize + 1] += 1);
         (1..before.len()).for_each(|day| before[day] += before[day - 1]);
-        Self { graph, before }
+        let middle_day = before.partition_point(|&count| count <= graph.commits().end / 2);
+        Self { graph, before, middle_day }
+    }
+
+    /// The commit's Unix time or, if that is decades from the rest of the history, its nearest ancestor's that is not.
+    pub fn plausible_time(&self, commit: Ordinal) -> i64 {
+        self.plausible(commit).into()
+    }
+
+    fn plausible(&self, commit: Ordinal) -> u32 {
+        let line = std::iter::successors(Some(commit), |&at| self.graph.parents(at).first().copied());
+        let fits = |time: &u32| ((time / SECONDS_A_DAY) as usize).abs_diff(self.middle_day) < MAX_DAYS_FROM_MIDDLE;
+        let times = self.graph.times();
+        line.take(MAX_STEPS).map(|at| times[at as usize]).find(fits).unwrap_or(times[commit as usize])
     }
 
     /// The commit's Unix time, moved if it is well before most of its nearest ancestors or after most of its children.
     pub fn time(&self, commit: Ordinal) -> i64 {
-        let (graph, times) = (self.graph, self.graph.times());
+        let graph = self.graph;
         let median = |step: &dyn Fn(&Ordinal) -> Option<Ordinal>| {
             let mut near = [0; 5];
             let count = near
                 .iter_mut()
                 .zip(std::iter::successors(step(&commit), step))
-                .map(|(time, at)| *time = times[at as usize])
+                .map(|(time, at)| *time = self.plausible(at))
                 .count();
             near[..count].sort_unstable();
             (count >= 3).then(|| near[count / 2])
@@ -35,7 +53,7 @@ impl<'a> Timeline<'a> {
         let floor = median(&|&at| graph.parents(at).first().copied());
         let ceiling =
             median(&|&at| Some(at + 1).filter(|&next| next < graph.commits().end && graph.parents(next).contains(&at)));
-        let own = times[commit as usize];
+        let own = self.plausible(commit);
         i64::from(match (floor, ceiling) {
             (Some(floor), _)
                 if own.saturating_add(SECONDS_A_DAY) < floor && ceiling.is_none_or(|ceiling| floor <= ceiling) =>

@@ -4,29 +4,75 @@ use patchsleuth_domain::Advisory;
 use patchsleuth_history::Objects;
 use patchsleuth_index::{Error, Generation, Ordinal};
 
-use crate::{Table, case::Case, features::Features, pool::Pool, pull_requests, rules::discount};
+pub use crate::reading::diff::{Diff, Lines};
+use crate::{
+    Table,
+    case::Case,
+    pool::Pool,
+    pull_requests,
+    reading::associations,
+    scoring::{Scoring, best_first},
+};
 
 pub struct TrainingRows {
-    pub table: Table,
-    /// For each row, the commit that would be shown.
-    pub leads: Vec<Ordinal>,
-    /// For each row, the merge of its pull request.
-    pub merges: Vec<Option<Ordinal>>,
-    /// For each row, what the rules multiply its share by.
-    pub discounts: Vec<f64>,
+    /// Best first by the built-in model. Those that were read come first.
+    pub candidates: Vec<TrainingCandidate>,
+    /// The first stage's features, by [`TrainingCandidate::row`].
+    pub first: Table,
+    /// The second stage's, for the candidates that were read.
+    pub second: Table,
+    /// What the advisory is about, for learning associations.
+    pub cues: Vec<(String, f32)>,
 }
 
-pub fn training_rows(
-    generation: &Generation,
-    objects: &mut Objects,
-    advisory: &Advisory,
-) -> Result<TrainingRows, Error> {
-    let case = Case::open(generation, objects, advisory)?;
-    let pool = Pool::recall(&case, &[])?;
-    Ok(TrainingRows {
-        table: Features::of(&case, &pool)?.table,
-        leads: pool.groups.iter().map(|group| group.lead).collect(),
-        merges: pool.groups.iter().map(|group| pull_requests::merge_of(generation, group.lead)).collect(),
-        discounts: pool.groups.iter().map(|group| discount(&case, group.lead)).collect(),
-    })
+pub struct TrainingCandidate {
+    pub row: usize,
+    /// The commit that would be shown.
+    pub lead: Ordinal,
+    /// The merge of its pull request.
+    pub merge: Option<Ordinal>,
+    /// What the rules multiply its share by.
+    pub discount: f64,
+    pub read: Option<ReadCandidate>,
+}
+
+pub struct ReadCandidate {
+    pub words: [(char, Vec<String>); 5],
+    pub lines: Lines,
+    /// The other candidates whose change it makes.
+    pub stands_for: Vec<usize>,
+}
+
+impl TrainingRows {
+    /// Reads the `shortlist` best candidates.
+    pub fn of(
+        generation: &Generation,
+        objects: &mut Objects,
+        advisory: &Advisory,
+        shortlist: usize,
+    ) -> Result<Self, Error> {
+        let case = Case::open(generation, objects, advisory)?;
+        let pool = Pool::recall(&case, &[])?;
+        let scoring = Scoring::of(&case, objects, &pool, shortlist)?;
+        let (reading, merges) = (&scoring.reading, pull_requests::merges(generation, &pool));
+        let unread = best_first(&scoring.first_scores, &scoring.discounts).into_iter();
+        let rows = reading.rows.iter().copied().chain(unread.filter(|&row| scoring.place(row).is_none()));
+        let candidate = |(at, row): (usize, usize)| TrainingCandidate {
+            row,
+            lead: pool.groups[row].lead,
+            merge: merges[row],
+            discount: scoring.discounts[row],
+            read: reading.diffs.get(at).map(|diff| ReadCandidate {
+                words: associations::words(diff),
+                lines: diff.lines(),
+                stands_for: (0..reading.rows.len()).filter(|&other| reading.stands_for(at, other)).collect(),
+            }),
+        };
+        Ok(Self {
+            candidates: rows.enumerate().map(candidate).collect(),
+            cues: associations::cues(&case),
+            first: scoring.features.table,
+            second: scoring.reading.table,
+        })
+    }
 }

@@ -44,8 +44,21 @@ pub struct Windows {
 impl Windows {
     pub fn of(graph: &Graph, releases: &Releases, advisory: &Advisory) -> Self {
         let (mut all, mut warnings) = (Vec::<Window>::new(), Vec::new());
-        for (basis, version) in bounds(graph, releases, advisory, &mut warnings) {
+        let bounds = bounds(graph, releases, advisory, &mut warnings);
+        let is_affected = |at: usize| {
+            let lists = |fixed: bool| {
+                bounds.iter().any(|(basis, version)| {
+                    (*basis <= Basis::FixedInProse) == fixed && *version == releases.all()[at].version
+                })
+            };
+            lists(false) && !lists(true)
+        };
+        for (basis, version) in bounds.iter().cloned() {
             let window = window(releases, basis, version);
+            // In "2.72 and 2.73 are affected", the fix is not between the two.
+            if window.end.is_some_and(is_affected) {
+                continue;
+            }
             if basis == Basis::FixedField && !window.tagged {
                 let message =
                     format!("the fixed version {} matches no tag; the repository may be out of date", window.version);
@@ -150,10 +163,16 @@ fn bounds(
 
 fn window(releases: &Releases, basis: Basis, version: Version) -> Window {
     let all = releases.all();
-    let position = releases.position(&version);
+    let position = releases.position(&version).or_else(|at| misspelt(releases, &version, at).ok_or(at));
     let is_final = |at: &usize| !all[*at].version.is_prerelease();
     let final_from = |from: usize| (from..all.len()).find(is_final);
-    let final_below = |above: usize| (0..above).rev().find(is_final);
+    // A tag that lower versions descend from is a stray, as `v1.20` for 1.2.0.
+    let in_order = |at: &usize| {
+        releases
+            .first_position(all[*at].commit)
+            .is_none_or(|first| first >= *at || all[first].commit == all[*at].commit)
+    };
+    let final_below = |above: usize| (0..above).rev().filter(is_final).find(in_order);
     let (start, end) = match (basis <= Basis::FixedInProse, position) {
         (true, Ok(at)) if version.is_prerelease() => (at.checked_sub(1), Some(at)),
         (true, Ok(at)) => (final_below(at), Some(at)),
@@ -161,4 +180,12 @@ fn window(releases: &Releases, basis: Basis, version: Version) -> Window {
         (_, Err(at)) => (final_below(at).or(at.checked_sub(1)), final_from(at)),
     };
     Window { basis, version, tagged: position.is_ok(), start, end, size: 0 }
+}
+
+/// The release that a version such as `2.0.RELAESE` means: its numbers, followed by a word that no tag has.
+fn misspelt(releases: &Releases, version: &Version, position: usize) -> Option<usize> {
+    let text = version.to_string();
+    let word = text.trim_start_matches(|c: char| !c.is_ascii_alphabetic());
+    let is_word = word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_alphabetic());
+    position.checked_sub(1).filter(|&below| is_word && releases.all()[below].version.numbers() == version.numbers())
 }

@@ -24,6 +24,11 @@ use tonic::{Request, Response, Status};
 
 type Reply<T> = Result<Response<T>, Status>;
 
+/// Changes whenever the ranker is trained again, so cached answers are keyed by it.
+pub fn model_version() -> &'static str {
+    &patchsleuth_ranking::Model::built_in().version
+}
+
 pub struct Retriever {
     shard: Shard,
     dense: Option<Arc<Dense>>,

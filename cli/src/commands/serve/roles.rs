@@ -132,7 +132,8 @@ impl ClusterArgs {
     ) -> Result<Node, Failure> {
         let redis = self.redis_url.as_deref().map(Redis::at).transpose()?;
         let lifetime = Duration::from_secs(self.cache_seconds.into());
-        let cache = Cache::new(env!("CARGO_PKG_VERSION").into(), lifetime, redis.as_ref())?;
+        let version = format!("{}+{}", env!("CARGO_PKG_VERSION"), patchsleuth_retriever::model_version());
+        let cache = Cache::new(version, lifetime, redis.as_ref())?;
         gateway.retriever = cache.before(gateway.retriever);
         gateway.agent = gateway.agent.map(|agent| AgentLink { connection: cache.before(agent.connection), ..agent });
         if let Some(redis) = redis {

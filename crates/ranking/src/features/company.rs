@@ -3,11 +3,12 @@
 use foldhash::HashMap;
 use patchsleuth_index::{Error, Field, Flag, Ordinal, terms};
 
-use super::{Family, Table, UNKNOWN, flag};
-use crate::{case::Case, pool::Pool};
+use super::{Family, Table, UNKNOWN, flag, most, share};
+use crate::{best, case::Case, pool::Pool};
 
 /// How many commits away a neighbour may be.
 const REACH: Ordinal = 30;
+const ADJACENT: Ordinal = 3;
 const NOTE_WORDS: &[&str] = &["security", "vulnerability", "cve", "ghsa"];
 
 pub fn add(table: &mut Table, case: &Case, pool: &Pool) -> Result<(), Error> {
@@ -54,4 +55,30 @@ pub fn add(table: &mut Table, case: &Case, pool: &Pool) -> Result<(), Error> {
         Some(u32::from(releases[first(commit)?].version.numbers().iter().skip(2).all(|&number| number == 0)))
     });
     Ok(())
+}
+
+/// A test, changelog entry or merge may describe the flaw, where the fix beside it says nothing.
+pub fn add_describers(table: &mut Table, case: &Case, pool: &Pool) {
+    let (generation, graph, best) = (case.generation, case.graph, best::highest(&case.text));
+    let near = |row: usize| {
+        let lead = pool.groups[row].lead;
+        (lead.saturating_sub(ADJACENT)..graph.commits().end.min(lead + ADJACENT + 1))
+            .filter(move |&other| other != lead)
+    };
+    let has_code = |commit: Ordinal| generation.facts(commit).added > 0 || generation.facts(commit).removed > 0;
+    let fit = |row: usize, other: Ordinal| {
+        share(case.text[other as usize], best) / (pool.groups[row].lead.abs_diff(other) as f32).sqrt()
+    };
+    table.add(Family::Text, "described_nearby", |row| {
+        most(near(row).filter(|&other| !has_code(other)).map(|other| fit(row, other)))
+    });
+    table.add(Family::Text, "matched_nearby", |row| {
+        most(near(row).filter(|&other| has_code(other)).map(|other| fit(row, other)))
+    });
+    table.add(Family::Ids, "noted_next", |row| {
+        let next = |&twin: &Ordinal| {
+            (twin + 1..graph.commits().end).take(2 * ADJACENT as usize).take_while(|&at| !has_code(at))
+        };
+        flag(pool.groups[row].twins.iter().flat_map(next).any(|commit| case.trail.notes().any(|note| note == commit)))
+    });
 }

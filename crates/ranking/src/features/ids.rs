@@ -23,6 +23,9 @@ pub fn add(table: &mut Table, case: &Case, pool: &Pool, times: &[i64]) -> Result
     let changes_source = |commit: &Ordinal| generation.facts(*commit).added > 0;
     let naming_changes = trail.notes().filter(changes_source).count() as f32;
     add("changes_naming_id", &|_| if_noted(naming_changes));
+    // A commit that changes code and names the advisory leaves little room for one that does not.
+    let claimed = trail.in_message.iter().any(changes_source);
+    add("id_taken_by_other", &|row| flag(claimed && !among(row, &trail.in_message)));
     // With no id to compare, naming any advisory is a good sign. With one, naming another is a bad one.
     let names_any = |row: usize| groups[row].members().any(|member| generation.facts(member).has(Flag::NamesAdvisory));
     add("names_some_advisory", &|row| flag(case.query.ids.is_empty() && names_any(row)));

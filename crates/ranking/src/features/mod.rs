@@ -30,11 +30,21 @@ pub enum Family {
     Window,
     Time,
     Contest,
+    Reading,
 }
 
 impl Family {
-    pub const ALL: [Self; 8] =
-        [Self::Text, Self::Names, Self::Ids, Self::Vocabulary, Self::Shape, Self::Window, Self::Time, Self::Contest];
+    pub const ALL: [Self; 9] = [
+        Self::Text,
+        Self::Names,
+        Self::Ids,
+        Self::Vocabulary,
+        Self::Shape,
+        Self::Window,
+        Self::Time,
+        Self::Contest,
+        Self::Reading,
+    ];
 
     /// Its name, and what it means in plain words.
     pub fn label(self) -> (&'static str, &'static str) {
@@ -47,6 +57,7 @@ impl Family {
             Self::Window => ("window", "its place among the releases"),
             Self::Time => ("time", "its distance from the advisory's dates"),
             Self::Contest => ("contest", "how it compares with its rivals"),
+            Self::Reading => ("reading", "its message and diff, read beside the advisory"),
         }
     }
 }
@@ -64,8 +75,15 @@ pub struct Table {
 }
 
 impl Table {
-    fn add(&mut self, family: Family, name: impl Into<String>, value: impl FnMut(usize) -> f32) {
+    pub(crate) fn add(&mut self, family: Family, name: impl Into<String>, value: impl FnMut(usize) -> f32) {
         self.columns.push(Column { family, name: name.into(), values: (0..self.rows).map(value).collect() });
+    }
+
+    /// The same columns for these rows alone.
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let mut table = Self { columns: Vec::new(), rows: rows.len() };
+        self.columns.iter().for_each(|column| table.add(column.family, &column.name, |at| column.values[rows[at]]));
+        table
     }
 
     pub fn column(&self, name: &str) -> Option<&Column> {
@@ -99,23 +117,25 @@ impl Features {
         text::add_terms(&mut table, case, pool, &terms);
         text::add_context(&mut table, case, pool)?;
         text::add_names(&mut table, case, pool, &names);
+        text::add_product(&mut table, case, pool)?;
         ids::add(&mut table, case, pool, &times)?;
         vocabulary::add(&mut table, case, pool)?;
         company::add(&mut table, case, pool)?;
+        company::add_describers(&mut table, case, pool);
         contest::add(&mut table, case, &terms);
         Ok(Self { table, terms, names })
     }
 }
 
-fn flag(on: bool) -> f32 {
+pub fn flag(on: bool) -> f32 {
     f32::from(u8::from(on))
 }
 
-fn share(part: f32, whole: f32) -> f32 {
+pub fn share(part: f32, whole: f32) -> f32 {
     if whole > 0.0 { part / whole } else { 0.0 }
 }
 
 /// The largest of values that are not negative.
-fn most(values: impl IntoIterator<Item = f32>) -> f32 {
+pub fn most(values: impl IntoIterator<Item = f32>) -> f32 {
     values.into_iter().fold(0.0, f32::max)
 }

@@ -36,6 +36,8 @@ pub fn add_windows(table: &mut Table, case: &Case, pool: &Pool, times: &[i64]) {
     let mut add = |name: &str, value: &dyn Fn(usize) -> f32| table.add(Family::Window, name, value);
 
     add("in_window", &|row| known(best.map(|_| flag(held[row] != 0))));
+    add("window_missed", &|row| flag(best.is_some_and(|best| best.tagged) && held[row] == 0));
+    add("window_narrowness", &|row| own[row].map_or(0.0, |window| 100.0 / (window.size as f32 + 1.0)));
     add("window_share", &|row| known(best.map(|_| held[row].count_ones() as f32 / windows.all.len() as f32)));
     add("windows_held", &|row| held[row].count_ones() as f32);
     add("window_size", &|row| known(windows.select(held[row]).map(|window| window.size as f32).reduce(f32::min)));
@@ -87,7 +89,7 @@ pub fn add_windows(table: &mut Table, case: &Case, pool: &Pool, times: &[i64]) {
     let mut dated: Vec<i64> = releases
         .iter()
         .filter(|release| !release.version.is_prerelease())
-        .map(|release| case.graph.times()[release.commit as usize].into())
+        .map(|release| case.timeline.plausible_time(release.commit))
         .collect();
     dated.sort_unstable();
     let first_times: Vec<Option<i64>> =
@@ -120,11 +122,22 @@ pub fn add_times(table: &mut Table, case: &Case, pool: &Pool, times: &[i64]) {
     add("commits_to_reserved", &|row| reserved.map_or(UNKNOWN, |date| case.timeline.commits_between(times[row], date)));
     let discussed = case.query.first_discussed.map(|day| day.start());
     add("days_to_first_reference", &|row| discussed.map_or(UNKNOWN, |date| days(times[row], date)));
+    let stated = case.query.stated_day.map(|day| day.start());
+    add("days_to_stated_date", &|row| stated.map_or(UNKNOWN, |date| days(times[row], date)));
+    add("days_from_stated_date", &|row| stated.map_or(UNKNOWN, |date| days(times[row], date).abs()));
     let earliest = [published, reserved, discussed].into_iter().flatten().min();
     add("days_to_earliest_date", &|row| earliest.map_or(UNKNOWN, |date| days(times[row], date)));
     add("days_to_id_year", &|row| case.id_time.map_or(UNKNOWN, |date| days(times[row], date)));
     add("years_from_id", &|row| case.id_time.map_or(0.0, |date| (days(times[row], date).abs() / 365.0 - 0.5).max(0.0)));
     add("weeks_after_published", &|row| published.map_or(0.0, |date| (days(date, times[row]) / 7.0 - 0.3).max(0.0)));
+    let to_any = |row: usize| {
+        [published, reserved, discussed, stated]
+            .into_iter()
+            .flatten()
+            .map(|date| days(times[row], date).abs())
+            .reduce(f32::min)
+    };
+    add("days_from_nearest_date", &|row| to_any(row).unwrap_or(UNKNOWN));
     add("timeliness", &|row| case.timeliness(times[row]));
     add("prior", &|row| most(pool.groups[row].twins.iter().map(|&twin| case.prior(twin, times[row]))));
     // A fix under embargo is written well before it is pushed.

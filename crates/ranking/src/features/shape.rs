@@ -1,8 +1,8 @@
 //! The size and kind of a candidate's change, and what the history did with it.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use patchsleuth_domain::PathKind;
-use patchsleuth_index::{Facts, Field, Flag};
+use patchsleuth_index::{Facts, Field, Flag, Ordinal};
 
 use super::{Family, Table, flag, share};
 use crate::{case::Case, pool::Pool, rules, variants};
@@ -44,6 +44,11 @@ pub fn add(table: &mut Table, case: &Case, pool: &Pool) {
     }
     add("twins", &|row| (groups[row].twins.len() - 1) as f32);
     add("variants", &|row| variants::of(generation, groups[row].lead).len() as f32);
+    let tagged: HashSet<Ordinal> = graph.tags().iter().map(|tag| tag.commit).collect();
+    // Where every commit is tagged, a tag says nothing.
+    let tags_are_rare = 1.0 - share(tagged.len() as f32, graph.commits().len() as f32);
+    add("is_tagged", &|row| flag(tagged.contains(&groups[row].lead)) * tags_are_rare);
+    add("is_root", &|row| flag(graph.parents(groups[row].lead).is_empty()));
     add("on_main_line", &|row| flag(graph.on_main_line(groups[row].lead)));
     add("reverted", &|row| flag(rules::standing_revert(graph, groups[row].lead).is_some()));
     let pull_request = |row: usize| graph.merged_by(groups[row].lead).map(|merge| graph.brought_by(merge));

@@ -3,7 +3,7 @@
 use patchsleuth_domain::PathKind;
 use patchsleuth_index::{Error, Field};
 
-use super::{ALL_FIELDS, Family, Table, UNKNOWN, most, share};
+use super::{ALL_FIELDS, Family, Table, UNKNOWN, flag, most, share};
 use crate::{
     best, bm25,
     case::Case,
@@ -86,6 +86,18 @@ pub fn add_context(table: &mut Table, case: &Case, pool: &Pool) -> Result<(), Er
     Ok(())
 }
 
+pub fn add_product(table: &mut Table, case: &Case, pool: &Pool) -> Result<(), Error> {
+    let (product, path) = (&case.product, &[Field::Path]);
+    table.add(Family::Names, "product_known", |_| product.words_known.unwrap_or(UNKNOWN));
+    table.add(Family::Names, "package_known", |_| product.package_known.unwrap_or(UNKNOWN));
+    let folder = Matches::of(case.generation, pool, path, product.package_terms.iter().map(String::as_str))?;
+    let total = sum(folder.known, &folder.rarity);
+    let if_known = |value: f32| if folder.known == 0 { UNKNOWN } else { value };
+    table.add(Family::Names, "package_folder_coverage", |row| if_known(share(folder.weight(row, path), total)));
+    table.add(Family::Names, "package_folder_missed", |row| total - folder.weight(row, path));
+    Ok(())
+}
+
 pub fn add_names(table: &mut Table, case: &Case, pool: &Pool, names: &Matches) {
     let (query, groups) = (&case.query, &pool.groups);
     let mut add = |name: &str, value: &dyn Fn(usize) -> f32| table.add(Family::Names, name, value);
@@ -116,6 +128,8 @@ pub fn add_names(table: &mut Table, case: &Case, pool: &Pool, names: &Matches) {
     add("files_named_of_changed", &|row| {
         if_filed(counts[row] / f32::from(case.generation.facts(groups[row].lead).files_of(PathKind::Source).max(1)))
     });
+    // The linear model sees no difference between "unknown" and "none", so a miss is a feature of its own.
+    add("named_files_missed", &|row| flag(!case.files.is_empty() && counts[row] == 0.0));
     add("files_known", &|_| {
         if query.files.is_empty() { UNKNOWN } else { case.files.len() as f32 / query.files.len() as f32 }
     });

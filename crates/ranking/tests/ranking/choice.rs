@@ -1,24 +1,28 @@
 //! Which commit is shown, where several belong to one change.
 
-use patchsleuth_domain::{Advisory, Candidate, CommitId, Relation};
+use patchsleuth_domain::{Advisory, Candidate, CommitId, Ranking, Relation};
 use patchsleuth_history::Repository;
 use patchsleuth_index::Home;
 use patchsleuth_ranking::{Request, rank};
 use patchsleuth_testkit::{DESCRIPTION, Project};
 
-fn candidates(project: &Project, description: &str) -> Vec<Candidate> {
+pub fn ranking(project: &Project, description: &str) -> Ranking {
     let repository = Repository::open(&project.path()).unwrap();
     let store = Home::new(project.scratch().join("home")).store(&repository.id());
     let generation = store.update(&repository, &|_, _| true).unwrap();
     let request = Request { advisory: &Advisory::described(description), confirmed: &[], neighbours: &[], top: 100 };
-    rank(&generation, &mut repository.objects(), request).unwrap().candidates
+    rank(&generation, &mut repository.objects(), request).unwrap()
 }
 
-fn has_evidence(candidate: &Candidate, code: &str) -> bool {
+pub fn candidates(project: &Project, description: &str) -> Vec<Candidate> {
+    ranking(project, description).candidates
+}
+
+pub fn has_evidence(candidate: &Candidate, code: &str) -> bool {
     candidate.evidence.iter().any(|evidence| evidence.code == code)
 }
 
-fn guard(project: &Project, subject: &str, path: &str, check: &str) -> CommitId {
+pub fn guard(project: &Project, subject: &str, path: &str, check: &str) -> CommitId {
     project
         .commit(subject, &[(path, &format!("def read_page(root, name):\n    if {check}:\n        raise ValueError\n"))])
 }
@@ -88,6 +92,19 @@ fn a_fix_spread_over_a_pull_request_is_named_by_its_merge() {
     project.release("1.2.0");
     let best = &candidates(&project, DESCRIPTION)[0];
     assert_eq!((best.commit, best.equivalents.len()), (merge, 2));
+}
+
+#[test]
+fn the_merge_of_a_branch_that_goes_on_names_no_fix() {
+    let (project, _) = Project::with_fix();
+    project.git(&["checkout", "-qb", "stable"]);
+    let fixes = ["src/a.py", "src/b.py"].map(|path| guard(&project, "Stop XSS in show_title", path, "'<' in name"));
+    project.git(&["checkout", "-q", "main"]);
+    project.git(&["merge", "-q", "--no-ff", "--no-edit", "stable"]);
+    project.git(&["checkout", "-q", "stable"]);
+    project.chores("logo");
+    project.git(&["checkout", "-q", "main"]);
+    assert!(fixes.contains(&candidates(&project, "XSS in show_title")[0].commit));
 }
 
 #[test]

@@ -1,2 +1,3 @@
 mod choice;
+mod misleads;
 mod updates;

@@ -1,0 +1,48 @@
+"""One stage of the ranker: a linear model, and boosted trees that correct it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import lightgbm
+import numpy as np
+import trees
+from linear import Linear
+from rows import Floats, Numbers, Rows
+
+# The trees start from this part of the linear score. From nothing, their first steps overshoot on the rare fixes.
+LINEAR_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Stage:
+    features: list[str]
+    boosted: lightgbm.Booster
+    linear: Linear
+
+    @staticmethod
+    def fit(rows: Rows, settings: dict[str, Any]) -> "Stage":
+        for_trees = dict(settings)
+        linear = Linear.fit(rows, for_trees.pop("linear_penalty"))
+        started = replace(rows, start=rows.start + LINEAR_SHARE * linear.predict(rows))
+        return Stage(rows.features, trees.fit(started, for_trees), linear)
+
+    def predict(self, rows: Rows) -> Floats:
+        return rows.start + LINEAR_SHARE * self.linear.predict(rows) + trees.predict(self.boosted, rows)
+
+    def fields(self, start: float) -> dict[str, object]:
+        """Scaled, so that the ranker only adds."""
+        return {
+            "features": self.features,
+            "bias": round(start + LINEAR_SHARE * self.linear.bias, 4),
+            "weights": [float(f"{LINEAR_SHARE * weight:.4g}") for weight in self.linear.weights],
+            "trees": trees.flatten(self.boosted),
+        }
+
+
+def cross_validate(rows: Rows, folds: Numbers, settings: dict[str, Any]) -> Floats:
+    """Each row's score from a stage that saw nothing of its fold. `folds` is by query."""
+    scores = np.zeros(len(rows.query))
+    for fold in np.unique(folds):
+        held_out = folds[rows.query] == fold
+        scores[held_out] = Stage.fit(rows.keep(~held_out), settings).predict(rows.keep(held_out))
+    return scores
