@@ -19,7 +19,7 @@ pub fn cyclonedx(rows: &[Row], now: Timestamp) -> Value {
     let components: Value = products.filter(|product| described.insert(reference(product))).map(component).collect();
     let (mut places, mut entries) = (HashMap::new(), BTreeMap::<_, Vec<&Row>>::new());
     for row in rows {
-        let stage = match row.check.assured_status() {
+        let stage = match row.status() {
             Status::Affected => 0,
             Status::Unknown => 1,
             Status::Fixed | Status::NotAffected => 2,
@@ -85,14 +85,15 @@ fn component(product: &Product) -> Value {
 fn vulnerability(id: &str, rows: &[&Row]) -> Value {
     let first = rows[0];
     // Code that was fixed is not present either, so that is true of them all.
-    let is_mixed = rows.iter().any(|row| row.check.assured_status() != first.check.assured_status());
-    let status = if is_mixed { Status::NotAffected } else { first.check.assured_status() };
+    let is_mixed = rows.iter().any(|row| row.status() != first.status());
+    let status = if is_mixed { Status::NotAffected } else { first.status() };
     let state = match status {
         Status::Fixed => "resolved",
         Status::Affected => "exploitable",
         Status::NotAffected => "not_affected",
         Status::Unknown => "in_triage",
     };
+    let is_proved = rows.iter().all(|row| row.decision.is_none());
     let each = |text: fn(&Row) -> String| match rows {
         [only] => text(only),
         _ => distinct(rows.iter().map(|row| format!("{}: {}", row.product.label(), text(row)))).join("\n"),
@@ -110,7 +111,7 @@ fn vulnerability(id: &str, rows: &[&Row]) -> Value {
         "recommendation": (status == Status::Affected).then(|| each(|row| row.remedy())),
         "analysis": present(json!({
             "state": state,
-            "justification": (status == Status::NotAffected).then_some("code_not_present"),
+            "justification": (status == Status::NotAffected && is_proved).then_some("code_not_present"),
             "detail": each(|row| row.reasons()),
         })),
         "affects": targets.into_iter().map(|target| json!({"ref": target})).collect::<Value>(),

@@ -12,7 +12,7 @@ use crate::{Row, TOOL, TOOL_VERSION, link::content_uuid, present, stamp};
 pub fn openvex(rows: &[Row], now: Timestamp) -> Value {
     let mut seen = HashSet::new();
     // Two builds may share a purl, and a consumer cannot tell which of them was cleared.
-    let is_open = |row: &&Row| matches!(row.check.assured_status(), Status::Affected | Status::Unknown);
+    let is_open = |row: &&Row| matches!(row.status(), Status::Affected | Status::Unknown);
     let open: HashSet<_> = rows.iter().filter(is_open).map(|row| (row.id(), row.product.iri())).collect();
     let stated = rows.iter().filter(|row| is_open(row) || !open.contains(&(row.id(), row.product.iri())));
     let statements: Value = stated.map(statement).filter(|statement| seen.insert(statement.to_string())).collect();
@@ -28,7 +28,7 @@ pub fn openvex(rows: &[Row], now: Timestamp) -> Value {
 }
 
 fn statement(row: &Row) -> Value {
-    let status = row.check.assured_status();
+    let status = row.status();
     let identifiers = row.product.purl.as_ref().map(|purl| json!({"purl": purl}));
     let mut product = present(json!({"@id": row.product.iri(), "identifiers": identifiers}));
     // Without subcomponents, trivy applies a statement to all that the product depends on.
@@ -39,7 +39,8 @@ fn statement(row: &Row) -> Value {
         "products": [product],
         "status": if status == Status::Unknown { "under_investigation" } else { status.as_str() },
         "status_notes": row.reasons() + &severity,
-        "justification": (status == Status::NotAffected).then_some("vulnerable_code_not_present"),
+        "justification": (status == Status::NotAffected && row.decision.is_none()).then_some("vulnerable_code_not_present"),
+        "impact_statement": row.decision.filter(|_| status == Status::NotAffected).map(|decision| &decision.message),
         "action_statement": (status == Status::Affected).then(|| row.remedy()),
     }))
 }

@@ -1,6 +1,6 @@
 //! One advisory checked against one product: what the VEX and SARIF writers take.
 
-use patchsleuth_domain::{Advisory, Basis, Check};
+use patchsleuth_domain::{Advisory, Basis, Check, Status, Warning};
 
 use crate::link::encoded;
 
@@ -23,6 +23,8 @@ pub struct Row<'a> {
     pub check: &'a Check,
     /// The ids under which the user's own file has the flaw.
     pub reported_as: &'a [String],
+    /// What the user decided, in a scan row's words. It is restated as theirs, in place of the check.
+    pub decision: Option<&'a Warning>,
 }
 
 impl Product {
@@ -37,6 +39,14 @@ impl Product {
 }
 
 impl Row<'_> {
+    pub(crate) fn status(&self) -> Status {
+        match self.decision {
+            Some(decision) if decision.code == Status::Fixed.as_str() => Status::Fixed,
+            Some(_) => Status::NotAffected,
+            None => self.check.assured_status(),
+        }
+    }
+
     pub(crate) fn id(&self) -> &str {
         self.advisory.ids().next().unwrap_or("unnamed-advisory")
     }
@@ -57,6 +67,9 @@ impl Row<'_> {
     }
 
     pub(crate) fn reasons(&self) -> String {
+        if let Some(decision) = self.decision {
+            return format!("Decided by the user, not checked: {}.", decision.message.trim_end_matches('.'));
+        }
         let evidence: Vec<&str> = self.check.evidence.iter().map(|evidence| evidence.text.as_str()).collect();
         let opening = match self.check.basis {
             Basis::History => "By the git history",

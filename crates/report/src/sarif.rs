@@ -60,7 +60,7 @@ fn fingerprint(identity: &str) -> String {
 
 fn result(row: &Row) -> Option<Value> {
     let (product, id, reasons) = (row.product.label(), row.id(), row.reasons());
-    let (level, text) = match (row.check.assured_status(), row.check.status) {
+    let (level, text) = match (row.status(), row.check.status) {
         (Status::Fixed | Status::NotAffected, _) => return None,
         (Status::Affected, _) => ("error", format!("{product} is affected by {id}. {reasons} {}", row.remedy())),
         (_, Status::Unknown) => {

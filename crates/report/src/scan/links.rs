@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use patchsleuth_domain::ScanRow;
+use patchsleuth_domain::{Outcome, ScanRow};
 
 use crate::link::encoded;
 
@@ -32,8 +32,12 @@ pub fn link_into(sbom: &Sbom, rows: &mut [ScanRow]) -> Vec<u32> {
         };
         beneath.iter().filter_map(|reference| by_reference.get(reference)).any(|rows| may_have(rows, cleared))
     };
-    let unlinked =
-        Vec::from_iter(rows.iter().filter(|row| row.is_cleared()).filter(hides_another).map(|row| row.number));
+    let unlinked = Vec::from_iter(
+        rows.iter()
+            .filter(|row| row.is_cleared() || row.status == Outcome::Decided)
+            .filter(hides_another)
+            .map(|row| row.number),
+    );
     for row in rows.iter_mut().filter(|row| !unlinked.contains(&row.number)) {
         if let Some(reference) = row.bom_ref.as_mut().filter(|own| !own.starts_with("urn:cdx:")) {
             *reference = format!("{}#{}", sbom.link, encoded(reference));

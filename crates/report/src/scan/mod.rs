@@ -39,13 +39,13 @@ pub fn sarif(rows: &[ScanRow], declared_in: Option<&str>) -> Value {
     log
 }
 
-/// The user's own decision is not restated, and a version that was never listed needs no statement.
+/// An ignore rule does not say that the package is sound, and a version that was never listed needs no statement.
 fn is_stated(row: &ScanRow) -> bool {
-    row.advisory.is_some() && row.name.is_some() && !row.is_decided() && !row.has_reason("fixed_version")
+    row.advisory.is_some() && row.name.is_some() && !row.has_reason("ignored") && !row.has_reason("fixed_version")
 }
 
 fn gaps(rows: &[ScanRow]) -> impl Iterator<Item = String> {
-    let is_gap = |row: &&ScanRow| matches!(row.status, Outcome::NotChecked | Outcome::Decided) && !is_stated(row);
+    let is_gap = |row: &&ScanRow| row.status == Outcome::NotChecked && !is_stated(row);
     rows.iter().filter(is_gap).map(|row| {
         let component = row.purl.as_ref().or(row.name.as_ref());
         let parts = component.into_iter().chain(&row.advisory).cloned().chain([row.explanation()]);
@@ -66,7 +66,8 @@ fn as_statements<T>(rows: &[ScanRow], declared_in: Option<&str>, write: impl FnO
             bom_ref: row.bom_ref.clone(),
             declared_in: declared_in.map(str::to_owned),
         };
-        Row { advisory, product, check, reported_as: &row.reported_as }
+        let decision = row.reason.as_ref().filter(|_| row.status == Outcome::Decided);
+        Row { advisory, product, check, reported_as: &row.reported_as, decision }
     });
     write(&statements.collect::<Vec<_>>())
 }
@@ -76,7 +77,7 @@ fn stated_purl(row: &ScanRow) -> Option<String> {
     let purl = row.purl.as_deref()?;
     let (package, rest) = purl.split_at(purl.find(['?', '#']).unwrap_or(purl.len()));
     let versioned = package.rsplit('/').next().is_some_and(|name| name.contains('@'));
-    let cleared = matches!(row.status, Outcome::Fixed | Outcome::NotAffected);
+    let cleared = matches!(row.status, Outcome::Fixed | Outcome::NotAffected | Outcome::Decided);
     let version = row.version.as_deref().filter(|_| cleared && !versioned);
     Some(version.map_or(purl.into(), |version| format!("{package}@{}{rest}", encoded(version))))
 }

@@ -105,3 +105,14 @@ fn findings_come_first_by_severity_and_share_one_upgrade() {
     assert_eq!(Vec::from_iter(by_urgency(&rows).iter().flat_map(|row| &row.advisory)), ["B", "C", "A", "GO-2031-1"]);
     assert_eq!(Vec::from_iter(upgrades(&rows).iter().map(ToString::to_string)), ["kit 1 to 4 closes 2 and leaves 1"]);
 }
+
+#[test]
+fn a_decision_is_restated_as_the_users_own() {
+    let reason = Some(Warning::new("false_positive", "unused"));
+    let rows = [ScanRow { status: Outcome::Decided, reason, check: None, ..row("1", Status::Affected) }];
+    let statement = &openvex(&rows, NOW)["statements"][0];
+    assert_eq!([&statement["status"], &statement["impact_statement"]], ["not_affected", "unused"]);
+    let analysis = &cyclonedx(&rows, NOW)["vulnerabilities"][0]["analysis"];
+    assert_eq!(*analysis, json!({"state": "not_affected", "detail": "Decided by the user, not checked: unused."}));
+    assert_eq!(sarif(&rows, None)["runs"][0]["results"], json!([]));
+}

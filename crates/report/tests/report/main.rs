@@ -70,7 +70,7 @@ fn only_proof_clears_a_product() {
         let check = Check { status, basis, clearance, ..Check::by_advisory(&advisory, None, "1.0", None) };
         let product =
             Product { purl: Some("pkg:npm/%40a/b@1.0".into()), bom_ref: Some("r7".into()), ..Product::default() };
-        let rows = [Row { advisory: &advisory, product, check: &check, reported_as: &[] }];
+        let rows = [Row { advisory: &advisory, product, check: &check, reported_as: &[], decision: None }];
         let (statement, bom) = (&openvex(&rows, NOW)["statements"][0], cyclonedx(&rows, NOW));
         assert_eq!([&statement["status"], &statement["products"][0]["@id"]], [open, "pkg:npm/%40a/b@1.0"]);
         let vulnerability = &bom["vulnerabilities"][0];

@@ -64,6 +64,7 @@ impl Gateway {
                     product: product(inquiry, check, options.product.as_ref()),
                     check,
                     reported_as: &[],
+                    decision: None,
                 };
                 let rows: Vec<Row> = checks.iter().map(row).collect();
                 match format {
