@@ -25,7 +25,8 @@ class Shortlist:
         self.pairs = Pairs.of(rows, export.queries, candidates, export.folds)
         # The exporter's values of these are from the built-in model, which may have seen the case.
         rows = rows.with_columns(export.read_features, export.read_values[self.listed[export.read]])
-        rows = rows.without({*standing, *FEATURES})
+        # With the first stage's features as well, the second only overfits.
+        rows = rows.without({*standing, *FEATURES, *pool.features})
         rows = rows.with_columns(list(standing), np.column_stack(list(standing.values()))[self.listed])
         self.rows = rows.with_columns(FEATURES, self.pairs.cross_validate(rows, export.folds))
 

@@ -39,7 +39,7 @@ FIRST: dict[str, Any] = {
     "num_threads": 1,
     "verbose": -1,
 }
-SECOND = FIRST | {"linear_penalty": 100.0, "num_iterations": 220, "learning_rate": 0.04}
+SECOND = FIRST | {"linear_penalty": 100.0, "num_iterations": 50, "learning_rate": 0.04, "extra_trees": True}
 
 
 def fit(rows: Rows, settings: dict[str, Any]) -> lightgbm.Booster:

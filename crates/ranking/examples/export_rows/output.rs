@@ -54,7 +54,7 @@ impl Output {
         if rows.candidates.is_empty() {
             return Ok(());
         }
-        let added = &rows.second.columns[rows.first.columns.len()..];
+        let added = &rows.second.columns[..];
         if self.queries.is_empty() {
             let names = [&rows.first.columns[..], added].map(|columns| {
                 columns.iter().map(|column| [column.name.as_str(), column.family.label().0]).collect::<Vec<_>>()

@@ -79,13 +79,6 @@ impl Table {
         self.columns.push(Column { family, name: name.into(), values: (0..self.rows).map(value).collect() });
     }
 
-    /// The same columns for these rows alone.
-    pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        let mut table = Self { columns: Vec::new(), rows: rows.len() };
-        self.columns.iter().for_each(|column| table.add(column.family, &column.name, |at| column.values[rows[at]]));
-        table
-    }
-
     pub fn column(&self, name: &str) -> Option<&Column> {
         self.columns.iter().find(|column| column.name == name)
     }

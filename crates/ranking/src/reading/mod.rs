@@ -59,7 +59,8 @@ impl Reading {
         let leads = rows.iter().map(|&row| pool.groups[row].lead).collect();
         let lines = diffs.iter().map(Diff::lines).collect();
         let placed_lines = diffs.iter().map(Diff::placed_lines).collect();
-        let mut reading = Self { table: features.table.select(&rows), rows, diffs, leads, lines, placed_lines };
+        let mut reading =
+            Self { table: Table { columns: Vec::new(), rows: rows.len() }, rows, diffs, leads, lines, placed_lines };
 
         let (wording, associations) = (Wording::of(case, features), Associations::of(&associations::cues(case)));
         let describe = |(at, diff): (usize, &Diff)| {
