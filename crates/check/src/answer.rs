@@ -132,9 +132,10 @@ impl Facts<'_> {
             (Status::NotAffected, _) if stated == Status::NotAffected && is_clean && survey.shows_no_flaw() => {
                 return (stated, Basis::Advisory);
             }
-            (Status::Fixed, _) if stated != Status::Affected && is_clean => {
+            (Status::Fixed | Status::Unknown, _) if stated != Status::Affected && is_clean => {
                 if let Some(evidence) = self.lineage.called_fixed() {
                     check.evidence.extend(evidence);
+                    check.likely = Status::Fixed;
                     return (Status::Fixed, Basis::Advisory);
                 }
             }

@@ -153,10 +153,20 @@ impl Replaced {
 }
 
 impl DraftPlace {
-    /// The statements that the fix removes.
-    pub fn removed(&self) -> Vec<u64> {
-        let statements = self.replaced.iter().flat_map(|own| &own.source.code().statements[own.span.clone()]);
-        statements.filter(|statement| is_telling(statement)).map(|statement| statement.digest).collect()
+    /// The statements that the fix removes, and those that it puts new code in front of.
+    pub fn watched(&self) -> Vec<u64> {
+        let mut watched = Vec::new();
+        for Replaced { source, item, span, .. } in &self.replaced {
+            let statements = &source.code().statements;
+            let removed = statements[span.clone()]
+                .iter()
+                .filter(|own| !source.code().ends_block(own) && (source.code().parsed || own.tokens.len() > 1));
+            let guarded = statements[span.end..source.span_of(*item).end]
+                .first()
+                .filter(|own| span.is_empty() && is_telling(own));
+            watched.extend(removed.chain(guarded).map(|own| own.digest));
+        }
+        watched
     }
 
     /// `None` if nothing tells its two sides apart, as when a function only moves.
@@ -175,13 +185,15 @@ impl DraftPlace {
             name: self.name.clone(),
             part: self.parts[0],
             is_import: self.is_import,
+            is_taken_back: false,
             fixed: Vec::new(),
             flaws: self.replaced.iter().map(|own| own.flaw(&self.source)).collect(),
             sketch: Sketch::of([before, after], &Vec::from_iter(near), run.as_ref().map_or(1, Range::len)),
             quote: run.clone().map(|run| self.source.quote(run)).unwrap_or_default(),
         };
         let runs = run.map(|run| Run::of(&self.source, run)).into_iter().collect();
-        place.fixed.push(place.state_in(&self.source, runs, &self.removed()));
+        place.fixed.push(place.state_in(&self.source, runs, &self.watched()));
+        place.is_taken_back = oldest.is_some_and(|own| place.proof_in(&own.source).is_some());
         let mut earlier = self.replaced.iter().map(|own| &own.source).chain([&self.before]);
         earlier.any(|source| place.proof_in(source).is_none()).then_some(place)
     }

@@ -17,7 +17,7 @@ const HARDLY: f64 = 0.35;
 /// The share of the unchanged statements around an edit that shows that this is the place.
 const PLACED: f64 = 0.4;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Lean {
     Fixed,
     Flawed,
@@ -32,6 +32,8 @@ pub(crate) struct Guess {
     pub is_alike: bool,
     /// Whether the fix adds code there, and all of it is in the item.
     pub has_written: bool,
+    /// Whether it has hardly any of that code.
+    pub has_lost_fix: bool,
     /// The statements that answer best to the edit.
     pub span: Range<usize>,
 }
@@ -78,7 +80,7 @@ impl Sketch {
 
     pub fn read(&self, name: Option<&str>, source: &Source) -> Guess {
         let Some(item) = find_item(source, name, &self.whole.iter().copied().collect()) else {
-            return Guess { lean: Lean::Missing, is_alike: false, has_written: false, span: 0..0 };
+            return Guess { lean: Lean::Missing, is_alike: false, has_written: false, has_lost_fix: false, span: 0..0 };
         };
         let (code, span) = (source.code(), source.span_of(item));
         let found = counts(code.tokens_of(span.clone()));
@@ -100,7 +102,8 @@ impl Sketch {
         };
         let is_alike = mean(self.whole.iter().map(|phrase| f64::from(count(phrase).min(1)))) >= Some(MOSTLY);
         let has_written = share(1) >= Some(NEARLY_ALL) && share(0).is_none_or(|old| old < MOSTLY);
-        Guess { lean, is_alike, has_written, span: self.closest(source, span) }
+        let has_lost_fix = lean == Lean::Flawed && share(0).is_none_or(|old| old >= HARDLY) && share(1) < Some(HARDLY);
+        Guess { lean, is_alike, has_written, has_lost_fix, span: self.closest(source, span) }
     }
 
     fn closest(&self, source: &Source, item: Range<usize>) -> Range<usize> {
@@ -109,6 +112,6 @@ impl Sketch {
         let (fits, length) = (Vec::from_iter(item.clone().map(fit)), self.length.clamp(1, item.len()));
         let best = fits.windows(length).enumerate().rev().max_by_key(|(_, fits)| fits.iter().sum::<usize>());
         let start = item.start + best.map_or(0, |(at, _)| at);
-        start..start + length
+        start..item.end.min(start + length + 1)
     }
 }

@@ -50,7 +50,8 @@ impl Survey {
         let rank = |place: &Place| (place.is_import, place.flaws.is_empty());
         let best = places().filter(|place| self.fix.parts[place.part].required).map(rank).min();
         let required = |spot: &Spot| self.fix.parts[part_of(spot)].required || self.fix.parts[spot.place.part].required;
-        let spots: Vec<Spot> = self.spots().filter(|spot| Some(rank(spot.place)) <= best && required(spot)).collect();
+        let speaks = |spot: &Spot| Some(rank(spot.place)) <= best || spot.is_proved() && !spot.place.is_import;
+        let spots: Vec<Spot> = self.spots().filter(|spot| speaks(spot) && required(spot)).collect();
         let tally = |test: &dyn Fn(&Spot) -> bool| {
             let mut tally = Tally::default();
             spots.iter().filter(|spot| test(spot)).for_each(|spot| self.count(spot, &mut tally));

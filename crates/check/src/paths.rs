@@ -10,6 +10,10 @@ pub trait Tree {
     /// Every file. A path that ends in `/` is a folder that could not be listed.
     fn paths(&self) -> &[BString];
     fn read(&self, path: &[u8]) -> Result<Vec<u8>, Unread>;
+    /// A name that only this content has, if it is the repository's own. What is found in it is then stored.
+    fn identity(&self) -> Option<String> {
+        None
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,23 +57,38 @@ pub(crate) fn is_own(path: &[u8], wanted: &[u8]) -> bool {
 /// Whether the name is the wanted one, or an ornament of it, such as `zlib_inflate.c` or `jquery-1.2.js`.
 pub(crate) fn is_named_after(path: &[u8], wanted: &[u8]) -> bool {
     let (name, wanted) = (file_name(path), file_name(wanted));
-    let parts = name.rsplit_once_str(".").zip(wanted.rsplit_once_str("."));
-    name == wanted
-        || parts.is_some_and(|(other, own)| other.1 == own.1 && own.0.len() > 3 && other.0.contains_str(own.0))
+    let Some((own, _)) = wanted.rsplit_once_str(".") else { return name == wanted };
+    let has_stem = || {
+        if own.len() > 3 {
+            name.contains_str(own)
+        } else {
+            name.split(|byte| b"._-".contains(byte)).any(|word| word == own)
+        }
+    };
+    name == wanted || !own.is_empty() && has_stem() && family(name) == family(wanted)
+}
+
+/// The same for files that can hold the same code.
+pub(crate) fn family(path: &[u8]) -> Option<&[u8]> {
+    match Language::of(path) {
+        Some(Language::C | Language::Cpp) => Some(b"c"),
+        Some(Language::JavaScript | Language::TypeScript | Language::Tsx) => Some(b"js"),
+        _ => file_name(path).rsplit_once_str(".").map(|(_, extension)| extension),
+    }
 }
 
 /// Tests do not ship, and quilt keeps each file as it was before a patch under `.pc`.
 pub(crate) fn is_set_aside(path: &[u8]) -> bool {
-    PathKind::serves_tests(path) || path.rsplit_str("/").skip(1).any(|folder| folder == b".pc")
+    // A package may itself be called `test`.
+    let packaged = ["node_modules/", "vendor/", "third_party/"].iter().find_map(|folder| path.rsplit_once_str(folder));
+    let packaged =
+        packaged.filter(|(above, _)| !PathKind::serves_tests(&[above, &b"a"[..]].concat())).map(|(_, rest)| rest);
+    let inside = packaged.and_then(|rest| rest.splitn_str(2 + usize::from(rest.starts_with(b"@")), "/").last());
+    PathKind::serves_tests(inside.unwrap_or(path)) || path.rsplit_str("/").skip(1).any(|folder| folder == b".pc")
 }
 
 /// The other files in the same language, those whose paths are most alike first.
 pub(crate) fn relatives<'a>(wanted: &[u8], paths: &'a [BString]) -> Vec<&'a BString> {
-    let family = |path: &[u8]| match Language::of(path) {
-        Some(Language::C | Language::Cpp) => Some(b"c".to_vec()),
-        Some(Language::JavaScript | Language::TypeScript | Language::Tsx) => Some(b"js".to_vec()),
-        _ => file_name(path).rsplit_once_str(".").map(|(_, extension)| extension.to_vec()),
-    };
     let own = family(wanted);
     let fits = |path: &&BString| own.is_some() && family(path) == own && !is_set_aside(path);
     let shared = |a: &[u8], b: &[u8]| a.windows(4).filter(|piece| b.contains_str(piece)).count();

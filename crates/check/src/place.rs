@@ -19,6 +19,8 @@ pub(crate) struct Place {
     pub part: usize,
     /// An import changes with a fix and without one, so it never speaks for a tree alone.
     pub is_import: bool,
+    /// Whether a later part takes back what an earlier one did here, so that the flawed code passes too.
+    pub is_taken_back: bool,
     /// Any one of them is enough.
     pub fixed: Vec<State>,
     pub flaws: Vec<Flaw>,
@@ -34,8 +36,8 @@ pub(crate) struct State {
     pub runs: Vec<Run>,
     /// How often each of the place's flaws may occur, since other code can look the same.
     pub tolerated: Vec<usize>,
-    /// The statements that the fix takes out of the function, and that must not be back anywhere in it.
-    pub gone: Vec<u64>,
+    /// How often the function may have each statement that the fix removes or guards. One more may be a way round.
+    pub limits: Vec<(u64, usize)>,
     /// How many functions may have the place's name. In some languages a later one replaces the first.
     pub definitions: usize,
 }
@@ -61,7 +63,7 @@ pub(crate) struct Flaw {
 }
 
 /// A place as one file has it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Sighting {
     /// Whether it has a known fixed state.
     pub proved: bool,
@@ -103,19 +105,19 @@ impl Flaw {
 
 impl Place {
     /// The state that a fixed file has, given the runs that show it.
-    pub fn state_in(&self, source: &Source, runs: Vec<Run>, removed: &[u64]) -> State {
-        let is_gone = |digest: &u64| !self.statements_in(source).any(|own| own.digest == *digest);
+    pub fn state_in(&self, source: &Source, runs: Vec<Run>, watched: &[u64]) -> State {
         State {
             runs,
             tolerated: self.flaws.iter().map(|flaw| flaw.occurrences(source).count()).collect(),
-            gone: removed.iter().copied().filter(is_gone).collect(),
+            limits: watched.iter().map(|&digest| (digest, self.count_in(source, digest))).collect(),
             definitions: self.name.as_deref().map_or(0, |name| source.definitions_of(name)),
         }
     }
 
-    fn statements_in<'a>(&'a self, source: &'a Source) -> impl Iterator<Item = &'a Statement> {
-        let own = source.code().items.iter().filter(|item| item.name.is_some() && item.name == self.name);
-        own.flat_map(|item| &source.code().statements[item.statements.clone()])
+    fn count_in(&self, source: &Source, digest: u64) -> usize {
+        let code = source.code();
+        let own = code.items.iter().filter(|item| item.name == self.name);
+        own.flat_map(|item| &code.statements[item.statements.clone()]).filter(|own| own.digest == digest).count()
     }
 
     /// Where the file has a known fixed state, if it has one.
@@ -124,7 +126,7 @@ impl Place {
         let holds = |state: &&State| {
             state.runs.iter().all(|run| run.find(source).is_some())
                 && found.iter().zip(&state.tolerated).all(|(found, tolerated)| found <= tolerated)
-                && self.statements_in(source).all(|own| !state.gone.contains(&own.digest))
+                && state.limits.iter().all(|&(digest, limit)| self.count_in(source, digest) <= limit)
                 && self.name.as_deref().is_none_or(|name| source.definitions_of(name) <= state.definitions)
         };
         self.fixed.iter().find(holds).map(|state| state.runs.first().and_then(|run| run.find(source)).unwrap_or(0))
@@ -143,16 +145,15 @@ impl Place {
             let (lean, line, quote) = (Lean::Fixed, source.line_of(at), Vec::new());
             return Sighting { proved: true, flawed: None, lean, is_alike: true, has_written: true, line, quote };
         }
-        let Guess { lean, is_alike, has_written, span } = self.sketch.read(self.name.as_deref(), source);
+        let Guess { lean, is_alike, has_written, span, .. } = self.sketch.read(self.name.as_deref(), source);
         let flaw = self.flaw_in(source);
         let line = source.line_of(flaw.map_or(span.start, |(_, at)| at));
-        let span = flaw.map_or(span, |(flaw, at)| at - flaw.offset..at - flaw.offset + flaw.statements.len());
         let flawed = flaw.map(|(flaw, _)| flaw.part);
         Sighting { proved: false, flawed, lean, is_alike, has_written, line, quote: source.quote(span) }
     }
 
     /// Whether being proved says more than that some code is absent.
     pub fn shows_code(&self) -> bool {
-        self.fixed.iter().all(|state| !state.runs.is_empty())
+        !self.is_taken_back && self.fixed.iter().all(|state| !state.runs.is_empty())
     }
 }

@@ -4,13 +4,14 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use bstr::{BString, ByteSlice};
 use foldhash::HashSet;
-use patchsleuth_domain::{CommitId, Doubt, Language};
+use patchsleuth_domain::{CommitId, Doubt};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Draft, Recent, Source, Sources, Tree,
+    Draft, Recent, Release, Source, Sources, Word,
     draft::DraftFile,
-    paths::{file_name, is_named_after, is_set_aside, overlap},
+    known::Known,
+    paths::{family, file_name, is_named_after, is_set_aside, overlap},
     place::{Place, Sighting},
     release,
     source::is_telling,
@@ -37,7 +38,10 @@ pub struct PreparedFix {
     pub(crate) files: Vec<PreparedFile>,
     /// What could not be read of the fix itself.
     pub gaps: Vec<Doubt>,
-    /// By the file's number and the content that was judged.
+    /// Hashes of the names of upstream's files in the fix's languages, in order.
+    pub(crate) upstream_names: Vec<u32>,
+    pub(crate) known: Known,
+    /// By the file's number and the content that was judged. A user's own files are remembered only here.
     #[serde(skip)]
     readings: Recent<(usize, u128), Reading, 4096>,
 }
@@ -59,13 +63,15 @@ pub(crate) struct PreparedFile {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Fate {
     Edited,
-    /// New code, which the other places need.
+    /// A new file, which the other places need.
     Added,
     Deleted,
 }
 
 /// One file of a tree, judged.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Reading {
+    pub content: u128,
     /// One for each place.
     pub sightings: Vec<Sighting>,
     /// Whether it is a known fixed version of the file, token for token.
@@ -74,19 +80,56 @@ pub(crate) struct Reading {
     pub is_kin: bool,
 }
 
+/// One file as a release has it.
+struct Released {
+    path: BString,
+    source: Arc<Source>,
+    word: Word,
+}
+
 impl Draft {
-    /// `upstream` lists the tree that the fix was made in. `release` is the first on this line to have the fix.
-    pub fn prepare(mut self, upstream: &[BString], release: Option<&dyn Tree>, sources: &Sources) -> PreparedFix {
+    /// `upstream` lists the tree that the fix was made in.
+    pub fn prepare(mut self, upstream: &[BString], releases: &[Release], sources: &Sources) -> PreparedFix {
         if self.files.iter().map(|file| file.places.len()).sum::<usize>() > MAX_PLACES {
             self.note_gap(format!("the fix edits over {MAX_PLACES} places, which is too many to look for"));
             self.files.clear();
         }
-        let released: Vec<_> = self.files.iter().map(|file| file.find_in(release?, upstream, sources)).collect();
-        Source::parse_all(released.iter().flatten().map(|(_, source)| source));
-        let files = self.files.iter().zip(released).map(|(file, released)| file.prepare(upstream, released));
-        let files = files.filter(|file| !file.places.is_empty()).collect();
-        PreparedFix { pick: self.pick, parts: self.parts, files, gaps: self.gaps, readings: Recent::default() }
+        let versions = |file: &DraftFile| -> Vec<Released> {
+            releases.iter().filter_map(|release| file.find_in(*release, upstream, sources)).collect()
+        };
+        let released: Vec<Vec<Released>> = self.files.iter().map(versions).collect();
+        Source::parse_all(released.iter().flatten().map(|released| &released.source));
+        let files = self
+            .files
+            .iter()
+            .zip(&released)
+            .map(|(draft, released)| (draft.prepare(upstream, released), (draft, released)));
+        let (files, versions): (Vec<_>, Vec<_>) = files.filter(|(file, _)| !file.places.is_empty()).unzip();
+        let (parts, gaps) = (self.parts, self.gaps);
+        let families: HashSet<_> = files.iter().map(|file: &PreparedFile| family(&file.paths[0])).collect();
+        let names = upstream.iter().filter(|path| families.contains(&family(path))).map(|path| name_hash(path));
+        let upstream_names = Vec::from_iter(names.collect::<BTreeSet<u32>>());
+        let fix = PreparedFix {
+            pick: self.pick,
+            parts,
+            files,
+            gaps,
+            upstream_names,
+            known: Known::default(),
+            readings: Recent::default(),
+        };
+        // Most copies are one of the versions that have just been parsed.
+        for (number, (draft, released)) in versions.into_iter().enumerate() {
+            for source in [&draft.first, &draft.last].into_iter().chain(released.iter().map(|own| &own.source)) {
+                fix.known.keep_reading(number, &fix.read(number, source));
+            }
+        }
+        fix
     }
+}
+
+pub(crate) fn name_hash(path: &[u8]) -> u32 {
+    xxhash_rust::xxh3::xxh3_64(file_name(path)) as u32
 }
 
 fn sample(sources: [&Source; 2]) -> Vec<u64> {
@@ -101,40 +144,46 @@ fn is_kin(sample: &[u64], source: &Source) -> bool {
 
 impl DraftFile {
     /// The file in a release, where it may have moved to another folder.
-    fn find_in(&self, release: &dyn Tree, upstream: &[BString], sources: &Sources) -> Option<(BString, Arc<Source>)> {
+    fn find_in(&self, Release { tree, word }: Release, upstream: &[BString], sources: &Sources) -> Option<Released> {
         let own = &self.paths[0];
-        let open = |path: &BString| Some((path.clone(), sources.get(own, &release.read(path).ok()?)));
+        let open = |path: &BString| {
+            Some(Released { path: path.clone(), source: sources.get(own, &tree.read(path).ok()?), word })
+        };
         open(own).or_else(|| {
-            let is_new = |path: &&BString| file_name(path) == file_name(own) && !upstream.contains(path);
-            let mut moved = release.paths().iter().filter(is_new).filter(|path| !is_set_aside(path)).filter_map(open);
-            moved.find(|(_, source)| is_kin(&sample([&self.first, &self.last]), source))
+            let is_new = |path: &&BString| is_named_after(path, own) && !upstream.contains(path);
+            let mut moved = tree.paths().iter().filter(is_new).filter(|path| !is_set_aside(path)).filter_map(open);
+            moved.find(|moved| is_kin(&sample([&self.first, &self.last]), &moved.source))
         })
     }
 
-    fn prepare(&self, upstream: &[BString], released: Option<(BString, Arc<Source>)>) -> PreparedFile {
-        let (mut places, mut all_released) = (Vec::new(), true);
-        for (draft, mut place) in self.places.iter().filter_map(|draft| Some((draft, draft.prepare()?))) {
-            let state = released.as_ref().and_then(|(_, release)| release::state_in(release, draft, &place));
-            all_released &= state.is_some();
-            place.fixed.extend(state.filter(|state| !place.fixed.contains(state)));
-            places.push(place);
-        }
+    fn prepare(&self, upstream: &[BString], releases: &[Released]) -> PreparedFile {
+        let mut drafts: Vec<_> = self.places.iter().filter_map(|draft| Some((draft, draft.prepare()?))).collect();
         // With parts from two branches, the last version has only some of the fix.
-        let last = Some(&self.last).filter(|last| places.iter().all(|place| place.proof_in(last).is_some()));
-        let release = released.as_ref().filter(|_| all_released).map(|(_, source)| source);
+        let is_whole = drafts.iter().all(|(_, place)| place.proof_in(&self.last).is_some());
+        let mut fixed_shapes = Vec::from_iter(is_whole.then(|| self.last.shape()));
         let mut paths: Vec<Vec<u8>> = self.paths.iter().map(|path| path.to_vec()).collect();
-        paths.extend(released.as_ref().map(|(path, _)| path.to_vec()).filter(|path| !paths.contains(path)));
+        for Released { path, source, word } in releases {
+            let mut is_whole = true;
+            for (draft, place) in &mut drafts {
+                let state = release::state_in(source, *word, draft, place);
+                // A function that is gone may have moved to another file. A declaration that is gone was dropped.
+                is_whole &= state.is_some() || place.name.is_none() && place.flaw_in(source).is_none();
+                place.fixed.extend(state.filter(|state| !place.fixed.contains(state)));
+            }
+            fixed_shapes.extend(is_whole.then(|| source.shape()));
+            paths.extend(Some(path.to_vec()).filter(|path| !paths.contains(path)));
+        }
         let is_sibling =
             |other: &&BString| !paths.contains(other) && paths.iter().any(|own| is_named_after(other, own));
         PreparedFile {
             path: self.paths[0].to_string(),
             fate: match (self.first.text.is_empty(), self.last.text.is_empty()) {
                 (_, true) => Fate::Deleted,
-                (true, _) if Language::of(&self.paths[0]).is_some() => Fate::Added,
+                (true, _) => Fate::Added,
                 _ => Fate::Edited,
             },
-            places,
-            fixed_shapes: last.into_iter().chain(release).map(|source| source.shape()).collect(),
+            places: drafts.into_iter().map(|(_, place)| place).collect(),
+            fixed_shapes,
             sample: sample([&self.first, &self.last]),
             siblings: upstream.iter().filter(is_sibling).map(|path| path.to_vec()).collect(),
             paths,
@@ -158,7 +207,10 @@ impl PreparedFile {
 
     /// Whether it has the name of a function that the fix edits.
     pub fn is_mentioned(&self, text: &[u8]) -> bool {
-        let mut names = self.places.iter().filter_map(|place| place.name.as_deref()?.rsplit(['.', ':']).next());
+        let mut names = self
+            .places
+            .iter()
+            .filter_map(|place| place.name.as_deref()?.trim_end_matches(')').rsplit(['.', ':', '(']).next());
         names.any(|name| text.contains_str(name))
     }
 }
@@ -174,7 +226,15 @@ impl PreparedFix {
         self.files.iter().flat_map(|file| &file.paths).map(|path| path.as_bstr().to_owned()).collect()
     }
 
+    /// Whether it has judged more of the repository since this was last asked, and so is worth storing again.
+    pub fn has_learnt(&self) -> bool {
+        self.known.take_growth()
+    }
+
     pub(crate) fn read(&self, number: usize, source: &Source) -> Arc<Reading> {
+        if let Some(known) = self.known.reading(number, source.digest) {
+            return known;
+        }
         self.readings.get_or((number, source.digest), || {
             let file = &self.files[number];
             let mut sightings: Vec<Sighting> = file.places.iter().map(|place| place.sight(source)).collect();
@@ -183,7 +243,7 @@ impl PreparedFix {
             if file.fate == Fate::Deleted && !is_known {
                 sightings.iter_mut().for_each(|sighting| sighting.proved = false);
             }
-            Reading { sightings, is_known, is_kin: is_kin(&file.sample, source) }
+            Reading { content: source.digest, sightings, is_known, is_kin: is_kin(&file.sample, source) }
         })
     }
 }

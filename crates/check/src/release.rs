@@ -7,15 +7,34 @@ use patchsleuth_syntax::{ItemKind, Statement};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    Source,
+    Source, Tree,
     align::{carry, counterpart, with_neighbours},
     draft::DraftPlace,
     place::{Place, Run, State},
 };
 
+/// A release whose code counts as fixed.
+#[derive(Clone, Copy)]
+pub struct Release<'a> {
+    pub tree: &'a dyn Tree,
+    pub word: Word,
+}
+
+/// Why a release's code counts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Word {
+    /// It is the first with the fix, and the advisory calls it fixed. Where it has reworked the fix, the whole item
+    /// must be the same.
+    Announced,
+    /// It is the first with the fix, and the advisory is silent. It must then also look fixed.
+    First,
+    /// It is a later one that the advisory calls fixed. A match with it is no proof, so less must be the same.
+    Later,
+}
+
 /// `None` if the release has the flaw there, or the place cannot be followed into it.
-pub(crate) fn state_in(release: &Source, draft: &DraftPlace, place: &Place) -> Option<State> {
-    let removed = draft.removed();
+pub(crate) fn state_in(release: &Source, word: Word, draft: &DraftPlace, place: &Place) -> Option<State> {
+    let watched = draft.watched();
     let own = &place.fixed[0];
     let intact = own.runs.iter().all(|run| run.find(release).is_some());
     // Other code may have come to look like the flaw. Only where the fix is not intact is that the flaw itself.
@@ -23,21 +42,31 @@ pub(crate) fn state_in(release: &Source, draft: &DraftPlace, place: &Place) -> O
         return None;
     }
     let Some((item, span)) = draft.edited.as_ref().filter(|_| !intact) else {
-        return Some(place.state_in(release, own.runs.clone(), &removed));
+        return Some(place.state_in(release, own.runs.clone(), &watched));
     };
     let digests =
         |source: &Source, span: Range<usize>| Vec::from_iter(source.code().statements[span].iter().map(digest));
     let same = counterpart(&draft.source, *item, release);
     if let Some(same) = same.filter(|_| !span.is_empty()) {
         let carried = carry(span, (&draft.source, *item), (release, same));
-        if digests(&draft.source, span.clone()) == digests(release, carried.clone()) {
+        if word == Word::Later && !carried.is_empty()
+            || digests(&draft.source, span.clone()) == digests(release, carried.clone())
+        {
             let run = Run::of(release, with_neighbours(release, same, &carried));
-            return Some(place.state_in(release, vec![run], &removed));
+            return Some(place.state_in(release, vec![run], &watched));
         }
     }
-    let items: Vec<usize> = same.into_iter().chain(heirs(release, draft, same)).collect();
+    let heirs = heirs(release, draft, same);
+    if word == Word::First
+        && heirs.is_empty()
+        && !draft.written.is_empty()
+        && place.sketch.read(place.name.as_deref(), release).has_lost_fix
+    {
+        return None;
+    }
+    let items: Vec<usize> = same.into_iter().chain(heirs).collect();
     let runs = items.iter().map(|&item| Run::of(release, release.span_of(item))).collect();
-    (!items.is_empty() || place.is_import).then(|| place.state_in(release, runs, &removed))
+    (!items.is_empty() || place.is_import).then(|| place.state_in(release, runs, &watched))
 }
 
 fn digest(statement: &Statement) -> u64 {

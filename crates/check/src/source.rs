@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 use crate::{Recent, file_name};
 
-const MAX_SHOWN_LINES: usize = 24;
+const MAX_SHOWN_LINES: usize = 300;
 const MAX_SHOWN_WIDTH: usize = 200;
 /// A shorter statement, such as `break;`, is everywhere.
 const MIN_TELLING_TOKENS: usize = 4;

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
-use patchsleuth_domain::{Doubt, PathKind, Presence};
+use patchsleuth_domain::{Doubt, Language, PathKind, Presence};
 
 use crate::{
     PreparedFix, Source, Sources, Tree, Unread,
     guess::Lean,
-    paths::{file_name, is_named_after, is_own, is_set_aside, relatives},
+    paths::{family, file_name, is_named_after, is_own, is_set_aside, relatives},
     place::{Place, Sighting},
-    prepared::{Fate, Reading},
+    prepared::{Fate, Reading, name_hash},
 };
 
 /// With more files of one name, such as `index.js`, a text search picks those that are parsed.
@@ -18,6 +18,7 @@ const MAX_PARSED_NAMESAKES: usize = 8;
 /// How many files are read to find moved code, and to show that flawed code is nowhere.
 const MAX_NEAR: usize = 40;
 const MAX_READ: usize = 5000;
+const MAX_STRAYS: usize = 1000;
 
 pub struct Survey {
     pub fix: Arc<PreparedFix>,
@@ -51,6 +52,9 @@ impl Spot<'_> {
 
 impl Survey {
     pub fn of(fix: Arc<PreparedFix>, tree: &dyn Tree, sources: &Sources) -> Self {
+        if let Some(copies) = tree.identity().and_then(|tree| fix.known.copies(&tree)) {
+            return Self { fix, copies, unread: Vec::new(), swept: false };
+        }
         let unlisted = tree.paths().iter().filter(|path| path.ends_with(b"/") && !is_set_aside(path));
         let unread = unlisted.map(|path| (path.clone(), Unread::Link)).collect();
         let mut survey = Self { fix, copies: Vec::new(), unread, swept: false };
@@ -58,13 +62,29 @@ impl Survey {
         if survey.unread.is_empty() && survey.spots().all(|spot| spot.is_proved() || spot.sighting.flawed.is_none()) {
             survey.find_moved(tree, sources, MAX_NEAR);
         }
+        if survey.is_fixed_so_far() {
+            survey.find_strays(tree, sources);
+        }
+        survey.remember(tree.identity());
         survey
+    }
+
+    /// What could not be read may be there next time.
+    fn remember(&self, tree: Option<String>) {
+        if let Some(tree) = tree.filter(|_| self.unread.is_empty()) {
+            self.fix.known.keep_copies(tree, &self.copies);
+        }
     }
 
     /// Searches the whole tree for code that is not in its own file. Only a clearance needs that.
     pub fn sweep(&mut self, tree: &dyn Tree, sources: &Sources) {
         if self.unread.is_empty() && !std::mem::replace(&mut self.swept, true) {
-            self.find_moved(tree, sources, MAX_READ);
+            let name = tree.identity().map(|tree| tree + " swept");
+            if let Some(copies) = name.as_ref().and_then(|name| self.fix.known.copies(name)) {
+                self.copies = copies;
+            } else if self.find_moved(tree, sources, MAX_READ) {
+                self.remember(name);
+            }
         }
     }
 
@@ -100,7 +120,9 @@ impl Survey {
                 Err(_) => {}
             }
         }
-        Source::parse_all(texts.iter().map(|text| &text.3));
+        Source::parse_all(
+            texts.iter().map(|text| &text.3).filter(|own| fix.known.reading(number, own.digest).is_none()),
+        );
         for (path, own, namesake, source) in texts {
             let reading = fix.read(number, &source);
             let mut places = file.places.iter().zip(&reading.sightings);
@@ -111,8 +133,46 @@ impl Survey {
         }
     }
 
-    fn find_moved(&mut self, tree: &dyn Tree, sources: &Sources, limit: usize) {
-        let fix = self.fix.clone();
+    /// Looks for the flawed code under any name: in bundles, in amalgamations, and in files that upstream does not have.
+    /// Of a folder it asks only for build output and vendored code, since the rest is the user's own.
+    fn find_strays(&mut self, tree: &dyn Tree, sources: &Sources) {
+        let (fix, is_folder) = (self.fix.clone(), tree.identity().is_none());
+        let families: Vec<_> =
+            fix.files.iter().map(|file| Language::of(&file.paths[0]).and(family(&file.paths[0]))).collect();
+        let is_foreign = |path: &&BString| {
+            let is_upstreams = || fix.upstream_names.binary_search(&name_hash(path)).is_ok();
+            family(path).is_some()
+                && families.contains(&family(path))
+                && match PathKind::of(path) {
+                    PathKind::Generated => true,
+                    PathKind::Vendored => !is_upstreams(),
+                    kind => kind == PathKind::Source && !is_folder && !is_upstreams(),
+                }
+        };
+        let mut paths: Vec<&BString> =
+            tree.paths().iter().filter(is_foreign).filter(|path| !is_set_aside(path)).collect();
+        paths.sort_by_key(|path| path.find_iter("/").count());
+        for path in paths.into_iter().take(MAX_STRAYS) {
+            let text = match tree.read(path) {
+                Ok(text) => text,
+                Err(cause) => {
+                    self.unread.extend((cause == Unread::Awaited).then(|| (path.clone(), cause)));
+                    continue;
+                }
+            };
+            for (number, file) in fix.files.iter().enumerate().filter(|(number, _)| families[*number] == family(path)) {
+                let is_judged = self.copies.iter().any(|found| found.file == number && found.path == *path);
+                if !is_judged && file.may_be_flawed(&text) {
+                    let reading = fix.read(number, &sources.get(&file.paths[0], &text));
+                    self.copies.push(Found { file: number, path: path.clone(), reading, is_copy: false });
+                }
+            }
+        }
+    }
+
+    /// Whether there was anything to look for.
+    fn find_moved(&mut self, tree: &dyn Tree, sources: &Sources, limit: usize) -> bool {
+        let (fix, mut searched) = (self.fix.clone(), false);
         for (number, file) in fix.files.iter().enumerate() {
             let is_lost = |spot: Spot| {
                 spot.found.file == number && spot.place.name.is_some() && spot.sighting.lean == Lean::Missing
@@ -121,6 +181,7 @@ impl Survey {
             if file.fate == Fate::Deleted || has_copy && !self.spots().any(is_lost) {
                 continue;
             }
+            searched = true;
             let others = relatives(&file.paths[0], tree.paths());
             self.unread.extend(others.get(limit).filter(|_| self.swept).map(|&path| (path.clone(), Unread::TooMany)));
             for path in others.into_iter().take(limit) {
@@ -138,6 +199,7 @@ impl Survey {
                 }
             }
         }
+        searched
     }
 
     fn has_copy(&self, file: usize) -> bool {
@@ -232,9 +294,9 @@ impl Survey {
                 .all(|spot| spot.sighting.lean == Lean::Missing && spot.sighting.flawed.is_none() || is_edited(&spot))
     }
 
-    /// The first copy that has no known state, and where upstream has that file.
-    pub fn first_unproved(&self) -> Option<(&BString, &[u8])> {
-        let spot = self.spots().find(|spot| !spot.is_proved())?;
-        Some((&spot.found.path, self.fix.files[spot.found.file].paths[0].as_bytes()))
+    /// The lines of each place that has no known state, and where upstream has that file.
+    pub fn unproved(&self) -> impl Iterator<Item = (&[u8], &[String])> {
+        let open = self.spots().filter(|spot| !spot.is_proved());
+        open.map(|spot| (&self.fix.files[spot.found.file].paths[0][..], &spot.sighting.quote[..]))
     }
 }

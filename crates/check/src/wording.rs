@@ -7,6 +7,7 @@ use crate::{Leaning, Survey, guess::Lean, survey::Spot};
 
 const MAX_NAMED: usize = 3;
 const MAX_LISTED: usize = 200;
+const MAX_QUOTED: usize = 14;
 const MAX_DIFFERENCES: usize = 6;
 
 fn list(names: impl Iterator<Item = String>) -> Option<String> {
@@ -18,6 +19,16 @@ fn list(names: impl Iterator<Item = String>) -> Option<String> {
 
 fn at(spot: Spot) -> String {
     format!("{}:{}", spot.found.path.as_bstr(), spot.sighting.line)
+}
+
+/// Both sides from just above the first of upstream's lines that the other does not have in its turn.
+fn from_first_difference(upstream: &[String], checked: &[String]) -> [Vec<String>; 2] {
+    let same = |(a, b): &(&String, &String)| a.trim() == b.trim();
+    let start = checked.iter().position(|line| upstream.first().is_some_and(|first| same(&(first, line))));
+    let checked = &checked[start.unwrap_or(0)..];
+    let shared = upstream.iter().zip(checked).take_while(same).count();
+    let skipped = if shared == upstream.len() { 0 } else { shared.saturating_sub(2) };
+    [upstream, checked].map(|lines| lines.iter().skip(skipped).take(MAX_QUOTED).cloned().collect())
 }
 
 impl Survey {
@@ -111,12 +122,10 @@ impl Survey {
     pub(crate) fn differences(&self) -> Vec<Difference> {
         let shown =
             self.spots().filter(|spot| !spot.is_proved() && !spot.place.is_import && !spot.sighting.quote.is_empty());
-        let difference = |spot: Spot| Difference {
-            path: spot.found.path.to_string(),
-            line: spot.sighting.line,
-            function: spot.place.name.clone(),
-            upstream: spot.place.quote.clone(),
-            checked: spot.sighting.quote.clone(),
+        let difference = |spot: Spot| {
+            let [upstream, checked] = from_first_difference(&spot.place.quote, &spot.sighting.quote);
+            let (path, function) = (spot.found.path.to_string(), spot.place.name.clone());
+            Difference { path, line: spot.sighting.line, function, upstream, checked }
         };
         shown.take(MAX_DIFFERENCES).map(difference).collect()
     }

@@ -134,6 +134,8 @@ named_enum! {
         SameLines = "same_lines",
         /// The user names it.
         Confirmed = "confirmed",
+        /// It is the named merge that brought the parts in. They are listed too, so it is not applied.
+        Delivery = "delivery",
     }
 }
 
@@ -167,6 +169,13 @@ pub struct FixMember {
     /// Empty for the commit that the set was grown from.
     pub matched_by: Vec<Relation>,
     pub first_release: Option<String>,
+}
+
+impl FixMember {
+    /// Whether it is one of the commits that make up the fix where it was first made.
+    pub fn is_part(&self) -> bool {
+        matches!(self.role, Role::Fix | Role::FollowUp) && !self.matched_by.contains(&Relation::Delivery)
+    }
 }
 
 named_enum! {

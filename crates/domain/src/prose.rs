@@ -25,7 +25,10 @@ pub fn bounds(text: &str, scheme: Scheme) -> Vec<Bound> {
         let Some(version) = version_in(words[at], scheme) else { continue };
         let continued =
             listing.filter(|&(_, last)| words[last + 1..at].iter().all(|word| matches!(*word, "and" | "or" | "&")));
-        let cue = cue_after(&words[at + 1..]).or(cue_before(&words[..at])).or(continued.map(|(cue, _)| cue));
+        let before = cue_before(&words[..at]);
+        // In "prior to 4.3.15 and older lines", what follows speaks of other versions.
+        let after = cue_after(&words[at + 1..]).filter(|_| !matches!(before, Some(Cue::Fixed)));
+        let cue = after.or(before).or(continued.map(|(cue, _)| cue));
         listing = cue.map(|cue| (cue, at));
         let (kind, stated) = match cue {
             Some(Cue::Start) => continue,
@@ -155,6 +158,11 @@ mod tests {
             (_, false) => "~",
         };
         bounds(text, Scheme::Generic).iter().map(|b| format!("{}{}", sign(b), b.version)).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn older_lines_do_not_make_a_fixed_version_affected() {
+        assert_eq!(read("versions prior to 4.3.15 and older unsupported versions"), "<4.3.15");
     }
 
     #[test]

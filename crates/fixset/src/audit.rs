@@ -14,7 +14,7 @@ impl Case<'_> {
     pub(crate) fn audit(&self, fix: &Fix, holders: &Holders, origin: Option<Ordinal>) -> Vec<Warning> {
         let primary = fix.primary().commit;
         let compare = |release: &Release| {
-            let prepared = self.prepared(&Series { lead: primary, parts: vec![(primary, true)], release: None });
+            let prepared = self.prepared(&Series::of(primary, vec![(primary, true)]));
             let tree = self.tree(release.commit).limited_to(prepared.paths());
             Survey::of(prepared, &tree, &self.memory.sources).leaning(false)
         };

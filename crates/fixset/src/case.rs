@@ -3,10 +3,11 @@
 use std::{
     cell::{OnceCell, RefCell},
     rc::Rc,
+    sync::Arc,
 };
 
 use foldhash::HashMap;
-use patchsleuth_check::is_program;
+use patchsleuth_check::{PreparedFix, is_program};
 use patchsleuth_domain::{
     Advisory, Check, CommitId, EventKind, FixSet, Invalid, PathKind, Role, Status, Warning,
     mention::{self, Link, Mention},
@@ -39,6 +40,8 @@ pub struct Case<'a> {
     pub(crate) objects: RefCell<Objects>,
     pub(crate) memory: &'a Memory,
     pub(crate) prose: OnceCell<Vec<Bound>>,
+    /// The prepared fixes that this case has used, by their keys on disk.
+    pub(crate) used: RefCell<HashMap<String, Arc<PreparedFix>>>,
     links: OnceCell<Vec<Ordinal>>,
     changes: RefCell<HashMap<Ordinal, Rc<CodeChange>>>,
     lineages: RefCell<HashMap<Ordinal, Rc<Lineage>>>,
@@ -57,6 +60,12 @@ impl Lineage {
     }
 }
 
+impl Drop for Case<'_> {
+    fn drop(&mut self) {
+        self.store_prepared();
+    }
+}
+
 impl<'a> Case<'a> {
     pub(crate) const MAX_LISTED_FILES: usize = 1000;
 
@@ -71,6 +80,7 @@ impl<'a> Case<'a> {
             objects,
             memory,
             prose: OnceCell::new(),
+            used: RefCell::default(),
             links: OnceCell::new(),
             changes: RefCell::default(),
             lineages: RefCell::default(),

@@ -109,6 +109,16 @@ impl CodeChange {
         own.any(|line| other.removed.contains(line) || other.adjoining.contains(line))
     }
 
+    /// Whether both add and remove the same lines, in the same order.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.edited_lines().eq(other.edited_lines())
+    }
+
+    fn edited_lines(&self) -> impl Iterator<Item = (LineKind, &[u8])> {
+        let lines = self.files.iter().flat_map(|file| &file.hunks).flat_map(|hunk| &hunk.lines);
+        lines.filter(|line| line.kind != LineKind::Context).map(|line| (line.kind, line.text.trim_ascii()))
+    }
+
     /// Whether these changes, between them, make all of this one.
     pub fn is_made_by(&self, others: &[&Self]) -> bool {
         self.added.iter().all(|line| others.iter().any(|other| other.added.contains(line)))

@@ -14,6 +14,8 @@ pub struct Fix {
     pub parts: Vec<Part>,
     /// Attempts that were taken back, and the commits that took them or the fix back.
     pub undone: Vec<Ordinal>,
+    /// Named merges that bring in more than the parts, such as tests or a version number.
+    pub merges: Vec<Ordinal>,
 }
 
 /// One change of the fix, on the branch where it was first made.

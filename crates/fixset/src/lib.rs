@@ -10,6 +10,7 @@ mod check;
 mod copies;
 mod fix;
 mod functions;
+mod memory;
 mod merges;
 mod origin;
 mod parts;
@@ -19,4 +20,4 @@ mod reverts;
 mod trees;
 
 pub use case::Case;
-pub use prepare::Memory;
+pub use memory::Memory;

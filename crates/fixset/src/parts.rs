@@ -21,6 +21,8 @@ const REPAIR_DAYS: i64 = 14;
 const MAX_DAYS: i64 = 365;
 const MAX_READ: usize = 12;
 const MAX_PAGES: usize = 6;
+/// A larger commit that touches the fix's lines is a feature, unless the fix is that large too.
+const MAX_REPAIR_LINES: usize = 60;
 const MAX_SIBLINGS: usize = 8;
 /// Words with which a message says that an earlier fix did not go far enough.
 const COMPLETING: &[&str] =
@@ -35,9 +37,14 @@ pub type Named = [(Ordinal, Relation)];
 impl Case<'_> {
     pub(crate) fn named_commits(&self, given: &[Ordinal]) -> Vec<(Ordinal, Relation)> {
         let is_release = |commit| self.releases.all().iter().any(|release| release.commit == commit);
-        // Many records give the commit of the fixed release, which is whatever came last.
-        let linked =
-            self.links().iter().copied().filter(|&commit| !is_release(commit) || self.graph.parents(commit).len() > 1);
+        // Many ranges end at the commit of the fixed release, which is whatever came last.
+        let is_referenced = |commit: Ordinal| {
+            let short = &self.graph.id(commit).to_string()[..7];
+            self.advisory.references.iter().any(|reference| reference.url.contains(short))
+        };
+        let counts =
+            |&commit: &Ordinal| !is_release(commit) || self.graph.parents(commit).len() > 1 || is_referenced(commit);
+        let linked = self.links().iter().copied().filter(counts);
         let given = given.iter().map(|&commit| (commit, Relation::Confirmed));
         let linked = given.chain(linked.map(|commit| (commit, Relation::Linked)));
         let ids = self.advisory.ids().take(MAX_READ).map(|id| Mention::Advisory(mention::canonical_id(id)));
@@ -75,18 +82,31 @@ struct Search<'a> {
 impl Search<'_> {
     /// Whether the commit could be a part that is not known yet.
     fn is_open(&self, commit: Ordinal) -> bool {
+        self.fix.parts.len() < MAX_PARTS
+            && self.case.days(self.primary, commit).abs() <= MAX_DAYS
+            && self.is_new(commit)
+            && !self.case.change(commit).is_empty()
+    }
+
+    /// Whether upstream took it back before any release had it. A later revert, or a fork's, leaves it a part.
+    fn was_withdrawn(&self, commit: Ordinal) -> bool {
+        let (graph, first) = (self.case.graph, |commit| self.case.releases.first_with(commit));
+        let stands = |&revert: &Ordinal| {
+            self.case.is_maintained(revert) && (graph.on_main_line(revert) || !graph.on_main_line(commit))
+        };
+        graph.reverted_by(commit).filter(stands).is_some_and(|revert| first(commit) == first(revert))
+    }
+
+    fn is_new(&self, commit: Ordinal) -> bool {
         let graph = self.case.graph;
         let known = |own: Ordinal| graph.brought_by(commit).contains(&own) || graph.brought_by(own).contains(&commit);
-        self.fix.parts.len() < MAX_PARTS
-            && self.lineage.contains(commit)
-            && self.case.days(self.primary, commit).abs() <= MAX_DAYS
+        self.lineage.contains(commit)
             && self.case.is_maintained(commit)
             // What follows a fix on a maintenance branch is a port of what follows it on the main line.
             && (graph.on_main_line(commit) || graph.twins(commit).all(|twin| !graph.on_main_line(twin)))
-            && graph.reverted_by(commit).is_none()
+            && !self.was_withdrawn(commit)
             && !graph.twins(commit).chain([commit]).any(|same| self.fix.holds(same))
             && !self.fix.parts.iter().any(|part| known(part.commit))
-            && !self.case.change(commit).is_empty()
             && !self.fix.parts.iter().any(|part| self.case.change(commit).undoes(&self.case.change(part.commit)))
     }
 
@@ -100,8 +120,8 @@ impl Search<'_> {
         let case = self.case;
         [self.primary, commit].iter().all(|&own| case.graph.on_main_line(own))
             && self.ships_together(commit)
-            && case.graph.reverted_by(commit).is_none()
-            && case.changes_what_runs(commit)
+            && !self.was_withdrawn(commit)
+            && case.changes_what_ships(commit)
     }
 
     /// Whether the merge is the one that brought the fix in, and not a release or a merge of that branch into another.
@@ -113,7 +133,15 @@ impl Search<'_> {
     }
 
     fn add_whole(&mut self, commit: Ordinal, relation: Relation) {
-        for own in self.case.commits_of_merge(commit) {
+        let commits = self.case.commits_of_merge(commit);
+        if !commits.contains(&commit)
+            && !self.fix.holds(commit)
+            && commits.len() < self.case.graph.brought_by(commit).len()
+            && !self.fix.merges.contains(&commit)
+        {
+            self.fix.merges.push(commit);
+        }
+        for own in commits {
             if !self.is_known(own) {
                 self.add(own, Role::Fix, true, relation);
             }
@@ -165,11 +193,13 @@ impl Search<'_> {
             if is_due || relation == Relation::Confirmed {
                 continue;
             }
-            if !self.is_open(commit) {
+            let linked = relation == Relation::Linked;
+            if !(if linked { self.is_new(commit) && case.changes_what_ships(commit) } else { self.is_open(commit) }) {
                 continue;
             }
-            let linked = relation == Relation::Linked;
-            if self.ships_together(commit) {
+            let first = |commit| case.releases.first_with(commit);
+            if self.ships_together(commit) || linked && first(commit).is_some() && first(commit) == first(self.primary)
+            {
                 self.add(commit, Role::Fix, linked || self.completes(commit), relation);
             } else if commit > self.primary && (linked || case.change(commit).shares_file(&case.change(self.primary))) {
                 self.add(commit, Role::FollowUp, falls_short || self.completes(commit), relation);
@@ -268,17 +298,25 @@ impl Search<'_> {
     fn repairs(&mut self, part: Ordinal) {
         let case = self.case;
         let own = case.change(part);
+        let size = |commit| {
+            let facts = case.generation.facts(commit);
+            usize::from(facts.added) + usize::from(facts.removed)
+        };
         let mut later: Vec<Ordinal> =
             own.paths().iter().take(4).flat_map(|path| case.lookup(Key::Path(path))).collect();
         later.retain(|&commit| commit > part && self.lineage.later.contains(commit) && case.is_focused(commit));
-        later.retain(|&commit| (0..=REPAIR_DAYS).contains(&case.days(part, commit)));
         later.sort_unstable();
         later.dedup();
+        later.retain(|&commit| {
+            (0..=REPAIR_DAYS).contains(&case.days(part, commit))
+                || self.ships_together(commit) && self.completes(commit)
+        });
         for commit in later.into_iter().take(MAX_READ) {
             let subject = case.subject(commit).to_lowercase();
             let tidies =
                 words(subject.as_bytes()).any(|word| TIDYING.iter().any(|cue| word.starts_with(cue.as_bytes())));
-            if !tidies && self.is_open(commit) && case.change(commit).rewrites(&own) {
+            let repairs = !tidies && size(commit) <= MAX_REPAIR_LINES.max(2 * size(part)) || self.completes(commit);
+            if repairs && self.is_open(commit) && case.change(commit).rewrites(&own) {
                 self.add(commit, Role::FollowUp, self.completes(commit), Relation::SameLines);
             }
         }

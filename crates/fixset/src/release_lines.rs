@@ -105,7 +105,11 @@ impl Case<'_> {
             first_release: self.releases.first_shipping(commit).map(|at| self.releases.all()[at].tag.clone()),
         };
         let shown = self.shown(fix).into_iter().map(|shown| member(shown.commit, shown.role, shown.matched_by));
-        shown.chain(fix.undone.iter().map(|&commit| member(commit, Role::Reverted, &[Relation::Revert]))).collect()
+        let merges = fix.merges.iter().map(|&merge| member(merge, Role::Fix, &[Relation::Delivery]));
+        shown
+            .chain(merges)
+            .chain(fix.undone.iter().map(|&commit| member(commit, Role::Reverted, &[Relation::Revert])))
+            .collect()
     }
 
     /// Branches with an unreleased fix come first, then the lines from the highest down.

@@ -48,7 +48,7 @@ impl Case<'_> {
         }
         undone.sort_unstable();
         undone.dedup();
-        Fix { parts: vec![part], undone }
+        Fix { parts: vec![part], undone, merges: Vec::new() }
     }
 
     /// Earlier changes to the same lines that were reverted before the fix, each with its revert.

@@ -19,13 +19,14 @@ pub struct CommitTree<'a> {
     objects: &'a RefCell<Objects>,
     tree: Option<ObjectId>,
     paths: OnceCell<Vec<BString>>,
+    is_limited: bool,
 }
 
 impl CommitTree<'_> {
     /// Leaves out the search for copies and moved files, which lists the whole tree.
     pub fn limited_to(self, mut paths: Vec<BString>) -> Self {
         paths.retain(|path| self.entry(path).is_some());
-        Self { paths: paths.into(), ..self }
+        Self { paths: paths.into(), is_limited: true, ..self }
     }
 
     pub fn entry(&self, path: &[u8]) -> Option<Entry> {
@@ -45,6 +46,10 @@ impl Tree for CommitTree<'_> {
             entry if entry.is_symlink() => Err(Unread::Link),
             entry => self.objects.borrow_mut().blob(entry.id, MAX_FILE_BYTES).map(|text| text.to_vec()).map_err(unread),
         }
+    }
+
+    fn identity(&self) -> Option<String> {
+        self.tree.map(|tree| format!("{tree}{}", if self.is_limited { " limited" } else { "" }))
     }
 
     fn paths(&self) -> &[BString] {
@@ -96,6 +101,6 @@ impl Case<'_> {
 
     pub(crate) fn tree_of(&self, commit: CommitId) -> CommitTree<'_> {
         let tree = self.objects.borrow_mut().commit(commit).ok().map(|commit| commit.tree);
-        CommitTree { objects: &self.objects, tree, paths: OnceCell::new() }
+        CommitTree { objects: &self.objects, tree, paths: OnceCell::new(), is_limited: false }
     }
 }

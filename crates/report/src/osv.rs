@@ -81,7 +81,7 @@ fn list<'a>(object: &'a mut Value, key: &str) -> Option<&'a mut Vec<Value>> {
 
 fn add_references(record: &mut Value, finding: &Finding, repository: &str) {
     let Some(references) = list(record, "references") else { return };
-    for member in finding.fix.members.iter().filter(|member| member.role != Role::Reverted) {
+    for member in finding.fix.members.iter().filter(|member| member.is_part() || member.role == Role::Backport) {
         let hash = member.commit.to_string();
         let names_it = |old: &Value| old["type"] == "FIX" && old["url"].as_str().is_some_and(|url| url.contains(&hash));
         if !references.iter().any(names_it) {

@@ -10,6 +10,9 @@ use crate::{
     reader,
 };
 
+/// The token that ends every block, whatever the language writes there.
+pub(crate) const END_OF_BLOCK: u64 = 1;
+
 #[derive(Debug, Default)]
 pub struct Code {
     /// A hash of each token.
@@ -59,6 +62,10 @@ impl Code {
     pub fn read(path: &[u8], text: &[u8]) -> Self {
         let parsed = language_of(path, text).and_then(|language| Some((language, parse(language, text)?)));
         parsed.map_or_else(|| by_lines(text), |(language, tree)| reader::read(language, &tree, text))
+    }
+
+    pub fn ends_block(&self, statement: &Statement) -> bool {
+        self.tokens[statement.tokens.start] == END_OF_BLOCK
     }
 
     pub fn tokens_of(&self, statements: Range<usize>) -> &[u64] {
@@ -140,6 +147,9 @@ mod tests {
             ("a.c", "void f() { check(); }", "void f() { // \\\ncheck();\n}", false),
             ("a.h", "#  define A(x) \\\n  (x + 1)\n", "#define A(x) (x+1)\n", true),
             ("a.h", "#  define A 1\n", "#  define A 2\n", false),
+            ("a.h", "#define A(x) x\n", "#define A (x) x\n", false),
+            ("a.js", "for (a(); b(); ) c()", "for (a(); ; b()) c()", false),
+            ("a.go", "//go:build debug\npackage a", "package a", false),
             ("a.js", "f('a');", "f(\"a\")", true),
             ("a.js", "x = /a[/*]/; f(); y = /b*/", "x = /a[/*]/; g(); y = /b*/", false),
             ("a.js", "f('a b')", "f('a  b')", false),
@@ -169,6 +179,14 @@ mod tests {
             ("a.go", "func f() { if a, ok := g(); ok { check() } }", "func f() { if a, ok := h(); ok { check() } }"),
             ("A.java", "class A { void f() { check(); } }", "class A { void f() { try { check(); } catch (E e) {} } }"),
             ("a.js", "if (g({ a: 1 })) { check() }", "if (g({ a: 0 })) { check() }"),
+            (
+                "a.c",
+                "void f() { switch (a) { case 1: b(); check(); } }",
+                "void f() { switch (a) { case 2: b(); check(); } }",
+            ),
+            ("a.js", "switch (a) { case 1: b(); check() }", "switch (a) { case 2: b(); check() }"),
+            ("a.rs", "mod a { fn f() { check(); } }", "#[cfg(test)] mod a { fn f() { check(); } }"),
+            ("a.rb", "class A\n private\n def f\n check()\n end\nend", "class A\n def f\n check()\n end\nend"),
             ("a.py", "if a:\n  check()\n", "if a:\n  pass\nelse:\n  check()\n"),
             ("a.rb", "begin\n  check()\nend\n", "begin\n  check()\nend if false\n"),
             ("a.rs", "fn f() { { check(); } }", "fn f() { #[cfg(test)] { check(); } }"),
@@ -192,6 +210,12 @@ mod tests {
                 "Import, Script, Other, A.f, Other",
             ),
             ("a.c", "#include <a.h>\nint x;\nstatic int\nf(void)\n{\n  g();\n}\nint y;\n", "Import, Other, f, Other"),
+            (
+                "a.c",
+                "int ZEXPORT f(a)\nint a;\n{\n}\nAPI(int) g(int b) {}\nPHP_FUNCTION(h) {}\n",
+                "Other, f, g, PHP_FUNCTION(h)",
+            ),
+            ("a.cc", "void CLASS f() {\n#if A\nif (a) {\n#else\nif (b) {\n#endif\n}}\nA::A() : x(1) {}\n", "f, A::A"),
             ("a.js", "function f() {\n a()\n function g() {}\n b()\n}\n", "f, f.g, f"),
         ] {
             let code = Code::read(path.as_bytes(), text.as_bytes());

@@ -1,5 +1,6 @@
 //! Source files as comments, tokens, statements and functions, by tree-sitter. No I/O happens here.
 
+mod c_head;
 mod changed;
 mod code;
 mod comment;

@@ -1,5 +1,6 @@
 //! What each kind of node means to the reader of statements, across the grammars.
 
+use bstr::ByteSlice;
 use patchsleuth_domain::Language;
 use tree_sitter::Node;
 
@@ -76,7 +77,9 @@ pub fn is_comment(node: Node, kind: &str, language: Language, text: &[u8]) -> bo
             matches!(text[string.byte_range()], [b'"' | b'\'', ..] | [b'r' | b'u', b'"' | b'\'', ..])
         })
     };
-    kind.ends_with("comment") || language == Language::Python && kind == "expression_statement" && is_docstring()
+    let directs = || language == Language::Go && text[node.byte_range()].starts_with(b"//go:");
+    kind.ends_with("comment") && !directs()
+        || language == Language::Python && kind == "expression_statement" && is_docstring()
 }
 
 /// Ruby writes these conditions after the code that they govern.
@@ -86,12 +89,16 @@ pub fn trailing_condition<'a>(node: Node<'a>, kind: &str) -> Option<Node<'a>> {
 }
 
 /// For a statement that is outside any function.
-pub fn item_kind(kind: &str, language: Language) -> ItemKind {
+pub fn item_kind(kind: &str, language: Language, text: &[u8]) -> ItemKind {
     let runs = match language {
         Language::Ruby => !matches!(kind, "class" | "module" | "method" | "singleton_method" | "singleton_class"),
         _ => kind.ends_with("_statement") && kind != "export_statement" || kind == "text_interpolation",
     };
-    if kind.starts_with("import") || kind.ends_with("use_declaration") {
+    let requires = match language {
+        Language::Ruby => text.starts_with(b"require"),
+        _ => kind.ends_with("_declaration") && text.len() < 200 && text.contains_str("= require("),
+    };
+    if requires || kind.starts_with("import") || kind.ends_with("use_declaration") {
         ItemKind::Import
     } else if runs {
         ItemKind::Script

@@ -11,6 +11,7 @@ use tree_sitter::{Node, Tree};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
+    c_head::{Head, Opens},
     code::{Code, ItemKind, in_word, mix, words},
     naming::{Definition, definition, separator},
     nodes,
@@ -48,7 +49,11 @@ struct Reader<'a> {
     ended: bool,
     /// Rust's attributes are siblings of what they apply to.
     after_attribute: bool,
-    in_namespace_head: bool,
+    /// The `cfg` among them.
+    configuration: u64,
+    /// The tokens of the `case` label that is being read.
+    label: Option<u64>,
+    head: Head,
 }
 
 pub fn read(language: Language, tree: &Tree, text: &[u8]) -> Code {
@@ -63,7 +68,9 @@ pub fn read(language: Language, tree: &Tree, text: &[u8]) -> Code {
         directive: None,
         ended: false,
         after_attribute: false,
-        in_namespace_head: false,
+        configuration: 0,
+        label: None,
+        head: Head::default(),
     };
     let mut cursor = tree.walk();
     loop {
@@ -98,15 +105,22 @@ impl Reader<'_> {
         }
         if named && self.visits.last().is_some_and(|parent| parent.lists) && self.directive.is_none() {
             if !self.after_attribute {
-                self.start_statement(nodes::item_kind(kind, self.language));
+                self.configuration = 0;
+                self.start_statement(nodes::item_kind(kind, self.language, &self.text[bytes.clone()]));
             }
             self.after_attribute = kind == "attribute_item";
+            let text = &self.text[bytes.clone()];
+            if self.after_attribute && text.starts_with(b"#[cfg") {
+                self.configuration = mix(self.configuration, xxh3_64(text));
+            } else if self.language == Language::Ruby && matches!(text, b"private" | b"protected" | b"public") {
+                self.writer.block().label = xxh3_64(text);
+            }
         }
         if node.child_count() == 0 || named && nodes::is_literal(kind) || self.visits.len() >= MAX_DEPTH {
             self.leaf(kind, bytes);
             return false;
         }
-        let mut visit = Visit { failed: node.is_error(), defines: self.define(node), ..Visit::default() };
+        let mut visit = Visit { failed: node.is_error(), defines: self.define(node, kind), ..Visit::default() };
         if let Some(condition) = nodes::trailing_condition(node, kind) {
             self.writer.extend_head(mix(node.kind_id().into(), xxh3_64(&self.text[condition.byte_range()])));
         }
@@ -116,7 +130,7 @@ impl Reader<'_> {
             (visit.lists, visit.outer_blocks) = (true, Some(self.writer.blocks.len()));
             let groups =
                 matches!(kind, "import_spec_list" | "var_spec_list" | "const_declaration" | "declaration_list");
-            self.open_block(node.kind_id().into(), groups, false);
+            self.open_block(node.kind_id().into(), groups);
         } else {
             visit.lists = self.visits.is_empty() && !visit.failed;
         }
@@ -137,16 +151,20 @@ impl Reader<'_> {
         }
     }
 
-    fn define(&mut self, node: Node) -> Option<Option<u64>> {
+    fn define(&mut self, node: Node, kind: &str) -> Option<Option<u64>> {
+        // In C, braces say where a function starts and ends.
+        (!self.is_c() || kind == "preproc_function_def").then_some(())?;
         let defined = definition(node, self.language, self.text)?;
         let (Definition::Function(own) | Definition::Scope(own)) = &defined;
-        let outer = self.definitions.last().filter(|_| self.language != Language::C);
+        let outer = self.definitions.last();
         let name = outer.map_or(own.clone(), |(outer, _)| [outer, separator(self.language), own].concat());
-        let is_function = matches!(defined, Definition::Function(_));
+        // A macro inside a function is part of it.
+        let is_function =
+            matches!(defined, Definition::Function(_)) && (!self.is_c() || self.writer.block().holds_items);
         if self.is_c() && self.directive.is_none() && std::mem::take(&mut self.ended) {
             self.start_statement(ItemKind::Other);
         }
-        let before = self.writer.block().defines.replace(xxh3_64(own.as_bytes()));
+        let before = self.writer.block().defines.replace(mix(xxh3_64(own.as_bytes()), self.configuration));
         if is_function {
             self.writer.start_function(name.clone());
         }
@@ -155,20 +173,48 @@ impl Reader<'_> {
     }
 
     fn start_statement(&mut self, kind: ItemKind) {
-        (self.ended, self.in_namespace_head) = (false, false);
+        self.ended = false;
+        self.head.restart();
         self.writer.start_statement(kind, function_among(&self.definitions));
     }
 
-    fn open_block(&mut self, kind: u64, groups_items: bool, by_brace: bool) {
+    fn open_block(&mut self, kind: u64, groups_items: bool) {
         let outer = self.writer.block();
         let holds_items = outer.holds_items && (groups_items || outer.defines.is_some());
-        self.writer.open_block(kind, Block { holds_items, by_brace, ..Block::default() });
+        self.writer.open_block(kind, Block { holds_items, ..Block::default() });
+    }
+
+    fn open_brace(&mut self) {
+        let is_top_level = self.is_c() && self.writer.block().holds_items;
+        let mut inner = Block { by_brace: true, ..Block::default() };
+        match if is_top_level { self.head.opens() } else { Opens::Other } {
+            Opens::Function(name) => {
+                (self.writer.block().head, inner.is_function) = (xxh3_64(name.as_bytes()), true);
+                self.writer.start_function(name);
+            }
+            opens => inner.holds_items = matches!(opens, Opens::Scope),
+        }
+        self.writer.open_block(0, inner);
+    }
+
+    fn close_brace(&mut self) {
+        let is_function = self.writer.block().is_function;
+        self.writer.close_blocks(self.writer.blocks.len() - 1, self.line);
+        (self.ended, self.head) = (true, Head::default());
+        if is_function {
+            self.writer.end_function(None);
+        }
     }
 
     fn leaf(&mut self, kind: &str, bytes: Range<usize>) {
-        let delimits = matches!(kind, "{" | "}") && self.visits.last().is_some_and(|v| v.outer_blocks.is_some());
-        let optional =
-            kind == ";" && matches!(self.language, Language::JavaScript | Language::TypeScript | Language::Tsx);
+        let delimits = self.visits.last().is_some_and(|parent| match kind {
+            "{" | "}" | "[" | "]" => parent.outer_blocks.is_some(),
+            "," => parent.lists,
+            _ => false,
+        });
+        let optional = kind == ";"
+            && self.writer.block().parentheses == 0
+            && matches!(self.language, Language::JavaScript | Language::TypeScript | Language::Tsx);
         if kind == "preproc_arg" || kind == "text" && self.language == Language::Php {
             return self.read_up_to(bytes.end);
         }
@@ -220,18 +266,18 @@ impl Reader<'_> {
             self.start_statement(ItemKind::Other);
         }
         self.ended = false;
-        self.in_namespace_head |= matches!(spelling, b"namespace" | b"extern");
+        self.follow_label(spelling, token);
+        let is_c = self.is_c();
         let block = self.writer.block();
+        if is_c && block.holds_items && spelling != b"{" {
+            self.head.take(spelling, block.parentheses);
+        }
         match spelling {
             b"{" if by_marks => {
                 self.writer.token(token, lines, word);
-                let groups = std::mem::take(&mut self.in_namespace_head);
-                return self.open_block(0, groups, true);
+                return self.open_brace();
             }
-            b"}" if by_marks && block.by_brace => {
-                self.ended = true;
-                return self.writer.close_blocks(self.writer.blocks.len() - 1, self.line);
-            }
+            b"}" if by_marks && block.by_brace => return self.close_brace(),
             b"(" => block.parentheses += 1,
             b")" => block.parentheses = block.parentheses.saturating_sub(1),
             b";" => self.ended = by_marks && block.parentheses == 0,
@@ -239,6 +285,19 @@ impl Reader<'_> {
         }
         self.writer.token(token, lines, word);
         self.writer.extend_head(token);
+    }
+
+    fn follow_label(&mut self, spelling: &[u8], token: u64) {
+        self.label = match (spelling, self.label) {
+            _ if matches!(self.language, Language::Python | Language::Ruby | Language::Rust) => None,
+            (b"case" | b"default", _) => Some(token),
+            (b":", Some(label)) => {
+                self.writer.block().label = label;
+                None
+            }
+            (b";" | b"{" | b"=" | b"function", _) => None,
+            (_, label) => label.map(|label| mix(label, token)),
+        };
     }
 
     /// Returns the directive's first token, which is the same however it is indented.
@@ -259,7 +318,8 @@ impl Reader<'_> {
             (self.ended, self.writer.block().head) = (ended || head == 0, head);
         }
         (self.writer.open, self.directive) = (false, Some((name, start + length)));
-        mix(b'#'.into(), xxh3_64(name))
+        // `#define A(x)` and `#define A (x)` differ only by that space.
+        mix(u64::from(self.writer.block().defines.is_some()), xxh3_64(name))
     }
 
     fn hash(&self, spelling: &[u8]) -> u64 {

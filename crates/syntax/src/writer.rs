@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use crate::code::{Code, Item, ItemKind, Statement, mix};
-
-const END_OF_BLOCK: u64 = 1;
+use crate::code::{Code, END_OF_BLOCK, Item, ItemKind, Statement, mix};
 
 #[derive(Clone, Default)]
 pub struct Block {
@@ -17,7 +15,10 @@ pub struct Block {
     pub holds_items: bool,
     /// Whether a brace opened it, rather than a node.
     pub by_brace: bool,
+    pub is_function: bool,
     pub parentheses: u32,
+    /// The `case` that its statements stand under, or Ruby's `private`.
+    pub label: u64,
 }
 
 /// One `#if`, with the conditions of all its branches so far.
@@ -53,7 +54,7 @@ impl Writer {
     }
 
     fn context(&mut self) -> u64 {
-        mix(self.block().context, self.branches.last().map_or(0, |branch| branch.conditions))
+        mix(mix(self.block().context, self.block().label), self.branches.last().map_or(0, |branch| branch.conditions))
     }
 
     pub fn token(&mut self, token: u64, lines: Range<usize>, word: Range<usize>) {

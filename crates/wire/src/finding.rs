@@ -28,7 +28,8 @@ enumeration!(Relation {
     Linked,
     Revert,
     SameLines,
-    Confirmed
+    Confirmed,
+    Delivery
 });
 enumeration!(Role { Fix, Backport, FollowUp, Reverted });
 enumeration!(LineState { Released, Unreleased, NoBackport });

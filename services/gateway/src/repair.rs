@@ -1,7 +1,7 @@
 //! One `repair`: find the fix, port it, and run the test without and with it. Failing that, ask a model.
 
 use patchsleuth_domain::{
-    Advisory, Basis, CommitId, Finding, FixSet, PathKind, Repair, RepairStatus, Role, Snapshot, Status as Standing,
+    Advisory, Basis, Finding, FixMember, FixSet, PathKind, Repair, RepairStatus, Role, Snapshot, Status as Standing,
     TestRun, TestStage, Verdict, Warning,
 };
 use patchsleuth_serving::Caller;
@@ -192,13 +192,13 @@ impl Job<'_> {
 
 /// The original commits, then each release line's backports where it has one for every original.
 fn series_of(fix: &FixSet) -> Vec<Vec<String>> {
-    let having = |wanted: &dyn Fn(CommitId, Role) -> bool| -> Vec<String> {
-        let members = fix.members.iter().filter(|member| wanted(member.commit, member.role));
+    let having = |wanted: &dyn Fn(&FixMember) -> bool| -> Vec<String> {
+        let members = fix.members.iter().filter(|member| wanted(member));
         members.map(|member| member.commit.encode()).collect()
     };
-    let mut series = vec![having(&|_, role| matches!(role, Role::Fix | Role::FollowUp))];
+    let mut series = vec![having(&FixMember::is_part)];
     for line in &fix.release_lines {
-        let commits = having(&|commit, role| role != Role::Reverted && line.commits.contains(&commit));
+        let commits = having(&|member| member.role != Role::Reverted && line.commits.contains(&member.commit));
         if commits.len() == series[0].len() && !series.contains(&commits) {
             series.push(commits);
         }

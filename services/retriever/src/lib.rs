@@ -33,17 +33,21 @@ pub struct Retriever {
     shard: Shard,
     dense: Option<Arc<Dense>>,
     /// Prepared fixes and parsed files, by snapshot.
-    memories: Recent<String, Memory, 8>,
+    memories: Arc<Recent<String, Memory, 8>>,
 }
 
 impl Retriever {
     pub fn new(shard: Shard, dense: Option<Arc<Dense>>) -> Self {
-        Self { shard, dense, memories: Recent::default() }
+        Self { shard, dense, memories: Arc::default() }
     }
 
-    /// It is used only once the caller has been admitted to the snapshot.
-    fn memory(&self, snapshot: Option<&pb::Snapshot>) -> Arc<Memory> {
-        self.memories.get_or(format!("{snapshot:?}"), Memory::default)
+    /// Gives the work the memory of the snapshot that it reads.
+    fn remembering<Q, R>(&self, work: fn(&Opened, &Memory, Q) -> R) -> impl FnOnce(&Opened, Q) -> R + use<Q, R> {
+        let memories = self.memories.clone();
+        move |opened, request| {
+            let key = format!("{:?} {}", opened.store.folder(), opened.generation.summary().id);
+            work(opened, &memories.get_or(key, || Memory::kept_in(opened.store.folder())), request)
+        }
     }
 
     pub fn into_service(self) -> RetrieverServiceServer<Self> {
@@ -103,15 +107,11 @@ impl RetrieverService for Retriever {
     }
 
     async fn expand(&self, request: Request<pb::ExpandRequest>) -> Reply<pb::ExpandResponse> {
-        let memory = self.memory(request.get_ref().snapshot.as_ref());
-        let work = move |opened: &Opened, request| expand::expand(opened, &memory, request);
-        self.read(request, |request| request.snapshot.take(), work).await
+        self.read(request, |request| request.snapshot.take(), self.remembering(expand::expand)).await
     }
 
     async fn judge(&self, request: Request<pb::JudgeRequest>) -> Reply<pb::JudgeResponse> {
-        let memory = self.memory(request.get_ref().snapshot.as_ref());
-        let work = move |opened: &Opened, request| expand::judge(opened, &memory, request);
-        self.read(request, |request| request.snapshot.take(), work).await
+        self.read(request, |request| request.snapshot.take(), self.remembering(expand::judge)).await
     }
 
     async fn read_commit(&self, request: Request<pb::ReadCommitRequest>) -> Reply<pb::ReadCommitResponse> {

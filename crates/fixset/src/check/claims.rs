@@ -3,7 +3,7 @@
 use patchsleuth_domain::{
     Doubt, EventKind, Explained, RangeKind, Sought, Status, Version, WholeFix,
     mention::{self, Mention},
-    prose,
+    prose::{self, Bound},
 };
 use patchsleuth_index::{Key, Ordinal};
 use patchsleuth_ranking::Release;
@@ -41,6 +41,27 @@ impl Case<'_> {
 
     pub(super) fn is_below_prose(&self, version: &Version) -> bool {
         prose::start(&self.advisory.text(), self.releases.scheme()).is_some_and(|start| *version < start)
+    }
+
+    pub(super) fn is_called_fixed(&self, release: &Release) -> bool {
+        self.stated(release) == Status::Fixed || self.fixed_in_prose().any(|fixed| fixed == release)
+    }
+
+    /// The last releases that the prose calls affected, where its bounds have no tag of their own too. A version that it
+    /// merely names is often the one in which the flaw was seen while it was being made, so a user's word outweighs that.
+    fn last_in_prose(&self, given: bool) -> Vec<&Release> {
+        let bounds = self.prose.get_or_init(|| prose::bounds(&self.advisory.text(), self.releases.scheme()));
+        let has_fields = !self.stated_fixes().is_empty();
+        let last = |bound: &Bound| match (self.tagged(&bound.version), bound.kind) {
+            (tagged, _) if !bound.stated => tagged.filter(|_| !given && !has_fields),
+            (Some(tagged), kind) => (kind == EventKind::LastAffected).then_some(tagged),
+            (None, _) => {
+                let is_below =
+                    |own: &&Release| own.version < bound.version && own.version.line() == bound.version.line();
+                self.releases.all().iter().rfind(is_below).filter(|_| !has_fields)
+            }
+        };
+        bounds.iter().filter_map(last).collect()
     }
 
     pub(super) fn is_listed(&self, release: &Release) -> bool {
@@ -91,27 +112,29 @@ impl Case<'_> {
         fixed.extend(self.fixed_in_prose().chain(by_commit(EventKind::Fixed)));
         let finals = || self.releases.all().iter().rev().filter(|release| !release.version.is_prerelease());
 
-        let is_used = |part: &&Part| series.parts.iter().any(|own| part.sure_commits().any(|commit| commit == own.0));
-        let has_all = |release: &Release, ported: bool| {
-            let has = |part: &Part| {
-                let mut commits = part.sure_commits().take(if ported { usize::MAX } else { 1 });
-                commits.any(|commit| holders.holds(release.commit, commit))
+        // Each line is judged by its own commits. What the series takes from another line may be ported there.
+        let has_all = |release: &Release| {
+            let ports =
+                |own: Ordinal| fix.parts.iter().filter(move |part| part.commit == own).flat_map(Part::sure_commits);
+            let has = |&(own, _): &(Ordinal, bool)| {
+                [own].into_iter().chain(ports(own)).any(|c| holders.holds(release.commit, c))
             };
-            fix.parts.iter().filter(is_used).all(has)
+            holders.holds(release.commit, series.lead) && series.parts.iter().all(has)
         };
         // A port on an older line does not count: a range such as "before 2.0" often lists its backports too.
         let before_fixed = fixed.iter().filter_map(|fixed| {
             let last = finals().find(|release| release.version < fixed.version)?;
-            let is_own_line = last.version.line() == fixed.version.line();
-            (self.stated(last) != Status::Fixed && !fixed_among(last, &self.fixed_in_prose().collect::<Vec<_>>()))
-                .then_some((last, is_own_line))
+            let counts = last.version.line() == fixed.version.line() || series.lead == fix.primary().commit;
+            let is_mended = |own: &Release| own.version <= last.version && own.version.line() == last.version.line();
+            (counts && self.stated(last) != Status::Fixed && !self.fixed_in_prose().any(is_mended)).then_some(last)
         });
         let in_fields =
             self.advisory.versions(EventKind::LastAffected).into_iter().filter_map(|v| self.releases.named(v));
-        let in_prose = self.prose_bounds(EventKind::LastAffected).filter_map(|version| self.tagged(version));
-        let highest = finals().filter(|_| fixed.is_empty()).find(|release| self.stated(release) == Status::Affected);
+        let in_prose = self.last_in_prose(sought.given);
+        let highest = finals().find(|release| self.stated(release) == Status::Affected);
+        let highest = highest.filter(|highest| fixed.iter().all(|fixed| fixed.version < highest.version));
         let ends = in_fields.chain(in_prose).chain(by_commit(EventKind::LastAffected)).chain(highest);
-        if let Some((listed, _)) = before_fixed.chain(ends.map(|end| (end, true))).find(|own| has_all(own.0, own.1)) {
+        if let Some(listed) = before_fixed.chain(ends).find(|release| has_all(release)) {
             let (lead, tag) = (self.short(series.lead), &listed.tag);
             let message = format!(
                 "{lead} is already in {tag}, which the advisory calls affected, so it may not be the whole fix"
@@ -135,8 +158,4 @@ impl Case<'_> {
             Err(Doubt::new("fix_unchecked", message))
         }
     }
-}
-
-fn fixed_among(release: &Release, fixed: &[&Release]) -> bool {
-    fixed.iter().any(|own| own.version <= release.version && own.version.line() == release.version.line())
 }

@@ -1,7 +1,5 @@
 //! What the commit graph says of the checked tree. None of it is proof, since code is edited after a fix.
 
-use std::cell::LazyCell;
-
 use bstr::ByteSlice;
 use foldhash::HashSet;
 use patchsleuth_check::{Lineage, Survey, Tree};
@@ -18,6 +16,7 @@ use crate::{
 
 /// How many later releases are compared with a copy, to find the one that it was taken from.
 const MAX_COMPARED: usize = 400;
+const MAX_PARSED: usize = 4;
 
 /// The checked commit and its ancestors. A folder has none.
 pub struct History(Option<CommitSet>);
@@ -74,20 +73,34 @@ impl Subject<'_> {
         }
     }
 
-    /// Among the releases that the advisory calls fixed, the one whose version of the file is most like the tree's.
-    fn nearest_fixed_release(&self) -> Option<&Release> {
-        let (case, (path, upstream_path)) = (self.case, self.survey.first_unproved()?);
-        let lines = |text: &[u8]| -> HashSet<Vec<u8>> { text.lines().map(|line| line.trim_ascii().to_vec()).collect() };
-        let own = LazyCell::new(|| lines(&self.tree.read(path).unwrap_or_default()));
-        let fixed =
-            case.releases.all().iter().filter(|own| !own.tag.contains('+') && case.stated(own) == Status::Fixed);
-        let mut seen = HashSet::default();
-        let distances = fixed.take(MAX_COMPARED).filter_map(|release| {
-            let tree = case.tree(release.commit);
-            seen.insert(tree.entry(upstream_path)?.id).then_some(())?;
-            Some((lines(&tree.text(upstream_path)?).symmetric_difference(&own).count(), release))
-        });
-        distances.min_by_key(|(distance, _)| *distance).map(|(_, release)| release)
+    /// For each place that is unproved, the release that has most of its lines, among those that are called fixed.
+    fn nearest_fixed_releases(&self) -> Vec<&Release> {
+        let case = self.case;
+        let is_fixed = |own: &&Release| !own.tag.contains('+') && case.stated(own) == Status::Fixed;
+        let fixed: Vec<&Release> = case.releases.all().iter().filter(is_fixed).take(MAX_COMPARED).collect();
+        let (places, mut nearest) = (Vec::from_iter(self.survey.unproved()), Vec::new());
+        for places in places.chunk_by(|a, b| a.0 == b.0).take(MAX_PARSED) {
+            let (path, mut seen) = (places[0].0, HashSet::default());
+            let mut best: Vec<Option<(usize, &Release)>> = vec![None; places.len()];
+            for &release in &fixed {
+                let tree = case.tree(release.commit);
+                let is_new = tree.entry(path).is_some_and(|entry| seen.insert(entry.id));
+                let Some(text) = is_new.then(|| tree.text(path)).flatten() else { continue };
+                let lines: Vec<&[u8]> = text.lines().map(<[u8]>::trim_ascii).collect();
+                let pairs: HashSet<&[&[u8]]> = lines.windows(2).chain(lines.windows(1)).collect();
+                for ((_, quote), best) in places.iter().zip(&mut best) {
+                    let own: Vec<&[u8]> = quote.iter().map(|line| line.trim().as_bytes()).collect();
+                    let lacking = own.windows(2).chain(own.windows(1)).filter(|pair| !pairs.contains(pair)).count();
+                    *best = best.filter(|best| best.0 <= lacking).or(Some((lacking, release)));
+                }
+            }
+            nearest.extend(best.into_iter().flatten().map(|(_, release)| release));
+        }
+        nearest.extend(fixed.iter().rfind(|release| self.history.holds(release.commit)));
+        nearest.sort_by(|a, b| b.version.cmp(&a.version));
+        nearest.dedup();
+        nearest.truncate(MAX_PARSED);
+        nearest
     }
 }
 
@@ -121,9 +134,11 @@ impl Lineage for Subject<'_> {
         if let Some(release) = self.revision.release.as_ref().filter(|release| !release.tag.contains('+')) {
             return (self.case.stated(release) == Status::Fixed).then(Vec::new);
         }
-        let release = self.nearest_fixed_release()?;
-        let prepared = self.case.prepared(&Series { release: Some(release.commit), ..self.series.clone() });
-        let text = format!("its code there is that of {}, which the advisory calls fixed", release.tag);
+        let releases = Some(self.nearest_fixed_releases()).filter(|releases| !releases.is_empty())?;
+        let later = releases.iter().map(|release| release.commit).collect();
+        let prepared = self.case.prepared(&Series { later, ..self.series.clone() });
+        let tags = Vec::from_iter(releases.iter().map(|release| release.tag.as_str())).join(" or ");
+        let text = format!("its code there is that of {tags}, which the advisory calls fixed");
         let survey = Survey::of(prepared, self.tree, &self.case.memory.sources);
         survey.presence().is_ok().then(|| vec![Evidence::new(Source::Advisory, "same_as_fixed_release", text)])
     }

@@ -93,10 +93,19 @@ impl Case<'_> {
         let below_lower_bound = check.status == Status::NotAffected
             && revision.release.is_some()
             && version.as_ref().is_some_and(|version| self.is_below_lower_bound(version));
-        let (series, mut survey) =
-            self.closest_form(self.known_forms(fix, holders, &history), revision, &history, tree);
+        let named = self.graph.find(sought.commits[0]).filter(|_| sought.given);
+        let forms = self.known_forms(fix, holders, &history, named);
+        let (mut series, mut survey) = self.closest_form(forms, revision, &history, tree);
         if below_lower_bound && survey.shows_no_flaw() {
             survey.sweep(tree, &self.memory.sources);
+        }
+        // A port that no fixed release bears out may have left some of the fix behind.
+        if series.lead != fix.primary().commit && series.release.is_none() && survey.presence().is_ok() {
+            let original = self.series(fix, fix.primary().commit, &|_| true);
+            let own = self.survey(&original, tree);
+            if own.lacked_part(true).is_some() && named != Some(series.lead) {
+                (series, survey) = (original, own);
+            }
         }
         check.warnings.extend(self.missing_follow_up(fix, &series, &survey, tree));
         let right_code = match &revision.doubt {
@@ -131,9 +140,11 @@ impl Case<'_> {
         tree: &dyn Tree,
     ) -> (Series, Survey) {
         let look = |series: Series| {
-            let mut survey = Survey::of(self.prepared(&series), tree, &self.memory.sources);
+            let mut survey = self.survey(&series, tree);
             // A release is no partial copy: there, a file that is gone has been reworked.
-            if survey.is_fixed_so_far() && (revision.release.is_none() || revision.commit == series.release) {
+            if survey.is_fixed_so_far()
+                && (revision.release.is_none() || revision.commit == series.release.map(|own| own.0))
+            {
                 survey.sweep(tree, &self.memory.sources);
             }
             (series, survey)
@@ -165,8 +176,7 @@ impl Case<'_> {
     fn missing_follow_up(&self, fix: &Fix, series: &Series, survey: &Survey, tree: &dyn Tree) -> Option<Warning> {
         let whole = self.series(fix, series.lead, &|_| true);
         let has_fix = whole.parts.iter().any(|part| !part.1) && survey.leaning(true) == Leaning::Fixed;
-        let own = (has_fix && whole.parts != series.parts)
-            .then(|| Survey::of(self.prepared(&whole), tree, &self.memory.sources));
+        let own = (has_fix && whole.parts != series.parts).then(|| self.survey(&whole, tree));
         let (commit, _) = whole.parts[own.as_ref().unwrap_or(survey).lacked_part(false).filter(|_| has_fix)?];
         let message = format!("it lacks {} ({}), which followed the fix", self.short(commit), self.subject(commit));
         Some(Warning::new("follow_up_missing", message))

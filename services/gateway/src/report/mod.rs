@@ -3,7 +3,7 @@
 mod product;
 
 use jiff::Timestamp;
-use patchsleuth_domain::{Check, CommitView, EventKind, Invalid, RemoteUrl, RepoSource, Role, Verdict};
+use patchsleuth_domain::{Check, CommitView, EventKind, Invalid, RemoteUrl, RepoSource, Verdict};
 use patchsleuth_formats::purl::Purl;
 use patchsleuth_report::{self as report, Row, html};
 use patchsleuth_serving::Caller;
@@ -90,7 +90,7 @@ impl Gateway {
     /// The commits of the fix on its own branch, in the order in which they apply.
     async fn originals(&self, caller: &Caller, inquiry: &Inquiry) -> Result<Vec<CommitView>, Status> {
         let mut views = Vec::new();
-        for member in inquiry.finding.fix.members.iter().filter(|m| matches!(m.role, Role::Fix | Role::FollowUp)) {
+        for member in inquiry.finding.fix.members.iter().filter(|m| m.is_part()) {
             let request =
                 pb::ReadCommitRequest { snapshot: inquiry.snapshot.clone().encode(), commit: member.commit.encode() };
             views.push(decode(self.retriever().read_commit(caller.request(request)).await?.into_inner().view)?);

@@ -1,0 +1,3 @@
+mod clearance;
+mod shelf;
+mod spread;
