@@ -1,4 +1,4 @@
-//! What `find` and `check` share: the options, the calls to the gateway, and the choice of format.
+//! What `find`, `check` and `versions` share: the options, the calls to the gateway, and the choice of format.
 
 use std::{
     path::PathBuf,
@@ -6,7 +6,7 @@ use std::{
 };
 
 use clap::{Args, ValueEnum};
-use patchsleuth_domain::{Check, Finding, RemoteUrl, RepoSource, Target, Verdict};
+use patchsleuth_domain::{Check, Finding, RemoteUrl, RepoSource, Target, Verdict, Versions};
 use patchsleuth_wire::{
     Wire, decode,
     pb::{self, ReportFormat},
@@ -83,6 +83,7 @@ impl Output {
 pub enum Subject {
     Revision(String),
     Folder(LocalFolder),
+    Releases,
 }
 
 impl Subject {
@@ -90,6 +91,7 @@ impl Subject {
         match self {
             Self::Revision(at) => Target::Revision(at.clone()).encode(),
             Self::Folder(folder) => Target::Folder(folder.sent.clone()).encode(),
+            Self::Releases => None,
         }
     }
 }
@@ -115,7 +117,9 @@ impl InquiryArgs {
         client.show_indexing(&repository, max_staleness_seconds).await?;
 
         let links = settings.server.is_none() && matches!(self.format, Output::Osv | Output::Html);
+        let with_versions = matches!(subject, Some(Subject::Releases));
         let report = self.format.report().map(|format| pb::ReportOptions {
+            with_versions,
             format: format.into(),
             product: self.product,
             repository_url: self.repo_url.or_else(|| links.then(|| origin(&repository))?),
@@ -125,7 +129,14 @@ impl InquiryArgs {
         let top = if export.is_some() { export::DEPTH } else { search.top };
         let search = Some(pb::FindRequest { top, max_staleness_seconds, fixes: self.fix, confirmed, agent, ..search });
         let mut request = pb::CheckRequest { search, ..Default::default() };
+        let mut versions: Option<Versions> = None;
         let (result, document) = loop {
+            if with_versions && report.is_none() {
+                let reply =
+                    client.gateway().versions(pb::VersionsRequest { search: request.search }).await?.into_inner();
+                versions = Some(decode(reply.versions)?);
+                break (pb::CheckResponse { finding: reply.finding, ..Default::default() }, Vec::new());
+            }
             request.target = subject.as_ref().and_then(Subject::target);
             let (result, document) = ask(&client, request.clone(), report.clone()).await?;
             match &mut subject {
@@ -142,10 +153,13 @@ impl InquiryArgs {
             finding.candidates.truncate(self.options.top as usize);
         }
         let plain = if self.format == Output::Json { view::Format::Json } else { view::Format::Text };
-        match &check {
+        match (&check, &versions) {
             _ if report.is_some() => view::write(&document)?,
-            Some(check) => plain.print(&view::check::Answer::of(check, &finding), view::check::text)?,
-            None => plain.print(&finding, view::finding::text)?,
+            (_, Some(versions)) => {
+                plain.print(&view::versions::Answer::of(versions, &finding), view::versions::text)?
+            }
+            (Some(check), _) => plain.print(&view::check::Answer::of(check, &finding), view::check::text)?,
+            _ => plain.print(&finding, view::finding::text)?,
         }
         if finding.verdict != Verdict::Found && matches!(self.format, Output::Osv | Output::Patch) {
             view::note("warning: the fix is not known for sure; review it with `find`, then `confirm` it");

@@ -16,6 +16,7 @@ mod mcp;
 pub mod repair;
 mod scan;
 mod serve;
+mod versions;
 
 use clap::Subcommand;
 
@@ -27,6 +28,8 @@ pub enum Command {
     Find(Box<find::Find>),
     /// Tell whether a version, a ref or a folder is affected
     Check(Box<check::Check>),
+    /// Tell the same of every release, and estimate where the flaw came in
+    Versions(Box<versions::Versions>),
     /// Check everything in an SBOM, a scanner's report or a list of advisories
     Scan(scan::Scan),
     /// Print an advisory as it was understood
@@ -73,6 +76,7 @@ impl Command {
         match self {
             Self::Find(command) => command.run(settings).await,
             Self::Check(command) => command.run(settings).await,
+            Self::Versions(command) => command.run(settings).await,
             Self::Scan(command) => command.run(settings).await,
             Self::Advisory(command) => command.run(settings).await,
             Self::Db(command) => command.run(settings).await,

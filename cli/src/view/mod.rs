@@ -9,6 +9,7 @@ mod investigation;
 pub mod repair;
 pub mod scores;
 pub mod suspects;
+pub mod versions;
 
 use std::io::{BufWriter, ErrorKind, Write};
 

@@ -161,3 +161,37 @@ fn a_linked_fix_that_shipped_and_was_then_reverted_clears_no_later_release() {
     let statuses = ["1.2.0", "1.3.0"].map(|at| answer(&user.json(&check("shelf.json", &["--at", at]))));
     assert_eq!(statuses, ["fixed history", "affected content"]);
 }
+
+#[test]
+fn versions_gives_ranges_and_publishes_no_guess() {
+    let (_project, user, _) = shelf();
+    let versions = |format: &'static str| ["versions", "shelf.json", "--repo", "repo", "--format", format];
+    let all = user.json(&versions("json")[..4]);
+    let of =
+        |tag: &str| all["releases"].as_array().unwrap().iter().find(|release| release["tag"] == tag).unwrap().clone();
+    assert_eq!([&of("v1.1.0")["status"], &of("v1.2.0")["status"]], ["affected", "fixed"]);
+    assert!(all["introduced_by"]["commit"].is_string());
+    assert!(user.text(&versions("text")).contains("RELEASES"));
+    assert!(user.text(&versions("html")).contains("title=\"v1.1.0: affected\""));
+    let record: Value = serde_json::from_str(&user.text(&versions("osv"))).unwrap();
+    assert_eq!(record["affected"][0]["ranges"][1]["events"][0], json!({"introduced": "0"}));
+    assert_eq!(
+        record["database_specific"]["patchsleuth"]["releases"].as_array().unwrap().last().unwrap()["likely"],
+        "fixed"
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_that_leaves_the_folder_is_never_passed_over() {
+    let (project, user, fix) = shelf();
+    let (folder, fix) = (project.path(), fix.to_string());
+    let ask = || user.json(&check("shelf.json", &["--fix", &fix, "--dir", folder.to_str().unwrap()]));
+    assert_eq!(ask()["status"], "fixed");
+    std::os::unix::fs::symlink(project.scratch(), folder.join("vendor")).unwrap();
+    let linked = ask();
+    assert_eq!(
+        [&linked["status"], &linked["likely"], &linked["doubts"][0]["code"]],
+        ["unknown", "fixed", "code_unread"]
+    );
+}

@@ -18,6 +18,8 @@ pub struct Facts<'a> {
     pub below_lower_bound: bool,
     /// Whether the tree is upstream's, and stands in for a vendor's rebuild that may differ.
     pub stands_in: bool,
+    /// Whether it is one of upstream's own releases, where reworked code has seldom lost its fix.
+    pub is_release: bool,
     pub lineage: &'a dyn Lineage,
 }
 
@@ -108,7 +110,8 @@ impl Facts<'_> {
             }
             Leaning::Fixed => Status::Fixed,
             _ if !holds && self.may_predate(stated, leaning, survey) => Status::NotAffected,
-            Leaning::Partial if holds && stated == Status::Fixed => Status::Fixed,
+            Leaning::Partial if holds && self.is_release => Status::Fixed,
+            Leaning::Flawed if holds && self.is_release && survey.lacked_part(true).is_none() => Status::Fixed,
             Leaning::Untouched | Leaning::Flawed | Leaning::Partial => Status::Affected,
             _ if holds => Status::Fixed,
             Leaning::Missing if shown(self.lineage.predates_flaw()) => Status::NotAffected,

@@ -16,6 +16,8 @@ const NEARLY_ALL: f64 = 0.85;
 const HARDLY: f64 = 0.35;
 /// The share of the unchanged statements around an edit that shows that this is the place.
 const PLACED: f64 = 0.4;
+/// How many phrases span the point at which code is inserted.
+const SEAM: usize = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Lean {
@@ -93,6 +95,10 @@ impl Sketch {
             }))
         };
         let placed = mean(self.around.iter().map(|phrase| f64::from(count(phrase).min(1)))).is_none_or(|s| s >= PLACED);
+        // Where a fix only adds, the old side has just the seam, which is back as soon as the new code moves.
+        let sizes =
+            [0, 1].map(|side| self.telling.iter().filter(|(_, counts)| counts[side] > counts[1 - side]).count());
+        let share = |side: usize| share(side).filter(|_| side == 1 || sizes[0] > SEAM || sizes[1] <= 4 * SEAM);
         let lean = match (share(0).unwrap_or(0.0), share(1)) {
             (old, Some(new)) if new >= MOSTLY && old < new => Lean::Fixed,
             (old, Some(new)) if new <= HARDLY && placed || old >= MOSTLY && new < old => Lean::Flawed,

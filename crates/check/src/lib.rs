@@ -18,6 +18,7 @@ mod release;
 mod shipping;
 mod source;
 mod survey;
+mod trail;
 mod wording;
 
 pub use answer::{Facts, Lineage};
@@ -30,3 +31,4 @@ pub use release::{Release, Word};
 pub use shipping::{Shipping, is_manifest, is_program, states_version};
 pub use source::{Source, Sources};
 pub use survey::Survey;
+pub use trail::{Ancestor, Lines};

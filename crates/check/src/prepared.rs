@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use bstr::{BString, ByteSlice};
 use foldhash::HashSet;
 use patchsleuth_domain::{CommitId, Doubt};
+use patchsleuth_syntax::ItemKind;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -58,6 +59,8 @@ pub(crate) struct PreparedFile {
     sample: Vec<u64>,
     /// Upstream's other files with a like name. They are no copies of this one.
     siblings: Vec<Vec<u8>>,
+    /// Those of them that came between the fix and its release, and so may have taken flawed code along.
+    newcomers: Vec<Vec<u8>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,6 +88,7 @@ struct Released {
     path: BString,
     source: Arc<Source>,
     word: Word,
+    namesakes: Vec<BString>,
 }
 
 impl Draft {
@@ -133,7 +137,10 @@ pub(crate) fn name_hash(path: &[u8]) -> u32 {
 }
 
 fn sample(sources: [&Source; 2]) -> Vec<u64> {
-    let statements = sources.into_iter().flat_map(|source| &source.code().statements).filter(|own| is_telling(own));
+    // Unrelated files import the same things.
+    let statements = sources.into_iter().map(Source::code).flat_map(|code| {
+        code.statements.iter().filter(|own| is_telling(own) && code.items[own.item].kind != ItemKind::Import)
+    });
     statements.map(|own| own.digest).collect::<BTreeSet<u64>>().into_iter().take(SAMPLE).collect()
 }
 
@@ -147,7 +154,9 @@ impl DraftFile {
     fn find_in(&self, Release { tree, word }: Release, upstream: &[BString], sources: &Sources) -> Option<Released> {
         let own = &self.paths[0];
         let open = |path: &BString| {
-            Some(Released { path: path.clone(), source: sources.get(own, &tree.read(path).ok()?), word })
+            let source = sources.get(own, &tree.read(path).ok()?);
+            let namesakes = tree.paths().iter().filter(|other| file_name(other) == file_name(own)).cloned().collect();
+            Some(Released { path: path.clone(), source, word, namesakes })
         };
         open(own).or_else(|| {
             let is_new = |path: &&BString| is_named_after(path, own) && !upstream.contains(path);
@@ -162,7 +171,7 @@ impl DraftFile {
         let is_whole = drafts.iter().all(|(_, place)| place.proof_in(&self.last).is_some());
         let mut fixed_shapes = Vec::from_iter(is_whole.then(|| self.last.shape()));
         let mut paths: Vec<Vec<u8>> = self.paths.iter().map(|path| path.to_vec()).collect();
-        for Released { path, source, word } in releases {
+        for Released { path, source, word, .. } in releases {
             let mut is_whole = true;
             for (draft, place) in &mut drafts {
                 let state = release::state_in(source, *word, draft, place);
@@ -175,7 +184,10 @@ impl DraftFile {
         }
         let is_sibling =
             |other: &&BString| !paths.contains(other) && paths.iter().any(|own| is_named_after(other, own));
+        let newcomers =
+            releases.iter().flat_map(|own| &own.namesakes).filter(is_sibling).filter(|own| !upstream.contains(own));
         PreparedFile {
+            newcomers: newcomers.clone().map(|path| path.to_vec()).collect(),
             path: self.paths[0].to_string(),
             fate: match (self.first.text.is_empty(), self.last.text.is_empty()) {
                 (_, true) => Fate::Deleted,
@@ -185,7 +197,7 @@ impl DraftFile {
             places: drafts.into_iter().map(|(_, place)| place).collect(),
             fixed_shapes,
             sample: sample([&self.first, &self.last]),
-            siblings: upstream.iter().filter(is_sibling).map(|path| path.to_vec()).collect(),
+            siblings: upstream.iter().filter(is_sibling).chain(newcomers).map(|path| path.to_vec()).collect(),
             paths,
         }
     }
@@ -197,6 +209,10 @@ impl PreparedFile {
         let own = self.paths.iter().map(|own| overlap(path, own)).max();
         self.paths.iter().all(|own| own != path)
             && self.siblings.iter().any(|sibling| sibling == path || Some(overlap(path, sibling)) > own)
+    }
+
+    pub fn is_newcomer(&self, path: &[u8]) -> bool {
+        self.newcomers.iter().any(|own| path.ends_with(own))
     }
 
     /// Whether a plain text search leaves it open that the file has flawed code.

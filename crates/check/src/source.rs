@@ -6,7 +6,7 @@ use std::{
 };
 
 use bstr::{BString, ByteSlice};
-use patchsleuth_domain::shorten;
+use patchsleuth_domain::{decode_text, shorten};
 use patchsleuth_syntax::{Code, ItemKind, Statement, mix};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
@@ -24,8 +24,7 @@ pub struct Sources(Recent<u128, Source, 32>);
 impl Sources {
     /// `path` only picks the language.
     pub fn get(&self, path: &[u8], text: &[u8]) -> Arc<Source> {
-        let marked = encoding_rs::Encoding::for_bom(text).map(|(encoding, _)| encoding.decode(text).0);
-        let text = marked.as_ref().map_or(text, |decoded| decoded.as_bytes()).replace("\r\n", "\n");
+        let text = decode_text(text).replace("\r\n", "\n").into_bytes();
         let digest = xxh3_128_with_seed(&text, xxh3_64(file_name(path)));
         self.0.get_or(digest, || Source { path: path.into(), text, digest, code: OnceLock::new() })
     }

@@ -98,7 +98,8 @@ impl Survey {
                 self.unread.push((path.clone(), Unread::Link));
             } else if any_path(&|own| is_named_after(path, own) && (path == own || !is_set_aside(path))) {
                 // Upstream's own build output and vendored code ship too, and may be stale.
-                let stale = matches!(PathKind::of(path), PathKind::Generated | PathKind::Vendored);
+                let stale =
+                    matches!(PathKind::of(path), PathKind::Generated | PathKind::Vendored) || file.is_newcomer(path);
                 let sibling = file.is_sibling(path);
                 let namesake = !sibling && any_path(&|own| file_name(path) == file_name(own));
                 named.extend((!sibling || stale).then_some((path, namesake)));

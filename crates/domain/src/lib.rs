@@ -28,6 +28,7 @@ mod suspects;
 pub mod tag;
 mod text;
 mod version;
+mod versions;
 
 pub use advisory::{Advisory, Affected, Event, EventKind, Package, Range, RangeKind, Reference};
 pub use affected::ListedVersions;
@@ -59,6 +60,7 @@ pub use severity::{Rating, Severity};
 pub use suspects::{PastIssue, SuspectFile, SuspectFunction, Suspects};
 pub use text::{decode_text, printable, shorten};
 pub use version::{Scheme, Version};
+pub use versions::{ReleaseStatus, Versions};
 
 /// A value that a person or a file spelled wrongly. The message names the cause.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

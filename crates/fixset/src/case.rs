@@ -9,7 +9,7 @@ use std::{
 use foldhash::HashMap;
 use patchsleuth_check::{PreparedFix, is_program};
 use patchsleuth_domain::{
-    Advisory, Check, CommitId, EventKind, FixSet, Invalid, PathKind, Role, Status, Warning,
+    Advisory, Check, CommitId, EventKind, FixSet, Invalid, PathKind, Role, Status, Version, Warning,
     mention::{self, Link, Mention},
     prose::Bound,
     shorten,
@@ -22,6 +22,7 @@ use crate::{
     Memory,
     change::CodeChange,
     fix::{Fix, MAX_GIVEN},
+    trail::Trail,
     trees::MAX_FILE_BYTES,
 };
 
@@ -42,6 +43,10 @@ pub struct Case<'a> {
     pub(crate) prose: OnceCell<Vec<Bound>>,
     /// The prepared fixes that this case has used, by their keys on disk.
     pub(crate) used: RefCell<HashMap<String, Arc<PreparedFix>>>,
+    /// A case is asked about one fix.
+    pub(crate) trail: OnceCell<Trail>,
+    pub(crate) prose_start: OnceCell<Option<Version>>,
+    stated: RefCell<HashMap<String, Status>>,
     links: OnceCell<Vec<Ordinal>>,
     changes: RefCell<HashMap<Ordinal, Rc<CodeChange>>>,
     lineages: RefCell<HashMap<Ordinal, Rc<Lineage>>>,
@@ -81,6 +86,9 @@ impl<'a> Case<'a> {
             memory,
             prose: OnceCell::new(),
             used: RefCell::default(),
+            trail: OnceCell::new(),
+            prose_start: OnceCell::new(),
+            stated: RefCell::default(),
             links: OnceCell::new(),
             changes: RefCell::default(),
             lineages: RefCell::default(),
@@ -253,7 +261,12 @@ impl<'a> Case<'a> {
 
     /// What the advisory's own ranges say of a release.
     pub(crate) fn stated(&self, release: &Release) -> Status {
-        Check::by_advisory(self.advisory, None, "", Some(&release.version.to_string())).status
+        let known = self.stated.borrow().get(&release.tag).copied();
+        known.unwrap_or_else(|| {
+            let status = Check::by_advisory(self.advisory, None, "", Some(&release.version.to_string())).status;
+            self.stated.borrow_mut().insert(release.tag.clone(), status);
+            status
+        })
     }
 
     /// The releases that the advisory names as fixed.

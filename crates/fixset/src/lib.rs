@@ -17,6 +17,7 @@ mod parts;
 mod prepare;
 mod release_lines;
 mod reverts;
+mod trail;
 mod trees;
 
 pub use case::Case;

@@ -4,7 +4,6 @@ use std::{
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
-    sync::Arc,
     time::SystemTime,
 };
 
@@ -46,7 +45,7 @@ impl Disk {
         serde_json::from_slice(&fs::read(self.path(key)?).ok()?).ok()
     }
 
-    pub fn write(&self, key: &str, value: &Arc<impl Serialize>) {
+    pub fn write(&self, key: &str, value: &impl Serialize) {
         if let Some(((folder, _), path)) = self.0.as_ref().zip(self.path(key)) {
             _ = write(folder, &path, value);
         }

@@ -315,7 +315,8 @@ impl Search<'_> {
             let subject = case.subject(commit).to_lowercase();
             let tidies =
                 words(subject.as_bytes()).any(|word| TIDYING.iter().any(|cue| word.starts_with(cue.as_bytes())));
-            let repairs = !tidies && size(commit) <= MAX_REPAIR_LINES.max(2 * size(part)) || self.completes(commit);
+            let limit = MAX_REPAIR_LINES.max(2 * size(part));
+            let repairs = !tidies && size(commit) <= limit || size(commit) <= 3 * limit && self.completes(commit);
             if repairs && self.is_open(commit) && case.change(commit).rewrites(&own) {
                 self.add(commit, Role::FollowUp, self.completes(commit), Relation::SameLines);
             }

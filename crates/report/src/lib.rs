@@ -1,6 +1,7 @@
 //! Writes findings and checks in the formats that other programs and reviewers read. No I/O happens here.
 
 mod cyclonedx;
+mod functions;
 pub mod html;
 mod link;
 mod openvex;
@@ -13,7 +14,7 @@ pub mod scan;
 pub use cyclonedx::cyclonedx;
 pub use link::file_url;
 pub use openvex::openvex;
-pub use osv::{osv, osv_record};
+pub use osv::{add_estimate, osv, osv_record};
 pub use patch::patch_series;
 pub use row::{Product, Row};
 pub use sarif::{sarif, sarif_of_finding};

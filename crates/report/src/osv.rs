@@ -1,10 +1,12 @@
 //! The user's OSV record, with what was found added to it.
 
 use jiff::Timestamp;
-use patchsleuth_domain::{Advisory, Affected, EventKind, Finding, Range, RangeKind, Role, Verdict};
+use patchsleuth_domain::{
+    Advisory, Affected, EventKind, Finding, Range, RangeKind, ReleaseStatus, Role, Verdict, Versions,
+};
 use serde_json::{Value, json};
 
-use crate::{TOOL, TOOL_VERSION, link::commit_page, present, stamp};
+use crate::{TOOL, TOOL_VERSION, functions, link::commit_page, present, stamp};
 
 /// A record for an advisory that came in another format, or as a description. OSV keeps `x_` for local ids.
 pub fn osv_record(advisory: &Advisory, now: Timestamp) -> Value {
@@ -51,6 +53,7 @@ pub fn osv(mut record: Value, finding: &Finding, repository: &str, now: Timestam
     if finding.verdict == Verdict::Found {
         add_references(&mut record, finding, repository);
         add_range(&mut record, finding, repository);
+        add_functions(&mut record, finding);
     }
     let pick = finding.candidates.first().filter(|_| finding.verdict != Verdict::NotFound);
     let note = present(json!({
@@ -68,6 +71,34 @@ pub fn osv(mut record: Value, finding: &Finding, repository: &str, now: Timestam
         record["modified"] = stamp(now).into();
     }
     record
+}
+
+/// Adds each range's status where no scanner acts on it. Call it after [`osv`].
+pub fn add_estimate(record: &mut Value, versions: &Versions) {
+    let Some(note) = record.pointer_mut(&format!("/database_specific/{TOOL}")) else { return };
+    let range = |range: &[ReleaseStatus]| {
+        let ReleaseStatus { version, status, likely, proved, .. } = &range[0];
+        json!({"first": version, "last": range[range.len() - 1].version, "status": status, "likely": likely, "proved": proved})
+    };
+    note["releases"] = versions.ranges().map(range).collect();
+    if let Some(origin) = &versions.introduced_by {
+        note["introduced_estimate"] = json!(origin.commit);
+    }
+}
+
+/// Go's and RustSec's records have a field for the vulnerable functions. One that is filled is left alone.
+fn add_functions(record: &mut Value, finding: &Finding) {
+    for entry in record.get_mut("affected").and_then(Value::as_array_mut).into_iter().flatten() {
+        let (Some(ecosystem), Some(name)) = (entry["package"]["ecosystem"].as_str(), entry["package"]["name"].as_str())
+        else {
+            continue;
+        };
+        let Some((key, value)) = functions::field(ecosystem, name, &finding.fix.functions) else { continue };
+        let specific = &mut entry["ecosystem_specific"];
+        if specific.is_null() || specific.is_object() && specific[key].is_null() {
+            specific[key] = value;
+        }
+    }
 }
 
 /// The list under a key, which is made if it is missing or null.

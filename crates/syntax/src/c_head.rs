@@ -32,7 +32,7 @@ impl Head {
         match token {
             // A macro such as `PHP_FUNCTION(strlen)` names its function inside.
             _ if depth > 0 => {
-                let is_macro = |name: &&mut String| !name.contains(|c: char| c.is_lowercase() || c == '(');
+                let is_macro = |name: &&mut String| !name.contains(|c: char| c.is_lowercase() || c == '(' || c == ':');
                 if let Some(name) = self.function.as_mut().filter(is_macro).filter(|_| is_word) {
                     *name = format!("{name}({})", token.to_str_lossy());
                 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use patchsleuth_domain::Language;
 
 use crate::{
+    Code, Item,
     grammar::{language_of, parse},
     naming::{Definition, definition, separator},
 };
@@ -29,6 +30,9 @@ impl Function {
 /// The functions in the order in which they start. `None` if the language has no grammar or the file is too large.
 pub fn functions(path: &[u8], text: &[u8]) -> Option<Vec<Function>> {
     let language = language_of(path, text)?;
+    if language == Language::C {
+        return by_braces(path, text);
+    }
     let tree = parse(language, text)?;
     let mut found = Vec::new();
     // The qualified name of each definition around the cursor, with its depth.
@@ -41,9 +45,7 @@ pub fn functions(path: &[u8], text: &[u8]) -> Option<Vec<Function>> {
         }
         if let Some(defined) = (node.child_count() > 1).then(|| definition(node, language, text)).flatten() {
             let (Definition::Function(own) | Definition::Scope(own)) = &defined;
-            // C has no inner functions: there it is a brace that the preprocessor would have dropped.
-            let outer = scopes.last().filter(|_| language != Language::C);
-            let name = outer.map_or(own.clone(), |(_, outer)| [outer, separator(language), own].concat());
+            let name = scopes.last().map_or(own.clone(), |(_, outer)| [outer, separator(language), own].concat());
             if let Definition::Function(_) = defined {
                 let decorated = node.parent().filter(|parent| parent.kind() == "decorated_definition");
                 let (start, end) = (decorated.unwrap_or(node).start_position(), node.end_position());
@@ -65,6 +67,19 @@ pub fn functions(path: &[u8], text: &[u8]) -> Option<Vec<Function>> {
     }
 }
 
+/// The parser takes a macro such as `ZLIB_INTERNAL` for a C function's name, and the reader of statements does not.
+fn by_braces(path: &[u8], text: &[u8]) -> Option<Vec<Function>> {
+    let code = Some(Code::read(path, text)).filter(|code| code.parsed)?;
+    let function = |item: &Item| {
+        let own = &code.statements[item.statements.clone()];
+        Some(Function {
+            name: item.name.clone()?,
+            lines: own.first()?.lines.start as u32..own.last()?.lines.end as u32,
+        })
+    };
+    Some(code.items.iter().filter_map(function).collect())
+}
+
 /// The innermost function that holds a line, counted from 0.
 pub fn enclosing(functions: &[Function], line: u32) -> Option<&Function> {
     functions.iter().rfind(|function| function.lines.contains(&line))
@@ -77,7 +92,7 @@ mod tests {
 
     const SAMPLES: &[(&str, &str, &str)] = &[
         ("a.c", "int x;\nstatic char *\nread_it(int a)\n{\n  return 0;\n}\n#define M(a) a\n", "read_it 1..6, M 6..7"),
-        ("a.c", "void f() {\n  a();\nvoid g() {\n}\n}\n", "f 0..5, g 2..4"),
+        ("a.c", "void ZLIB_INTERNAL f(a)\nint a;\n{\n  g();\n}\n", "f 2..5"),
         ("a.cc", "class A {\n  int f() { return 1; }\n};\nint &B::g() {\n}\n", "A::f 1..2, B::g 3..5"),
         ("a.h", "\nclass A {\n public:\n  ~A() {}\n};\n", "A::~A 3..4"),
         ("a.go", "package a\nfunc F() {}\nfunc (s *Set[T]) Add() {\n}\n", "F 1..2, Set.Add 2..4"),

@@ -22,6 +22,8 @@ message!(Check {
     differences,
     warnings
 });
+message!(Versions { releases, introduced_by });
+message!(ReleaseStatus { tag, version, status, likely, basis, proved, stated });
 message!(Doubt { code, message });
 message!(FileCopy { path, state });
 message!(Difference { path, line, function, upstream, checked });

@@ -1,6 +1,6 @@
 //! One `check`: find the fix, then have the retriever judge the version or the folder against it.
 
-use patchsleuth_domain::{Advisory, Check, Finding, Snapshot, Sought, Target};
+use patchsleuth_domain::{Advisory, Check, Finding, Snapshot, Sought, Target, Versions};
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
@@ -58,6 +58,12 @@ impl Gateway {
         decode(self.judge(caller, snapshot, advisory, finding, target).await?.check)
     }
 
+    pub(crate) async fn versions_of(&self, caller: &Caller, inquiry: &Inquiry) -> Result<Versions, Status> {
+        let question = Some(question(&inquiry.snapshot, &inquiry.advisory, &inquiry.finding));
+        let judged = self.retriever().judge_releases(caller.request(pb::JudgeReleasesRequest { question })).await?;
+        decode(judged.into_inner().versions)
+    }
+
     async fn judge(
         &self,
         caller: &Caller,
@@ -66,16 +72,13 @@ impl Gateway {
         finding: &Finding,
         target: Option<pb::Target>,
     ) -> Result<pb::JudgeResponse, Status> {
-        let Sought { commits, chance, given, confirmed } = finding.sought();
-        let request = pb::JudgeRequest {
-            snapshot: snapshot.clone().encode(),
-            advisory: advisory.clone().encode(),
-            commits: commits.encode(),
-            target,
-            chance,
-            given,
-            confirmed,
-        };
+        let request = pb::JudgeRequest { target, ..question(snapshot, advisory, finding) };
         Ok(self.retriever().judge(caller.request(request)).await?.into_inner())
     }
+}
+
+fn question(snapshot: &Snapshot, advisory: &Advisory, finding: &Finding) -> pb::JudgeRequest {
+    let Sought { commits, chance, given, confirmed } = finding.sought();
+    let (snapshot, advisory) = (snapshot.clone().encode(), advisory.clone().encode());
+    pb::JudgeRequest { snapshot, advisory, commits: commits.encode(), target: None, chance, given, confirmed }
 }

@@ -68,6 +68,13 @@ impl GatewayService for Gateway {
         Ok(Response::new(self.inquiry(&caller, request).await?.into_response()))
     }
 
+    async fn versions(&self, request: Request<pb::VersionsRequest>) -> Reply<pb::VersionsResponse> {
+        let (caller, pb::VersionsRequest { search }) = Caller::of(request);
+        let inquiry = self.inquiry(&caller, pb::CheckRequest { search, ..Default::default() }).await?;
+        let versions = self.versions_of(&caller, &inquiry).await?.encode();
+        Ok(Response::new(pb::VersionsResponse { versions, finding: inquiry.finding.encode() }))
+    }
+
     async fn report(&self, request: Request<pb::ReportRequest>) -> Reply<pb::ReportResponse> {
         let (caller, request) = Caller::of(request);
         self.write_report(&caller, request).await.map(Response::new)

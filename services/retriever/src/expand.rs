@@ -16,13 +16,27 @@ pub fn expand(opened: &Opened, memory: &Memory, request: pb::ExpandRequest) -> R
 }
 
 pub fn judge(opened: &Opened, memory: &Memory, request: pb::JudgeRequest) -> Result<pb::JudgeResponse, Status> {
-    let advisory: Advisory = decode(request.advisory)?;
-    let pb::JudgeRequest { chance, given, confirmed, .. } = request;
-    let sought = Sought { commits: decode(request.commits)?, chance, given, confirmed };
+    let (sought, advisory): (_, Advisory) = (sought(&request)?, decode(request.advisory)?);
     Ok(match case(opened, memory, &advisory).check(&sought, &decode(request.target)?).map_err(refusal)? {
         CheckOutcome::Answered(check) => pb::JudgeResponse { check: (*check).encode(), needed: Vec::new() },
         CheckOutcome::Needs(paths) => pb::JudgeResponse { check: None, needed: paths.encode() },
     })
+}
+
+pub fn judge_releases(
+    opened: &Opened,
+    memory: &Memory,
+    request: pb::JudgeReleasesRequest,
+) -> Result<pb::JudgeReleasesResponse, Status> {
+    let question = request.question.unwrap_or_default();
+    let (sought, advisory): (_, Advisory) = (sought(&question)?, decode(question.advisory)?);
+    let versions = case(opened, memory, &advisory).versions(&sought).map_err(refusal)?;
+    Ok(pb::JudgeReleasesResponse { versions: versions.encode() })
+}
+
+fn sought(request: &pb::JudgeRequest) -> Result<Sought, Status> {
+    let &pb::JudgeRequest { chance, given, confirmed, .. } = request;
+    Ok(Sought { commits: decode(request.commits.clone())?, chance, given, confirmed })
 }
 
 fn case<'a>(opened: &'a Opened, memory: &'a Memory, advisory: &'a Advisory) -> Case<'a> {

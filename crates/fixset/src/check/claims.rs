@@ -40,7 +40,8 @@ impl Case<'_> {
     }
 
     pub(super) fn is_below_prose(&self, version: &Version) -> bool {
-        prose::start(&self.advisory.text(), self.releases.scheme()).is_some_and(|start| *version < start)
+        let start = self.prose_start.get_or_init(|| prose::start(&self.advisory.text(), self.releases.scheme()));
+        start.as_ref().is_some_and(|start| version < start)
     }
 
     pub(super) fn is_called_fixed(&self, release: &Release) -> bool {

@@ -72,7 +72,7 @@ impl Case<'_> {
         Revision { id: Some(self.graph.id(commit)), commit: Some(commit), ..Revision::default() }
     }
 
-    fn released(&self, release: Release) -> Revision {
+    pub(super) fn released(&self, release: Release) -> Revision {
         let (version, doubt) = (Some(release.version.to_string()), self.other_package(&release.tag));
         Revision { version, doubt, release: Some(release.clone()), ..self.known(release.commit) }
     }

@@ -182,6 +182,7 @@ fn a_linked_merge_or_own_pull_request_is_all_its_code() {
         shelf.advisory.references.clear();
         link(&mut shelf, &tail);
         let expected = [(fix, "fix"), (helper, "fix"), (merge, "fix")];
+        assert_eq!(shelf.expand(fix).0.functions.len(), 1);
         assert_eq!(roles(&shelf.expand(fix).0), expected[..if whole { 3 } else { 1 }], "{tail}");
         assert_eq!(shelf.check(&[fix], &fix.to_string()).clearance.is_none(), whole, "{tail}");
         assert_eq!(shelf.check_for(&found(fix), "main").clearance.is_some(), whole, "{tail}");

@@ -1,3 +1,4 @@
 mod clearance;
 mod shelf;
 mod spread;
+mod versions;

@@ -2,9 +2,10 @@
 
 mod diff;
 mod release_lines;
+mod versions;
 
 use patchsleuth_domain::{
-    Advisory, Check, CommitId, CommitView, Evidence, Finding, Source, Verdict, printable, shorten,
+    Advisory, Check, CommitId, CommitView, Evidence, Finding, Source, Verdict, Versions, printable, shorten,
 };
 
 use crate::{TOOL, TOOL_VERSION, link::commit_page};
@@ -17,6 +18,7 @@ pub struct Review<'a> {
     pub advisory: &'a Advisory,
     pub finding: &'a Finding,
     pub check: Option<&'a Check>,
+    pub versions: Option<&'a Versions>,
     /// The commits whose diffs are shown.
     pub commits: &'a [CommitView],
 }
@@ -41,6 +43,7 @@ pub fn page(review: &Review) -> String {
         review.check.map(check).unwrap_or_default(),
         verdict(finding),
         section("Warnings", list("warnings", warnings)),
+        section("Every release", review.versions.map(versions::drawing).unwrap_or_default()),
         section("Release lines", release_lines::drawing(&finding.fix)),
         section("Commits of the fix", members(finding)),
         section("What it changes", functions(finding)),
@@ -110,8 +113,10 @@ fn banner(state: &str, headline: &str, details: &str) -> String {
 
 fn check(check: &Check) -> String {
     let upgrade = check.upgrade_to.as_ref().map(|release| format!("<p>Upgrade to {}.</p>", escape(release)));
-    let headline = format!("{} <span class=\"quiet\">basis: {}</span>", escape(&check.at), check.basis);
-    banner(check.status.as_str(), &headline, &(evidence(&check.evidence) + &upgrade.unwrap_or_default()))
+    let (at, likely) = (escape(&check.at), words(check.likely.as_str()));
+    let headline = format!("{at} <span class=\"quiet\">basis: {}, likely {likely}</span>", check.basis);
+    let doubts = list("warnings", check.doubts.iter().map(|doubt| escape(&doubt.message)));
+    banner(check.status.as_str(), &headline, &(evidence(&check.evidence) + &doubts + &upgrade.unwrap_or_default()))
 }
 
 fn verdict(finding: &Finding) -> String {

@@ -110,8 +110,13 @@ fn foreign_text_stays_text_on_the_page() {
     let check = Check::by_advisory(&advisory, None, markup, Some(markup));
     let commits = [commit(markup, markup, "é < 1 <img\n", "é <= 1 <img\n")];
     let finding = finding("found", markup);
-    let page =
-        html::page(&html::Review { advisory: &advisory, finding: &finding, check: Some(&check), commits: &commits });
+    let page = html::page(&html::Review {
+        versions: None,
+        advisory: &advisory,
+        finding: &finding,
+        check: Some(&check),
+        commits: &commits,
+    });
     assert!(!page.contains("<img"));
     assert!(page.contains("+é &lt;<mark>=</mark> 1"));
 }

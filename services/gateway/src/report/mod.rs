@@ -36,19 +36,29 @@ impl Gateway {
 
     async fn document(&self, caller: &Caller, inquiry: &Inquiry, options: Options) -> Result<Vec<u8>, Status> {
         let (Inquiry { advisory, finding, .. }, now) = (inquiry, Timestamp::now());
+        let shows_versions = options.with_versions && matches!(options.format, ReportFormat::Html | ReportFormat::Osv);
+        let versions = if shows_versions { Some(self.versions_of(caller, inquiry).await?) } else { None };
         let json = match options.format {
             ReportFormat::Patch => return self.patch(caller, inquiry).await,
             ReportFormat::Html => {
                 let mut finding = finding.clone();
                 finding.repository = options.repository_url.unwrap_or(finding.repository);
                 let commits = &self.originals(caller, inquiry).await?;
-                let review = html::Review { advisory, finding: &finding, check: inquiry.check.as_ref(), commits };
+                let review = html::Review {
+                    advisory,
+                    finding: &finding,
+                    check: inquiry.check.as_ref(),
+                    versions: versions.as_ref(),
+                    commits,
+                };
                 return Ok(html::page(&review).into());
             }
             ReportFormat::Osv => {
                 let record = options.osv_record.unwrap_or_else(|| report::osv_record(advisory, now));
                 let url = options.repository_url.unwrap_or_else(|| address(&inquiry.snapshot.repository));
-                report::osv(record, finding, &url, now)
+                let mut record = report::osv(record, finding, &url, now);
+                versions.inspect(|versions| report::add_estimate(&mut record, versions));
+                record
             }
             ReportFormat::Sarif if inquiry.check.is_none() => report::sarif_of_finding(finding),
             format => {
@@ -137,6 +147,7 @@ struct Options {
     product: Option<Purl>,
     repository_url: Option<String>,
     osv_record: Option<Value>,
+    with_versions: bool,
 }
 
 impl Options {
@@ -156,6 +167,7 @@ impl Options {
         Ok(Self {
             format: wire.format(),
             media_type,
+            with_versions: wire.with_versions,
             product: wire.product.as_deref().map(Purl::parse).transpose()?,
             repository_url: wire
                 .repository_url

@@ -1,0 +1,137 @@
+//! Follows lines of code back through the versions of a file, past reformatting, renamed variables and moves.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use gix_imara_diff::{Algorithm, Diff, InternedInput};
+use xxhash_rust::xxh3::xxh3_64;
+
+/// How alike two lines must be to be one line that was edited: in the same hunk, and anywhere else.
+const EDITED: f64 = 0.55;
+const MOVED: f64 = 0.8;
+/// A shorter line is too common to be followed to another place.
+const MIN_MOVED_WORDS: usize = 4;
+
+/// One version of a file, as hashes of its lines without white space.
+pub struct Lines {
+    text: Vec<u8>,
+    starts: Vec<usize>,
+    keys: Vec<u64>,
+}
+
+/// What became of a line in an older version.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ancestor {
+    Same(usize),
+    Edited(usize),
+    /// It took the place of other code, which may have had the flaw in another shape.
+    Rewritten,
+    Inserted,
+}
+
+impl Lines {
+    pub fn of(text: Vec<u8>) -> Self {
+        let (mut starts, mut keys, mut squeezed) = (vec![0], Vec::new(), Vec::new());
+        for line in text.lines_with_terminator() {
+            squeezed.clear();
+            squeezed.extend(line.iter().filter(|byte| !byte.is_ascii_whitespace()));
+            starts.push(starts[keys.len()] + line.len());
+            keys.push(xxh3_64(&squeezed));
+        }
+        Self { text, starts, keys }
+    }
+
+    pub fn count(&self) -> usize {
+        self.keys.len()
+    }
+
+    pub fn line(&self, at: usize) -> &[u8] {
+        &self.text[self.starts[at]..self.starts[at + 1]]
+    }
+
+    /// For each of these lines, where it is in `older`.
+    pub fn ancestors(&self, lines: &[usize], older: &Self) -> Vec<Ancestor> {
+        let mut input = InternedInput::default();
+        input.update_before(older.keys.iter().copied());
+        input.update_after(self.keys.iter().copied());
+        let widen = |range: Range<u32>| range.start as usize..range.end as usize;
+        let diff = Diff::compute(Algorithm::Histogram, &input);
+        let hunks: Vec<_> = diff.hunks().map(|hunk| (widen(hunk.before), widen(hunk.after))).collect();
+        let ancestor = |&at: &usize| match hunks.iter().rfind(|(_, new)| new.start <= at) {
+            None => Ancestor::Same(at),
+            Some((old, new)) if at >= new.end => Ancestor::Same(old.end + at - new.end),
+            Some((old, _)) => {
+                let wanted = pieces(self.line(at));
+                // Only a line that has left its old place can have moved here.
+                let left = hunks.iter().flat_map(|(old, _)| old.clone()).filter(|_| is_distinct(self.line(at)));
+                let found = older.closest(&wanted, old.clone(), EDITED).or_else(|| older.closest(&wanted, left, MOVED));
+                match found {
+                    Some(found) if older.keys[found] == self.keys[at] => Ancestor::Same(found),
+                    Some(found) => Ancestor::Edited(found),
+                    None if old.is_empty() => Ancestor::Inserted,
+                    None => Ancestor::Rewritten,
+                }
+            }
+        };
+        lines.iter().map(ancestor).collect()
+    }
+
+    /// A line of another file that this one had, and that is not in its `newer` version.
+    pub fn lost(&self, line: &[u8], newer: Option<&Self>) -> Option<usize> {
+        let longest = words(line).max_by_key(|word| word.len()).filter(|_| is_distinct(line))?;
+        let mut with_word: Vec<usize> =
+            self.text.find_iter(longest).map(|at| self.starts.partition_point(|&start| start <= at) - 1).collect();
+        with_word.retain(|&at| newer.is_none_or(|newer| !newer.keys.contains(&self.keys[at])));
+        self.closest(&pieces(line), with_word.into_iter(), MOVED)
+    }
+
+    fn closest(&self, wanted: &[u64], among: impl Iterator<Item = usize>, least: f64) -> Option<usize> {
+        let scored = among.map(|at| (likeness(wanted, &pieces(self.line(at))), at)).filter(|found| found.0 >= least);
+        scored.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1))).map(|found| found.1)
+    }
+}
+
+fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    line.split(|byte| !byte.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+fn is_distinct(line: &[u8]) -> bool {
+    words(line).count() >= MIN_MOVED_WORDS
+}
+
+/// The line's words in lower case, split at underscores, so that a renamed variable keeps most of them. Sorted.
+fn pieces(line: &[u8]) -> Vec<u64> {
+    let hash = |word: &[u8]| {
+        word.iter().fold(0u64, |sum, byte| sum.wrapping_mul(131).wrapping_add(byte.to_ascii_lowercase().into()))
+    };
+    let mut pieces: Vec<u64> = words(line).map(hash).collect();
+    pieces.sort_unstable();
+    pieces
+}
+
+fn likeness(a: &[u64], b: &[u64]) -> f64 {
+    let (mut rest, mut shared) = (b, 0);
+    for piece in a {
+        rest = &rest[rest.partition_point(|other| other < piece)..];
+        if rest.first() == Some(piece) {
+            (rest, shared) = (&rest[1..], shared + 1);
+        }
+    }
+    f64::from(2 * shared) / (a.len() + b.len()).max(1) as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Ancestor::*, *};
+
+    #[test]
+    fn a_line_is_followed_through_layout_renames_and_moves() {
+        let old =
+            "move_me(first, second, third);\na();\nb();\nc();\ncopy(conn->buffer, input, size);\nd();\nold();\ne();\n";
+        let new = "a ( );\nb();\nc();\ncopy(data->buffer, input, size);\nd();\nfresh(x);\ne();\nadded();\nmove_me(first, second, third);\n";
+        let [old, new] = [old, new].map(|text| Lines::of(text.into()));
+        assert_eq!(new.ancestors(&[0, 3, 5, 7, 8], &old), [Same(1), Edited(4), Rewritten, Inserted, Same(0)]);
+        assert_eq!(old.lost(b"copy(conn->buffer, input, size);", None), Some(4));
+        assert_eq!(old.lost(b"move_me(first, second, third);", Some(&new)), None);
+    }
+}

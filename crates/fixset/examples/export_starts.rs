@@ -1,0 +1,32 @@
+//! Writes the starts that `training/origins.py` learns to choose among, with the code that serves requests.
+//!
+//!     export_starts CASES.jsonl 'REPOSITORIES/{owner}/{name}' HOME > STARTS.jsonl
+//!
+//! A case has `repo` and `fixes`. Each line of the output is the case with its `trail`.
+
+use std::{error::Error, fs, path::Path};
+
+use patchsleuth_domain::{Advisory, Sought};
+use patchsleuth_fixset::{Case, Memory};
+use patchsleuth_history::Repository;
+use patchsleuth_index::Home;
+use serde_json::Value;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [cases, template, home] = &arguments[..] else {
+        return Err("usage: export_starts CASES.jsonl 'REPOSITORIES/{owner}/{name}' HOME".into());
+    };
+    let (advisory, memory) = (Advisory::described("A flaw."), Memory::default());
+    for line in fs::read_to_string(cases)?.lines() {
+        let mut case: Value = serde_json::from_str(line)?;
+        let (owner, name) = case["repo"].as_str().and_then(|repo| repo.split_once('/')).ok_or("a case has no repo")?;
+        let repository = Repository::open(Path::new(&template.replace("{owner}", owner).replace("{name}", name)))?;
+        let generation = Home::new(home).store(&repository.id()).update(&repository, &|_, _| true)?;
+        let sought = Sought { commits: serde_json::from_value(case["fixes"].clone())?, ..Sought::default() };
+        let asked = Case::new(&generation, repository.objects(), &advisory, &memory);
+        case["trail"] = serde_json::to_value(asked.trail_of(&sought)?)?;
+        println!("{case}");
+    }
+    Ok(())
+}

@@ -1,0 +1,179 @@
+//! Estimates which releases have the flaw, by following its lines back from the fix. It may raise an alarm, and never clears.
+
+mod seeds;
+mod start;
+mod walk;
+
+use bstr::ByteSlice;
+use foldhash::HashSet;
+use patchsleuth_domain::{
+    LineKind,
+    mention::{self, Mention},
+};
+use patchsleuth_index::Ordinal;
+use patchsleuth_ranking::Release;
+use serde::{Deserialize, Serialize};
+
+use seeds::{Kind, Seed};
+use start::{Clues, Past, Start};
+use walk::{Seen, Walk};
+
+use crate::{
+    Case,
+    change::{is_code, line_key, words},
+    fix::Fix,
+    release_lines::Holders,
+};
+
+const MAX_FILES: usize = 8;
+const MAX_NAMES: usize = 24;
+/// How much more a line counts if it has a name that the advisory has.
+const SPOKEN: f64 = 3.0;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Standing {
+    Flawed,
+    /// It lacks the flaw's lines, though a lower release has them.
+    Without,
+    Older,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Trail {
+    /// The releases without the fix, highest first.
+    pub releases: Vec<(String, Standing)>,
+    /// Whether the flaw's lines were new code where they came in. Otherwise it may be older, in another shape.
+    pub is_new_code: bool,
+    pub origin: Option<Ordinal>,
+    /// Every start that was weighed.
+    pub starts: Vec<Start>,
+}
+
+impl Trail {
+    pub fn standing_of(&self, release: &Release) -> Option<Standing> {
+        self.releases.iter().find(|(tag, _)| *tag == release.tag).map(|(_, standing)| *standing)
+    }
+}
+
+impl Case<'_> {
+    /// It is empty for a fix that edits no old code.
+    pub(crate) fn trail(&self, fix: &Fix, holders: &Holders) -> &Trail {
+        self.trail.get_or_init(|| {
+            let lacking: Vec<&Release> =
+                self.releases.all().iter().rev().filter(|own| !holders.holds_any(own.commit)).collect();
+            let parts: Vec<Ordinal> =
+                fix.parts_in_order().iter().filter(|part| part.required).map(|part| part.commit).collect();
+            let tags = Vec::from_iter(lacking.iter().map(|release| &release.tag));
+            let key = format!("trail {} {parts:?} {tags:?} {}", self.generation.summary().id, self.advisory.text());
+            self.memory.disk.read(&key).unwrap_or_else(|| {
+                let trail = self.follow(&parts, &lacking).unwrap_or_default();
+                self.memory.disk.write(&key, &trail);
+                trail
+            })
+        })
+    }
+
+    fn follow(&self, parts: &[Ordinal], releases: &[&Release]) -> Option<Trail> {
+        let seeds = Some(self.seeds(parts)).filter(|seeds| !seeds.is_empty())?;
+        let mut walk = Walk::new(self, &seeds)?;
+        let text = self.advisory.text();
+        let spoken: HashSet<&[u8]> = words(text.as_bytes()).filter(|word| is_name(word)).collect();
+        let is_spoken: Vec<bool> =
+            walk.positions.iter().map(|at| words(at.file.line(at.line)).any(|word| spoken.contains(word))).collect();
+        let before = self.lineage(*parts.first()?);
+        let steps: Vec<Vec<Seen>> =
+            releases.iter().map(|own| walk.step(own.commit, before.earlier.contains(own.commit))).collect();
+
+        let past = |(at, (_, seed)): (usize, &(Ordinal, Seed))| {
+            let seen: Vec<Seen> = steps.iter().map(|step| step[at]).collect();
+            Past::of(seed.kind, seed.weight * if is_spoken[at] { SPOKEN } else { 1.0 }, &seen)
+        };
+        let age_of = |commit: Ordinal| {
+            let later = self.graph.descendants([commit]);
+            releases.iter().rposition(|release| later.contains(release.commit)).map_or(0, |oldest| oldest + 1)
+        };
+        let blamed = self.blamed(parts);
+        let clues = Clues {
+            lines: seeds.iter().enumerate().map(past).collect(),
+            blamed: blamed.iter().map(|&commit| age_of(commit)).collect(),
+            names: self.births_of_names(parts).into_iter().map(age_of).collect(),
+        };
+        let starts = clues.starts();
+        let age = starts.iter().max_by(|a, b| a.score().total_cmp(&b.score()))?.age;
+
+        // Each release is decided by its own tree, so that a side branch without those lines is left out.
+        let deciding: Vec<usize> = (0..seeds.len()).filter(|&seed| clues.lines[seed].age == age).collect();
+        let has_lines = |step: &[Seen]| deciding.is_empty() || deciding.iter().any(|&seed| step[seed].is_there());
+        let decide = |(at, release): (usize, &&Release)| {
+            let standing = if has_lines(&steps[at]) { Standing::Flawed } else { Standing::Without };
+            (release.tag.clone(), if at < age { standing } else { Standing::Older })
+        };
+        let written = || {
+            let at = &walk.positions[*deciding.iter().min_by_key(|&&seed| seeds[seed].1.kind as u8)?];
+            let key = line_key(at.file.line(at.line));
+            self.first_with(&at.path, &self.lineage(at.commit).earlier, &|text| {
+                text.lines().any(|line| line_key(line) == key)
+            })
+        };
+        Some(Trail {
+            releases: releases.iter().enumerate().map(decide).collect(),
+            is_new_code: clues.lines.iter().all(|line| line.age != age || !line.replaced),
+            origin: blamed.iter().zip(&clues.blamed).find(|own| *own.1 == age).map(|own| *own.0).or_else(written),
+            starts,
+        })
+    }
+
+    /// Each with the commit that has it. Lines that an earlier part of the fix wrote are not the flaw.
+    fn seeds(&self, parts: &[Ordinal]) -> Vec<(Ordinal, Seed)> {
+        let (mut all, mut written) = (Vec::new(), HashSet::default());
+        for (&part, &parent) in parts.iter().filter_map(|part| Some((part, self.graph.parents(*part).first()?))) {
+            let change = self.change(part);
+            let files =
+                change.paths().into_iter().filter_map(|path| change.files.iter().find(|file| file.path == *path));
+            for (file, old) in
+                files.take(MAX_FILES).filter_map(|file| Some((file, self.tree(parent).text(&file.old_path)?)))
+            {
+                let is_old = |seed: &Seed| {
+                    old.lines().nth(seed.line).and_then(line_key).is_none_or(|key| !written.contains(&key))
+                };
+                all.extend(seeds::of(file, &old).into_iter().filter(is_old).map(|seed| (parent, seed)));
+            }
+            written.extend(change.files.iter().flat_map(|file| file.lines(LineKind::Added)).filter_map(line_key));
+        }
+        if all.iter().all(|(_, seed)| seed.kind == Kind::Function) { Vec::new() } else { all }
+    }
+
+    /// The earlier commits that the fix's message names.
+    fn blamed(&self, parts: &[Ordinal]) -> Vec<Ordinal> {
+        let mentions = parts.iter().flat_map(|&part| mention::in_text(self.message(part).as_bytes()));
+        let commits =
+            mentions.filter_map(|own| if let Mention::Commit(hex) = own { self.graph.find_prefix(&hex) } else { None });
+        commits
+            .filter(|commit| !parts.contains(commit) && self.lineage(parts[0]).earlier.contains(*commit))
+            .take(MAX_NAMES)
+            .collect()
+    }
+
+    /// For each old name in the edited lines, the commit that first used it. A fix cannot be due before what it speaks of.
+    fn births_of_names(&self, parts: &[Ordinal]) -> Vec<Ordinal> {
+        let changes: Vec<_> = parts.iter().map(|&part| self.change(part)).collect();
+        let mut names: Vec<&[u8]> = Vec::new();
+        for file in changes.iter().flat_map(|change| &change.files) {
+            let lines = file
+                .lines(LineKind::Removed)
+                .chain(file.lines(LineKind::Added))
+                .filter(|line| is_code(&file.path, line));
+            for name in lines.flat_map(words).filter(|word| is_name(word)) {
+                names.extend((names.len() < MAX_NAMES && !names.contains(&name)).then_some(name));
+            }
+        }
+        let earlier = &self.lineage(parts[0]).earlier;
+        let birth =
+            |name: &[u8]| self.adding(name).into_iter().filter(|own| earlier.contains(*own) && *own != parts[0]).min();
+        names.into_iter().filter_map(birth).collect()
+    }
+}
+
+fn is_name(word: &[u8]) -> bool {
+    word.len() > 5 && (word.contains(&b'_') || word[1..].iter().any(u8::is_ascii_uppercase))
+}

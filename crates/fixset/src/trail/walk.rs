@@ -1,0 +1,161 @@
+//! Takes the flaw's lines back through the releases that lack the fix, from the highest down.
+
+use std::rc::Rc;
+
+use bstr::BString;
+use foldhash::HashMap;
+use patchsleuth_check::{Ancestor, Lines, is_program};
+use patchsleuth_domain::Language;
+use patchsleuth_history::ObjectId;
+use patchsleuth_index::{Key, Ordinal};
+
+use super::seeds::Seed;
+use crate::Case;
+
+/// Bounds the search for the file that some code came from.
+const MAX_COMMITS: usize = 12;
+const MAX_FILES: usize = 40;
+
+/// One line in one release.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Seen {
+    Same,
+    Edited,
+    /// It is not there. Other code stands in its place.
+    Rewritten,
+    Absent,
+}
+
+impl Seen {
+    pub fn is_there(self) -> bool {
+        matches!(self, Self::Same | Self::Edited)
+    }
+}
+
+/// Where a line stands in some commit.
+#[derive(Clone)]
+pub struct Position {
+    pub commit: Ordinal,
+    pub path: BString,
+    pub file: Rc<Lines>,
+    pub line: usize,
+    is_edited: bool,
+}
+
+pub struct Walk<'a> {
+    case: &'a Case<'a>,
+    files: HashMap<ObjectId, Rc<Lines>>,
+    /// The oldest place at which each line was found.
+    pub positions: Vec<Position>,
+    is_alive: Vec<bool>,
+}
+
+impl<'a> Walk<'a> {
+    /// Each seed comes with the commit that has it. All of them must be readable there.
+    pub fn new(case: &'a Case<'a>, seeds: &[(Ordinal, Seed)]) -> Option<Self> {
+        let mut walk =
+            Self { case, files: HashMap::default(), positions: Vec::new(), is_alive: vec![true; seeds.len()] };
+        for (commit, Seed { path, line, .. }) in seeds {
+            let file = walk.file(*commit, path).filter(|file| *line < file.count())?;
+            walk.positions.push(Position { commit: *commit, path: path.clone(), file, line: *line, is_edited: false });
+        }
+        Some(walk)
+    }
+
+    fn file(&mut self, commit: Ordinal, path: &[u8]) -> Option<Rc<Lines>> {
+        let tree = self.case.tree(commit);
+        let id = tree.entry(path)?.id;
+        if !self.files.contains_key(&id) {
+            // Only the versions that lines still stand in are worth keeping.
+            self.files.retain(|_, file| Rc::strong_count(file) > 1);
+            self.files.insert(id, Rc::new(Lines::of(tree.text(path)?)));
+        }
+        self.files.get(&id).cloned()
+    }
+
+    /// A line that a side branch lacks may still be older than that branch, so only an `ancestor` of the fix ends it.
+    pub fn step(&mut self, release: Ordinal, is_ancestor: bool) -> Vec<Seen> {
+        let mut seen = vec![Seen::Absent; self.positions.len()];
+        let mut open: Vec<usize> = (0..seen.len()).filter(|&seed| self.is_alive[seed]).collect();
+        while let Some(&first) = open.first() {
+            let from = self.positions[first].clone();
+            let seeds: Vec<usize> =
+                open.extract_if(.., |seed| Rc::ptr_eq(&self.positions[*seed].file, &from.file)).collect();
+            let lines: Vec<usize> = seeds.iter().map(|&seed| self.positions[seed].line).collect();
+            let older = self.file(release, &from.path);
+            let ancestors = match &older {
+                Some(older) if Rc::ptr_eq(older, &from.file) => {
+                    lines.iter().map(|&line| Ancestor::Same(line)).collect()
+                }
+                Some(older) => from.file.ancestors(&lines, older),
+                None => vec![Ancestor::Inserted; lines.len()],
+            };
+            let mut lost = Vec::new();
+            for (&seed, ancestor) in seeds.iter().zip(ancestors) {
+                match (ancestor, older.clone()) {
+                    (Ancestor::Same(line) | Ancestor::Edited(line), Some(file)) => {
+                        let is_edited = self.positions[seed].is_edited || ancestor != Ancestor::Same(line);
+                        self.positions[seed] =
+                            Position { commit: release, path: from.path.clone(), file, line, is_edited };
+                    }
+                    _ => lost.push(seed),
+                }
+                seen[seed] = if ancestor == Ancestor::Rewritten { Seen::Rewritten } else { Seen::Absent };
+            }
+            self.follow_moves(&from, release, &mut lost, older.is_none());
+            for seed in seeds {
+                match lost.contains(&seed) {
+                    true => self.is_alive[seed] = !is_ancestor,
+                    false => seen[seed] = if self.positions[seed].is_edited { Seen::Edited } else { Seen::Same },
+                }
+            }
+        }
+        seen
+    }
+
+    /// Looks for lost lines in the files that changed along with theirs.
+    fn follow_moves(&mut self, from: &Position, release: Ordinal, lost: &mut Vec<usize>, is_gone: bool) {
+        if lost.is_empty() {
+            return;
+        }
+        let case = self.case;
+        let (newer, older) = (case.lineage(from.commit), case.lineage(release));
+        let mut commits = case.lookup(Key::Path(&from.path));
+        commits.retain(|&commit| newer.earlier.contains(commit) && !older.earlier.contains(commit));
+        commits.sort_by_key(|&commit| {
+            if is_gone { i64::from(commit) } else { -i64::from(case.generation.facts(commit).removed) }
+        });
+        let changes = commits.into_iter().take(MAX_COMMITS).flat_map(|commit| case.files(commit));
+        let mut changes: Vec<_> = changes.filter(|change| change.old.is_some()).collect();
+        changes.sort_by_key(|change| (change.path != from.path, change.new.is_some() && change.renamed_from.is_none()));
+        let mut paths: Vec<BString> = Vec::new();
+        for (is_renamed, path) in
+            changes.into_iter().map(|own| (own.path == from.path, own.renamed_from.unwrap_or(own.path)))
+        {
+            let is_akin = Language::of(&path).is_some() == Language::of(&from.path).is_some() && is_program(&path);
+            if path == from.path || !is_akin || paths.contains(&path) || paths.len() == MAX_FILES || lost.is_empty() {
+                continue;
+            }
+            paths.push(path.clone());
+            let Some(file) = self.file(release, &path) else { continue };
+            let now = self.file(from.commit, &path);
+            let lines: Vec<usize> = lost.iter().map(|&seed| self.positions[seed].line).collect();
+            let moved: Vec<Option<usize>> =
+                lines.iter().map(|&line| file.lost(from.file.line(line), now.as_deref())).collect();
+            // Where most of the lines have gone, the short ones have gone with them.
+            let is_heir = is_renamed || 2 * moved.iter().flatten().count() > moved.len();
+            let aligned = if is_heir { from.file.ancestors(&lines, &file) } else { Vec::new() };
+            let mut places = moved.into_iter().enumerate().map(|(at, moved)| match aligned.get(at) {
+                Some(Ancestor::Same(line) | Ancestor::Edited(line)) => Some(*line),
+                _ => moved,
+            });
+            lost.retain(|&seed| {
+                let Some(line) = places.next().flatten() else { return true };
+                let is_edited = self.positions[seed].is_edited;
+                self.positions[seed] =
+                    Position { commit: release, path: path.clone(), file: file.clone(), line, is_edited };
+                false
+            });
+        }
+    }
+}
