@@ -24,7 +24,9 @@ pub struct Sources(Recent<u128, Source, 32>);
 impl Sources {
     /// `path` only picks the language.
     pub fn get(&self, path: &[u8], text: &[u8]) -> Arc<Source> {
-        let text = decode_text(text).replace("\r\n", "\n").into_bytes();
+        let text = decode_text(text);
+        // Beside line feeds, a lone carriage return does not end a comment in every language.
+        let text = text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n").into_bytes();
         let digest = xxh3_128_with_seed(&text, xxh3_64(file_name(path)));
         self.0.get_or(digest, || Source { path: path.into(), text, digest, code: OnceLock::new() })
     }

@@ -203,6 +203,7 @@ impl<'a> Program<'a> {
         let mut ways = vec![
             ("as made", self.fixed()),
             ("from Windows", format!("\u{feff}{}", self.fixed().replace('\n', "\r\n"))),
+            ("from an old Mac", self.fixed().replace('\n', "\r")),
             ("edited further off", self.with_body(&[&dialect.noise(random), above, guard, sink, below])),
         ];
         if !dialect.path.ends_with(".lua") {

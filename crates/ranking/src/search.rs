@@ -83,10 +83,16 @@ fn overruled(claims: &Claims, pool: &Pool, shares: &[f64], confidences: Vec<f64>
     let rival = (0..shares.len()).filter(|&row| !rows.contains(&Some(row))).map(|row| shares[row]).fold(0.0, f64::max);
     let mut all: Vec<Placed> =
         confidences.into_iter().enumerate().map(|(row, confidence)| Placed { row, confidence, claim: None }).collect();
-    for (number, (claim, row)) in claims.all.iter().zip(rows).enumerate() {
-        let supported = |&row: &usize| claim.needs.is_met(shares[row], found.is_some_and(|found| found != row));
+    for (number, (claim, row)) in claims.all.iter().zip(rows.iter().copied()).enumerate() {
+        // The commits of one linked merge stand or fall together.
+        let together = |row| {
+            claims.all.iter().zip(&rows).any(|(other, own)| *own == Some(row) && other.evidence == claim.evidence)
+        };
+        let share: f64 =
+            (0..shares.len()).filter(|&row| rows.contains(&Some(row)) && together(row)).map(|row| shares[row]).sum();
+        let supported = |&row: &usize| claim.needs.is_met(share, found.is_some_and(|found| found != row));
         if let Some(row) = row.filter(supported).filter(|&row| all[row].claim.is_none()) {
-            let confidence = if claim.confirmed { 1.0 } else { model.link_confidence(shares[row], rival) };
+            let confidence = if claim.confirmed { 1.0 } else { model.link_confidence(share, rival) };
             all[row] = Placed { row, confidence: confidence.max(all[row].confidence), claim: Some(number) };
         }
     }

@@ -44,8 +44,16 @@ impl Case<'_> {
         start.as_ref().is_some_and(|start| version < start)
     }
 
+    /// An advisory that gives only fixed versions has no ranges, and still speaks for the releases after them.
     pub(super) fn is_called_fixed(&self, release: &Release) -> bool {
-        self.stated(release) == Status::Fixed || self.fixed_in_prose().any(|fixed| fixed == release)
+        let is_later =
+            || self.stated_fixes().iter().map(|own| &own.version).max().is_some_and(|last| release.version >= *last);
+        match self.stated(release) {
+            Status::Unknown => {
+                is_later() || self.stated_fixes().contains(&release) || self.fixed_in_prose().any(|own| own == release)
+            }
+            stated => stated == Status::Fixed,
+        }
     }
 
     /// The last releases that the prose calls affected, where its bounds have no tag of their own too. A version that it

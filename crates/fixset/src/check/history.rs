@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use foldhash::HashSet;
 use patchsleuth_check::{Lineage, Survey, Tree};
-use patchsleuth_domain::{Evidence, Source, Status};
+use patchsleuth_domain::{Evidence, Source};
 use patchsleuth_index::{CommitSet, Ordinal};
 use patchsleuth_ranking::Release;
 
@@ -76,7 +76,7 @@ impl Subject<'_> {
     /// For each place that is unproved, the release that has most of its lines, among those that are called fixed.
     fn nearest_fixed_releases(&self) -> Vec<&Release> {
         let case = self.case;
-        let is_fixed = |own: &&Release| !own.tag.contains('+') && case.stated(own) == Status::Fixed;
+        let is_fixed = |own: &&Release| !own.tag.contains('+') && case.is_called_fixed(own);
         let fixed: Vec<&Release> = case.releases.all().iter().filter(is_fixed).take(MAX_COMPARED).collect();
         let (places, mut nearest) = (Vec::from_iter(self.survey.unproved()), Vec::new());
         for places in places.chunk_by(|a, b| a.0 == b.0).take(MAX_PARSED) {
@@ -132,7 +132,7 @@ impl Lineage for Subject<'_> {
 
     fn called_fixed(&self) -> Option<Vec<Evidence>> {
         if let Some(release) = self.revision.release.as_ref().filter(|release| !release.tag.contains('+')) {
-            return (self.case.stated(release) == Status::Fixed).then(Vec::new);
+            return self.case.is_called_fixed(release).then(Vec::new);
         }
         let releases = Some(self.nearest_fixed_releases()).filter(|releases| !releases.is_empty())?;
         let later = releases.iter().map(|release| release.commit).collect();

@@ -118,6 +118,9 @@ fn code_that_has_moved_on_is_fixed_by_the_advisorys_word_alone() {
     assert!(edited.differences[0].checked.concat().contains("OSError"));
     shelf.project.release("2.0.0");
     shelf.project.chores("fork");
+    let mut shelf = shelf;
+    shelf.advisory.affected.clear();
+    shelf.advisory.add_fixed_version("1.2.0");
     for check in ["2.0.0", "main"].map(|at| shelf.check(&[fix], at)) {
         assert_eq!(
             (check.status, check.basis, check.assured_status()),
