@@ -59,8 +59,9 @@ impl Gateway {
     }
 
     pub(crate) async fn versions_of(&self, caller: &Caller, inquiry: &Inquiry) -> Result<Versions, Status> {
-        let question = Some(question(&inquiry.snapshot, &inquiry.advisory, &inquiry.finding));
-        let judged = self.retriever().judge_releases(caller.request(pb::JudgeReleasesRequest { question })).await?;
+        let mut question = question(&inquiry.snapshot, &inquiry.advisory, &inquiry.finding);
+        let request = pb::JudgeReleasesRequest { snapshot: question.snapshot.take(), question: Some(question) };
+        let judged = self.retriever().judge_releases(caller.request(request)).await?;
         decode(judged.into_inner().versions)
     }
 

@@ -116,7 +116,7 @@ impl RetrieverService for Retriever {
 
     async fn judge_releases(&self, request: Request<pb::JudgeReleasesRequest>) -> Reply<pb::JudgeReleasesResponse> {
         let work = self.remembering(expand::judge_releases);
-        self.read(request, |request| request.question.as_mut()?.snapshot.take(), work).await
+        self.read(request, |request| request.snapshot.take(), work).await
     }
 
     async fn read_commit(&self, request: Request<pb::ReadCommitRequest>) -> Reply<pb::ReadCommitResponse> {
