@@ -19,7 +19,8 @@ def test_an_example_finds_the_fix(rig, forge, repositories, secrets, example):
         "grpcurl": [ROOT / "clients/grpcurl.sh", server.url.removeprefix("https://")],
     }[example]
     access = {"PATCHSLEUTH_TOKEN": (secrets / "client/token").read_text(), "PATCHSLEUTH_SERVER_CA": f"{secrets}/ca.crt"}
-    output = subprocess.check_output([*command, repositories[0], description(0)], env=os.environ | access, text=True)
-    fix = ["git", "-C", repositories[0], "log", "--format=%H", "--grep", "length of a header"]
+    output = subprocess.check_output([*command, repositories[0], description(20)], env=os.environ | access, text=True)
+    # The last change to the function, which cannot appear as the origin of another.
+    fix = ["git", "-C", repositories[0], "log", "--format=%H", "--grep", "depth of a header"]
     assert subprocess.check_output(fix, text=True).strip() in output
     assert example == "python" or "SCAN_STATE_SUCCEEDED" in output
