@@ -127,7 +127,9 @@ impl<'a> Search<'a> {
             claims.all.iter().map(|claim| claim.commit).chain(wanted).chain(dense.recalled(case.graph)).collect();
         let pool = Pool::recall(&case, &wanted)?;
         let model = Model::built_in();
-        let scoring = Scoring::of(&case, objects, &pool, model.shortlist)?;
+        // Where the user has named the fix, no diff can change the pick, so none is read.
+        let shortlist = if claims.all.iter().any(|claim| claim.confirmed) { 0 } else { model.shortlist };
+        let scoring = Scoring::of(&case, objects, &pool, shortlist)?;
         let mut shares = scoring.shares();
         dense.reweigh(&mut shares, pool.groups.iter().map(|group| group.members()));
         // A claim names its own commit.
