@@ -181,6 +181,11 @@ pub fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').filter(|word| !word.is_empty())
 }
 
+/// Whether the word is spelled like an identifier and not like prose.
+pub fn is_name(word: &[u8]) -> bool {
+    word.len() > 5 && (word.contains(&b'_') || word[1..].iter().any(u8::is_ascii_uppercase))
+}
+
 fn pieces(line: &[u8]) -> impl Iterator<Item = u64> {
     let pairs = words(line).scan(0, |last, word| Some(xxh3_64_with_seed(word, std::mem::replace(last, xxh3_64(word)))));
     pairs.take(200).chain(line_key(line))

@@ -8,7 +8,7 @@ use patchsleuth_index::{CommitSet, Field, Flag, Key, Ordinal, terms};
 
 use crate::{
     Case,
-    change::{is_code, line_ends, line_key, words},
+    change::{is_code, is_name, line_ends, line_key, words},
 };
 
 const MAX_RENAMES: usize = 4;
@@ -40,8 +40,6 @@ impl Case<'_> {
             !found.is_empty() && 2 * found.len() >= keys.len()
         };
 
-        let is_name =
-            |word: &&[u8]| word.len() > 5 && (word.contains(&b'_') || word[1..].iter().any(u8::is_ascii_uppercase));
         let names = lines
             .iter()
             .flat_map(|line| words(line))

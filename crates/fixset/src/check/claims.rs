@@ -16,9 +16,15 @@ use crate::{
 };
 
 impl Case<'_> {
+    fn all_prose_bounds(&self) -> &[Bound] {
+        self.prose.get_or_init(|| prose::bounds(&self.advisory.text(), self.releases.scheme()))
+    }
+
     fn prose_bounds(&self, kind: EventKind) -> impl Iterator<Item = &Version> {
-        let bounds = self.prose.get_or_init(|| prose::bounds(&self.advisory.text(), self.releases.scheme()));
-        bounds.iter().filter(move |bound| bound.stated && bound.kind == kind).map(|bound| &bound.version)
+        self.all_prose_bounds()
+            .iter()
+            .filter(move |bound| bound.stated && bound.kind == kind)
+            .map(|bound| &bound.version)
     }
 
     /// Prose also names other products' versions, so a fixed one counts only if it is tagged and no field gives one.
@@ -59,7 +65,6 @@ impl Case<'_> {
     /// The last releases that the prose calls affected, where its bounds have no tag of their own too. A version that it
     /// merely names is often the one in which the flaw was seen while it was being made, so a user's word outweighs that.
     fn last_in_prose(&self, given: bool) -> Vec<&Release> {
-        let bounds = self.prose.get_or_init(|| prose::bounds(&self.advisory.text(), self.releases.scheme()));
         let has_fields = !self.stated_fixes().is_empty();
         let last = |bound: &Bound| match (self.tagged(&bound.version), bound.kind) {
             (tagged, _) if !bound.stated => tagged.filter(|_| !given && !has_fields),
@@ -70,7 +75,7 @@ impl Case<'_> {
                 self.releases.all().iter().rfind(is_below).filter(|_| !has_fields)
             }
         };
-        bounds.iter().filter_map(last).collect()
+        self.all_prose_bounds().iter().filter_map(last).collect()
     }
 
     pub(super) fn is_listed(&self, release: &Release) -> bool {

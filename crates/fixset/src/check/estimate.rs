@@ -22,9 +22,8 @@ pub struct Estimate {
 impl Case<'_> {
     /// Every release of the package, lowest first, each as `check` answers for it.
     pub fn versions(&self, sought: &Sought) -> Result<Versions, Invalid> {
-        let fix = if sought.commits.is_empty() { None } else { Some(self.grow(&sought.commits)?) };
-        let known = fix.as_ref().map(|fix| (fix, self.holders(fix)));
-        let known = known.as_ref().map(|(fix, holders)| (*fix, holders));
+        let grown = self.sought_fix(sought)?;
+        let known = grown.as_ref();
         let status = |release: &patchsleuth_ranking::Release| {
             let check =
                 self.check_revision(sought, known, &release.tag, self.released(release.clone()), Detail::Status);
@@ -73,13 +72,13 @@ impl Case<'_> {
     /// `stated` is the advisory's own answer. `check` has the code's, if that was read.
     pub(super) fn apply(&self, estimate: &Estimate, trail: &Trail, stated: Status, check: &mut Check) {
         let has_fix = check.clearance.is_some() || check.likely == Status::Fixed;
-        if !estimate.settles && (has_fix || check.status == Status::Affected && check.basis != Basis::Advisory) {
+        let was_shown = check.status == Status::Affected && check.basis != Basis::Advisory;
+        if !estimate.settles && (has_fix || was_shown) {
             return;
         }
         let origin = trail.origin.map(|origin| format!(", which {} wrote", self.short(origin))).unwrap_or_default();
         // An advisory that names a start has looked at the old code; `0` is only a default.
         let insists = stated == Status::Affected && !self.advisory.versions(EventKind::Introduced).contains(&"0");
-        let was_shown = check.status == Status::Affected && check.basis != Basis::Advisory;
         (check.clearance, check.doubts) = (None, Vec::new());
         check.warnings.retain(|warning| warning.code != "advisory_disagrees");
         check.evidence.retain(|evidence| !matches!(&*evidence.code, "before_fix" | "code_not_written_yet"));

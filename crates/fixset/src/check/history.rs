@@ -136,10 +136,9 @@ impl Lineage for Subject<'_> {
         }
         let releases = Some(self.nearest_fixed_releases()).filter(|releases| !releases.is_empty())?;
         let later = releases.iter().map(|release| release.commit).collect();
-        let prepared = self.case.prepared(&Series { later, ..self.series.clone() });
         let tags = Vec::from_iter(releases.iter().map(|release| release.tag.as_str())).join(" or ");
         let text = format!("its code there is that of {tags}, which the advisory calls fixed");
-        let survey = Survey::of(prepared, self.tree, &self.case.memory.sources);
+        let survey = self.case.survey(&Series { later, ..self.series.clone() }, self.tree);
         survey.presence().is_ok().then(|| vec![Evidence::new(Source::Advisory, "same_as_fixed_release", text)])
     }
 }

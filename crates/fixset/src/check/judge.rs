@@ -31,10 +31,14 @@ impl Case<'_> {
             survey.sweep(tree, &self.memory.sources);
         }
         // A port that no fixed release bears out may have left some of the fix behind.
-        if series.lead != fix.primary().commit && series.release.is_none() && survey.presence().is_ok() {
+        if series.lead != fix.primary().commit
+            && named != Some(series.lead)
+            && series.release.is_none()
+            && survey.presence().is_ok()
+        {
             let original = self.series(fix, fix.primary().commit, &|_| true);
             let own = self.survey(&original, tree);
-            if own.lacked_part(true).is_some() && named != Some(series.lead) {
+            if own.lacked_part(true).is_some() {
                 (series, survey) = (original, own);
             }
         }

@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// The fix, if there is a candidate, and the commits that hold it.
-type Known<'a> = Option<(&'a Fix, &'a Holders)>;
+type Known<'a> = Option<&'a (Fix, Holders)>;
 
 /// How much of an answer is wanted. The status and the guess are the same in both.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,9 +35,8 @@ enum Detail {
 
 impl Case<'_> {
     pub fn check(&self, sought: &Sought, target: &Target) -> Result<CheckOutcome, Invalid> {
-        let fix = if sought.commits.is_empty() { None } else { Some(self.grow(&sought.commits)?) };
-        let holders = fix.as_ref().map(|fix| self.holders(fix));
-        let known = fix.as_ref().zip(holders.as_ref());
+        let grown = self.sought_fix(sought)?;
+        let known = grown.as_ref();
         let mut check = match target {
             Target::Revision(at) => self.check_revision(sought, known, at, self.revision(at)?, Detail::All),
             Target::Folder(folder) => {
@@ -74,6 +73,15 @@ impl Case<'_> {
         Ok(CheckOutcome::Answered(check.into()))
     }
 
+    fn sought_fix(&self, sought: &Sought) -> Result<Option<(Fix, Holders)>, Invalid> {
+        if sought.commits.is_empty() {
+            return Ok(None);
+        }
+        let fix = self.grow(&sought.commits)?;
+        let holders = self.holders(&fix);
+        Ok(Some((fix, holders)))
+    }
+
     fn check_revision(&self, sought: &Sought, known: Known, at: &str, mut revision: Revision, detail: Detail) -> Check {
         let mut check = Check::by_advisory(self.advisory, None, at, revision.version.as_deref());
         (check.commit, check.warnings) = (revision.id, std::mem::take(&mut revision.warnings));
@@ -82,7 +90,7 @@ impl Case<'_> {
             return check;
         };
         let (stated, tree) = (check.status, self.tree_of(id));
-        let estimate = self.estimate(&check, fix, holders, &revision).filter(|_| sought.chance.is_none());
+        let estimate = if sought.chance.is_none() { self.estimate(&check, fix, holders, &revision) } else { None };
         let is_settled = estimate.as_ref().is_some_and(|estimate| estimate.settles);
         let change = self.change(fix.primary().commit);
         let file = change.paths().first().map_or(&b""[..], |path| path.as_slice());

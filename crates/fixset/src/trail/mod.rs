@@ -20,7 +20,7 @@ use walk::{Seen, Walk};
 
 use crate::{
     Case,
-    change::{is_code, line_key, words},
+    change::{is_code, is_name, line_key, words},
     fix::Fix,
     release_lines::Holders,
 };
@@ -172,8 +172,4 @@ impl Case<'_> {
             |name: &[u8]| self.adding(name).into_iter().filter(|own| earlier.contains(*own) && *own != parts[0]).min();
         names.into_iter().filter_map(birth).collect()
     }
-}
-
-fn is_name(word: &[u8]) -> bool {
-    word.len() > 5 && (word.contains(&b'_') || word[1..].iter().any(u8::is_ascii_uppercase))
 }
