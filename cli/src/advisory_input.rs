@@ -8,11 +8,11 @@ use std::{
 };
 
 use clap::Args;
-use patchsleuth_domain::{Advisory, Day, Warning, shorten};
-use patchsleuth_formats::{MAX_ADVISORY_BYTES, id, osv_record, read_advisories};
+use patchsleuth_domain::{Advisory, Day, Warning};
+use patchsleuth_formats::{MAX_ADVISORY_BYTES, id};
 use patchsleuth_wire::{
-    Wire, decode,
-    pb::{self, look_up_advisory_request::Subject},
+    Reason, Wire, decode,
+    pb::{self, advisory_input::Source, look_up_advisory_request::Subject},
 };
 use serde::Serialize;
 use tonic::Status;
@@ -50,6 +50,9 @@ pub struct AdvisoryFacts {
     /// Which advisory to take from a file that holds several
     #[arg(long, value_name = "ID")]
     select: Option<String>,
+    /// Which package is meant, where the advisory lists several
+    #[arg(long, value_name = "NAME")]
+    package: Option<String>,
     /// Look the file's ids up, and merge in the other records of the same flaw
     #[arg(long)]
     merge: bool,
@@ -60,7 +63,7 @@ pub struct AdvisoryFacts {
 pub struct Given {
     pub advisory: Advisory,
     /// The file's own content, if it is one OSV record.
-    pub record: Option<serde_json::Value>,
+    pub record: Option<String>,
     /// Empty if nothing was looked up.
     pub sources: Vec<String>,
     pub warnings: Vec<Warning>,
@@ -100,60 +103,43 @@ impl Given {
         if let Ok(repository) = options.given() {
             return Ok(repository);
         }
-        let place = Place::of(&self.advisory, client, false).await?.ok_or_else(|| {
-            Failure::BadInput("the advisory does not lead to a repository; name it with --repo PATH_OR_URL".into())
-        })?;
+        let place = self.place(client).await?;
+        let place = place.ok_or_else(|| Reason::NoRepository.error("the advisory does not lead to a repository"))?;
         note(format!("repository: {place}"));
-        (self.advisory.tag_prefix, self.advisory.repository_guessed) = (place.tag_prefix, place.guessed);
         Ok(place.repository.into())
+    }
+
+    /// The repository that the advisory leads to. The advisory learns how its tags are named, and whether it is a guess.
+    pub async fn place(&mut self, client: &Client) -> Result<Option<Place>, Status> {
+        let place = Place::of(&self.advisory, client, false).await?;
+        if let Some(place) = &place {
+            (self.advisory.tag_prefix, self.advisory.repository_guessed) = (place.tag_prefix.clone(), place.guessed);
+        }
+        Ok(place)
     }
 }
 
 impl AdvisoryFacts {
     pub async fn gather(&self, named: Option<&Path>, client: &Client) -> Result<Given, Failure> {
-        let mut given = match (named_id(named), named, &self.description) {
-            // An id beside a description names a flaw that need not be public yet.
-            (Some(id), _, Some(_)) if !self.merge => Given::with_id(id),
-            (Some(id), ..) => look_up(Subject::Id(id), client).await?,
-            (None, Some(file), _) if self.merge => {
-                let Given { advisory, record, .. } = self.read_file(file)?;
-                Given { record, ..look_up(Subject::Advisory(advisory.encode()), client).await? }
-            }
-            (None, Some(file), _) => self.read_file(file)?,
-            (None, None, Some(_)) => Given::default(),
-            (None, None, None) => {
-                return Err(Failure::BadInput("give an advisory, or its text with --description".into()));
-            }
-        };
-        let advisory = &mut given.advisory;
-        if let Some(description) = &self.description {
-            advisory.details.clone_from(description);
-        }
-        advisory.published = self.published.or(advisory.published);
-        advisory.reserved = self.reserved.or(advisory.reserved);
-        self.fixed_in.iter().for_each(|version| advisory.add_fixed_version(version));
-        advisory.validate()?;
-        Ok(given)
-    }
-
-    fn read_file(&self, path: &Path) -> Result<Given, Failure> {
         let refuse = |cause: &dyn fmt::Display| {
-            Failure::BadInput(format!("cannot read the advisory {}: {cause}", path.display()))
+            let path = named.unwrap_or(Path::new("")).display();
+            Failure::BadInput(format!("cannot read the advisory {path}: {cause}"))
         };
-        let bytes = read_limited(path, MAX_ADVISORY_BYTES).map_err(|error| refuse(&error))?;
-        let mut all = read_advisories(&bytes).map_err(|invalid| refuse(&invalid))?;
-        let ids = shorten(&Vec::from_iter(all.iter().filter_map(|advisory| advisory.id.as_deref())).join(", "), 200);
-        if let Some(wanted) = &self.select {
-            all.retain(|advisory| advisory.ids().any(|id| id.eq_ignore_ascii_case(wanted.trim())));
-        }
-        match <[Advisory; 1]>::try_from(all) {
-            Ok([advisory]) => Ok(Given { advisory, record: osv_record(&bytes), ..Given::default() }),
-            Err(none) if none.is_empty() => Err(refuse(&format!("the id in --select is not among its own: {ids}"))),
-            Err(all) => Err(refuse(&format!(
-                "it holds {} advisories; give it to `patchsleuth scan`, or pick one with --select: {ids}",
-                all.len()
-            ))),
-        }
+        let read = |file| read_limited(file, MAX_ADVISORY_BYTES).map(Source::Document).map_err(|error| refuse(&error));
+        let input = pb::AdvisoryInput {
+            source: named_id(named).map(|id| Ok(Source::Id(id))).or_else(|| named.map(read)).transpose()?,
+            select: self.select.clone().unwrap_or_default(),
+            package: self.package.clone().unwrap_or_default(),
+            merge: self.merge,
+            description: self.description.clone(),
+            published: self.published.encode(),
+            reserved: self.reserved.encode(),
+            fixed_in: self.fixed_in.clone(),
+        };
+        look_up(input, client).await.map_err(|status| match Reason::of(&status) {
+            Some(Reason::UnreadableAdvisory | Reason::SeveralAdvisories) => refuse(&Failure::from(status).line()),
+            _ => status.into(),
+        })
     }
 }
 
@@ -162,12 +148,24 @@ fn named_id(named: Option<&Path>) -> Option<String> {
     named.filter(|path| !path.is_file()).and_then(|path| id::parse(path.to_str()?.trim()))
 }
 
-pub async fn look_up(subject: Subject, client: &Client) -> Result<Given, Failure> {
-    let request = pb::LookUpAdvisoryRequest { subject: Some(subject) };
-    let pb::LookUpAdvisoryResponse { advisory, sources, warnings } =
+pub async fn look_up(input: pb::AdvisoryInput, client: &Client) -> Result<Given, Status> {
+    let request = pb::LookUpAdvisoryRequest { subject: Some(Subject::Input(input)) };
+    let pb::LookUpAdvisoryResponse { advisory, sources, warnings, osv_record } =
         client.gateway().look_up_advisory(request).await?.into_inner();
-    Ok(Given { advisory: decode(advisory)?, record: None, sources, warnings: decode(warnings)? })
+    Ok(Given { advisory: decode(advisory)?, record: osv_record, sources, warnings: decode(warnings)? })
 }
+
+/// Beside an advisory that has been gathered, so that the gateway looks nothing more up.
+pub const AS_IT_IS: Option<pb::AdvisoryInput> = Some(pb::AdvisoryInput {
+    source: None,
+    select: String::new(),
+    package: String::new(),
+    merge: false,
+    description: None,
+    published: None,
+    reserved: None,
+    fixed_in: Vec::new(),
+});
 
 /// A file, or standard input for `-`. It stops one byte past the limit, so that the parser can refuse it.
 pub fn read_limited(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
@@ -190,7 +188,7 @@ pub fn read_limited(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
 #[derive(Serialize)]
 pub struct Place {
     #[serde(rename = "location")]
-    repository: String,
+    pub repository: String,
     reason: String,
     folder: Option<String>,
     tag_prefix: Option<String>,
@@ -199,7 +197,7 @@ pub struct Place {
 
 impl Place {
     pub async fn of(advisory: &Advisory, client: &Client, offline: bool) -> Result<Option<Self>, Status> {
-        let request = pb::ResolveRepositoryRequest { advisory: advisory.clone().encode(), offline };
+        let request = pb::ResolveRepositoryRequest { advisory: advisory.clone().encode(), offline, input: AS_IT_IS };
         let found = client.gateway().resolve_repository(request).await?.into_inner().resolution;
         Ok(found.map(|pb::Resolution { repository, reason, folder, tag_prefix, guessed }| Self {
             repository: String::from_utf8_lossy(&repository).into_owned(),

@@ -72,8 +72,11 @@ impl Client {
         repository: Vec<u8>,
         max_staleness_seconds: Option<u32>,
     ) -> Result<(Snapshot, Vec<Warning>), Failure> {
-        let mut steps =
-            self.gateway().index(pb::IndexRequest { repository, max_staleness_seconds }).await?.into_inner();
+        let mut steps = self
+            .gateway()
+            .index(pb::IndexRequest { repository, max_staleness_seconds, ..Default::default() })
+            .await?
+            .into_inner();
         // Dropping the bar clears it, on an error too.
         let bar = ProgressBar::no_length().with_style(bar_style("reading the history {elapsed}"));
         loop {

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use patchsleuth_domain::{CommitId, Finding, Profile};
+use patchsleuth_domain::{CommitId, Finding, Profile, inert_json};
 use patchsleuth_evaluation::line_of;
 use serde::Serialize;
 
@@ -36,7 +36,7 @@ impl Lines {
     }
 
     pub fn add(&mut self, record: &impl Serialize) -> Result<(), Failure> {
-        let written = self.file.write_all(line_of(record).as_bytes());
+        let written = self.file.write_all(inert_json(&line_of(record)).as_bytes());
         written.map_err(|error| Failure::Fault(format!("cannot write {}: {error}", self.path.display())))
     }
 }

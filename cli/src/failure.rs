@@ -3,6 +3,7 @@
 use std::{io::Write, process::ExitCode};
 
 use patchsleuth_domain::{Invalid, printable, shorten};
+use patchsleuth_wire::Reason;
 use tonic::{Code, Status};
 
 #[derive(Debug)]
@@ -63,7 +64,11 @@ impl From<patchsleuth_sources::Error> for Failure {
 
 impl From<Status> for Failure {
     fn from(status: Status) -> Self {
-        let cause = if status.message().is_empty() { status.code().description() } else { status.message() }.to_owned();
+        let cause = if status.message().is_empty() { status.code().description() } else { status.message() };
+        let cause = match Reason::of(&status).and_then(hint) {
+            Some(hint) => format!("{cause}; {hint}"),
+            None => cause.to_owned(),
+        };
         match status.code() {
             Code::InvalidArgument
             | Code::NotFound
@@ -74,4 +79,23 @@ impl From<Status> for Failure {
             _ => Self::Fault(cause),
         }
     }
+}
+
+/// What to do about it on the command line. The services name no flags.
+fn hint(reason: Reason) -> Option<&'static str> {
+    Some(match reason {
+        Reason::NoAdvisory => "name one, or give its text with --description",
+        Reason::SeveralAdvisories => "give it to `patchsleuth scan`, or pick one with --select",
+        Reason::NoRepository => "name it with --repo PATH_OR_URL",
+        Reason::NotCloned => "see --offline and PATCHSLEUTH_OFFLINE",
+        Reason::NoFix => "name one with --fix",
+        Reason::NoModel => "give --model NAME and --model-url URL where the services run",
+        Reason::NoEmbedder => "start it with --embedder",
+        Reason::CommandsDisabled => "its operator can pass --allow-commands",
+        Reason::NoSandbox => "--no-sandbox runs a --test without one",
+        Reason::TokenMissing => "set PATCHSLEUTH_TOKEN",
+        Reason::RepositoryNotAllowed => "see `serve --allow`",
+        Reason::VexAsInput => "give it with --vex",
+        _ => return None,
+    })
 }

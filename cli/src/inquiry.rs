@@ -34,9 +34,6 @@ pub struct InquiryArgs {
     /// A commit that you know to be the fix; may be repeated
     #[arg(long, value_name = "COMMIT")]
     fix: Vec<String>,
-    /// Which package is meant, where the advisory lists several
-    #[arg(long, value_name = "NAME")]
-    package: Option<String>,
     #[command(flatten)]
     options: FindOptions,
     #[command(flatten)]
@@ -102,9 +99,6 @@ impl InquiryArgs {
         let agent = self.conversation.options(&self.options.agent)?.encode();
         let (client, max_staleness_seconds) = (Client::new(settings)?, self.repository.max_staleness);
         let mut given = self.advisory.gather(&client).await?;
-        if let Some(package) = &self.package {
-            given.advisory = given.advisory.only(package)?;
-        }
         let repository = given.repository(&self.repository, &client).await?;
         let Given { advisory, record, .. } = given;
         // What the user says now replaces what they said before.
@@ -123,7 +117,7 @@ impl InquiryArgs {
             format: format.into(),
             product: self.product,
             repository_url: self.repo_url.or_else(|| links.then(|| origin(&repository))?),
-            osv_record: record.filter(|_| self.format == Output::Osv).map(|record| record.to_string()),
+            osv_record: record.filter(|_| self.format == Output::Osv),
         });
         let search = self.options.request(repository, advisory);
         let top = if export.is_some() { export::DEPTH } else { search.top };

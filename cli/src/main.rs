@@ -23,9 +23,9 @@ mod view;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
-use crate::{commands::Command, failure::Failure, settings::Settings};
+use crate::{commands::Command, config::Configured, failure::Failure, settings::Settings};
 
 /// Indexing frees and allocates file-sized buffers on every core, which the system allocator returns to the kernel
 /// each time.
@@ -60,15 +60,14 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<(), Failure> {
-    if let Some(file) = config::named_file() {
-        for (name, value) in config::variables(&file, &Cli::command())? {
-            if std::env::var_os(&name).is_none() {
-                // SAFETY: no other thread has been started yet.
-                unsafe { std::env::set_var(name, value) };
-            }
-        }
+    let configured = config::named_file().map(|file| Configured::read(&file, &Cli::command()));
+    let configured = configured.transpose()?.unwrap_or_default();
+    for (name, value) in configured.variables.iter().filter(|(name, _)| std::env::var_os(name).is_none()) {
+        // SAFETY: no other thread has been started yet.
+        unsafe { std::env::set_var(name, value) };
     }
-    let mut cli = Cli::try_parse().map_err(Failure::of_arguments)?;
+    let matches = configured.with_lists(Cli::command()).try_get_matches();
+    let mut cli = matches.and_then(|matches| Cli::from_arg_matches(&matches)).map_err(Failure::of_arguments)?;
     // Whoever types `repair --test` is the one who could allow it.
     cli.settings.sandbox.allow_commands |= cli.command.runs_commands();
     // Worker threads take time to start, and one request does its work on blocking threads anyway.

@@ -73,6 +73,9 @@ impl Settings {
             shard: self.shard(access)?,
             offline: self.offline,
             dense: self.dense.dense(&self.home()?, self.offline)?,
+            ranker: patchsleuth_retriever::model_version(),
+            // Only a server's access is limited.
+            background: (!matches!(access, Access::Everything)).then(Arc::default),
         })
     }
 

@@ -69,7 +69,7 @@ impl Cache {
                 for repository in names {
                     freed += client
                         .gateway()
-                        .remove_cache(pb::RemoveCacheRequest { repository })
+                        .remove_cache(pb::RemoveCacheRequest { repository, ..Default::default() })
                         .await?
                         .into_inner()
                         .freed_bytes;

@@ -5,7 +5,7 @@ use patchsleuth_domain::Explanation;
 use patchsleuth_wire::{Wire, decode, pb};
 
 use crate::{
-    advisory_input::AdvisoryArgs,
+    advisory_input::{AS_IT_IS, AdvisoryArgs},
     client::{Client, RepositoryArgs},
     failure::Failure,
     settings::Settings,
@@ -30,8 +30,14 @@ impl Explain {
         let (client, max_staleness_seconds) = (Client::new(settings)?, self.repository.max_staleness);
         let (advisory, repository) = self.advisory.resolve(&self.repository, &client).await?;
         client.show_indexing(&repository, max_staleness_seconds).await?;
-        let request =
-            pb::ExplainRequest { repository, advisory: advisory.encode(), commit: self.commit, max_staleness_seconds };
+        let request = pb::ExplainRequest {
+            repository,
+            advisory: advisory.encode(),
+            commit: self.commit,
+            max_staleness_seconds,
+            input: AS_IT_IS,
+            ..Default::default()
+        };
         let explanation: Explanation = decode(client.gateway().explain(request).await?.into_inner().explanation)?;
         self.format.print(&explanation, view::explanation::text)
     }

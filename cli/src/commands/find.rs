@@ -4,7 +4,9 @@ use clap::Args;
 use patchsleuth_domain::{Advisory, Profile};
 use patchsleuth_wire::{Wire, pb};
 
-use crate::{agent_input::AgentArgs, failure::Failure, inquiry::InquiryArgs, settings::Settings};
+use crate::{
+    advisory_input::AS_IT_IS, agent_input::AgentArgs, failure::Failure, inquiry::InquiryArgs, settings::Settings,
+};
 
 #[derive(Args)]
 pub struct Find {
@@ -37,6 +39,7 @@ impl FindOptions {
             top: self.top,
             agent: self.agent.options().encode(),
             no_dense: self.no_dense,
+            input: AS_IT_IS,
             ..Default::default()
         }
     }

@@ -56,7 +56,7 @@ impl Index {
 /// How many commits have a vector afterwards.
 async fn embed(client: &Client, repository: Vec<u8>) -> Result<Option<u32>, Failure> {
     // The repository has only just been fetched.
-    let request = pb::EmbedRequest { repository, max_staleness_seconds: Some(u32::MAX) };
+    let request = pb::EmbedRequest { repository, max_staleness_seconds: Some(u32::MAX), ..Default::default() };
     let mut steps = client.gateway().embed(request).await?.into_inner();
     let mut bar = None;
     while let Some(progress) = steps.message().await?.and_then(|step| step.progress) {

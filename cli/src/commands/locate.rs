@@ -8,7 +8,7 @@ use patchsleuth_formats::{MAX_ISSUES_BYTES, read_issues};
 use patchsleuth_wire::{Wire, decode, pb};
 
 use crate::{
-    advisory_input::{AdvisoryArgs, read_limited},
+    advisory_input::{AS_IT_IS, AdvisoryArgs, read_limited},
     client::{Client, RepositoryArgs},
     failure::Failure,
     settings::Settings,
@@ -58,6 +58,8 @@ impl Locate {
             at: self.at.unwrap_or_default(),
             options: Some(options),
             max_staleness_seconds,
+            input: AS_IT_IS,
+            ..Default::default()
         };
         let suspects: Suspects = decode(client.gateway().locate(request).await?.into_inner().suspects)?;
         self.format.print(&suspects, view::suspects::text)

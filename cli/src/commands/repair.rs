@@ -14,7 +14,7 @@ use tempfile::NamedTempFile;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
-    advisory_input::AdvisoryArgs,
+    advisory_input::{AS_IT_IS, AdvisoryArgs},
     checkpoint::Checkpoint,
     client::{Client, RepositoryArgs},
     confirmed::Confirmed,
@@ -93,6 +93,7 @@ impl Repair {
             exact: self.exact,
             excluded: self.exclude.into_iter().map(OsString::into_vec).collect(),
             test: self.test,
+            input: AS_IT_IS,
             max_staleness_seconds,
             ..Default::default()
         };

@@ -1,20 +1,23 @@
 //! The arguments that several tools share.
 
 use patchsleuth_domain::{Advisory, AgentMode, AgentOptions};
-use patchsleuth_formats::{id, read_advisories};
 use patchsleuth_wire::{
-    Wire,
-    pb::{self, look_up_advisory_request::Subject},
+    Reason, Wire,
+    pb::{self, advisory_input::Source},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Session;
-use crate::{advisory_input::look_up, failure::Failure};
+use crate::{
+    advisory_input::{AS_IT_IS, look_up},
+    failure::Failure,
+};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Repository {
-    /// The git repository: an absolute path or a URL. May be left out if the server was started with one.
+    /// The git repository: an absolute path or a URL. If left out, the one that the server was started with, or
+    /// else the one that the advisory leads to.
     repo: Option<String>,
 }
 
@@ -35,19 +38,32 @@ pub(super) struct Report {
     /// Releases that have the fix. These help a great deal.
     #[serde(default)]
     fixed_in: Vec<String>,
+    /// The id of the advisory to take from a document that holds several.
+    select: Option<String>,
+    /// The package that is meant, where the advisory lists several.
+    package: Option<String>,
 }
 
 impl Report {
-    pub async fn read(&self, session: &Session) -> Result<Advisory, Failure> {
-        let all = match id::parse(self.advisory.trim()) {
-            Some(id) => vec![look_up(Subject::Id(id), &session.client).await?.advisory],
-            None => read_advisories(self.advisory.as_bytes())?,
+    /// The advisory, and the repository that is named or that it leads to.
+    pub async fn read(self, repository: &Repository, session: &Session) -> Result<(Advisory, Vec<u8>), Failure> {
+        let input = pb::AdvisoryInput {
+            source: Some(Source::Text(self.advisory)),
+            select: self.select.unwrap_or_default(),
+            package: self.package.unwrap_or_default(),
+            published: self.published,
+            fixed_in: self.fixed_in,
+            ..Default::default()
         };
-        let several = |all: Vec<_>| Failure::BadInput(format!("`advisory` holds {} advisories, not one", all.len()));
-        let [mut advisory] = <[Advisory; 1]>::try_from(all).map_err(several)?;
-        advisory.published = self.published.as_deref().map(str::parse).transpose()?.or(advisory.published);
-        self.fixed_in.iter().for_each(|version| advisory.add_fixed_version(version));
-        Ok(advisory)
+        let mut given = look_up(input, &session.client).await.map_err(|status| match Reason::of(&status) {
+            Some(Reason::SeveralAdvisories) => Failure::BadInput(format!("{}; pick one in `select`", status.message())),
+            _ => status.into(),
+        })?;
+        let repository = match repository.given(session) {
+            Ok(named) => named,
+            Err(unnamed) => given.place(&session.client).await?.ok_or(unnamed)?.repository.into(),
+        };
+        Ok((given.advisory, repository))
     }
 }
 
@@ -64,12 +80,13 @@ pub(super) struct Search {
 
 impl Search {
     pub async fn request(self, session: &Session) -> Result<pb::FindRequest, Failure> {
-        let (repository, advisory) = (self.repository.given(session)?, self.report.read(session).await?);
+        let (advisory, repository) = self.report.read(&self.repository, session).await?;
         Ok(pb::FindRequest {
             confirmed: if self.fix.is_empty() { session.confirmed.fixes(&advisory, &repository) } else { Vec::new() },
             repository,
             advisory: advisory.encode(),
             fixes: self.fix,
+            input: AS_IT_IS,
             // The assistant is the agent here.
             agent: AgentOptions { mode: Some(AgentMode::Never), ..AgentOptions::default() }.encode(),
             ..Default::default()

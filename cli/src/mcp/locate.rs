@@ -11,7 +11,7 @@ use super::{
     arguments::{Report, Repository},
     json,
 };
-use crate::failure::Failure;
+use crate::{advisory_input::AS_IT_IS, failure::Failure};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Locate {
@@ -31,12 +31,14 @@ impl Tool for Locate {
         a bug report or a stack trace describes, with reasons and functions. Use it when find says not_found.";
 
     async fn run(self, session: &Session) -> Result<CallToolResult, Failure> {
+        let (advisory, repository) = self.report.read(&self.repository, session).await?;
         let request = pb::LocateRequest {
-            repository: self.repository.given(session)?,
-            advisory: self.report.read(session).await?.encode(),
+            repository,
+            advisory: advisory.encode(),
             at: self.at.unwrap_or_default(),
             options: Some(pb::LocateOptions { top: self.top.unwrap_or_default(), ..Default::default() }),
-            max_staleness_seconds: None,
+            input: AS_IT_IS,
+            ..Default::default()
         };
         json(&decode::<Suspects, _>(session.client.gateway().locate(request).await?.into_inner().suspects)?)
     }

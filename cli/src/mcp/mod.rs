@@ -9,6 +9,7 @@ mod locate;
 mod progress;
 mod read;
 mod repair;
+mod versions;
 
 use std::sync::Arc;
 
@@ -63,6 +64,7 @@ impl Server {
         let tools = vec![
             offer::<find::Find>(),
             offer::<check::Check>(),
+            offer::<versions::Versions>(),
             offer::<locate::Locate>(),
             offer::<repair::Repair>(),
             offer::<read::ReadCommit>(),

@@ -21,7 +21,7 @@ struct Commit {
 impl Commit {
     async fn view(self, session: &Session) -> Result<CommitView, Failure> {
         let repository = self.repository.given(session)?;
-        let request = pb::ShowCommitRequest { repository, commit: self.commit, max_staleness_seconds: None };
+        let request = pb::ShowCommitRequest { repository, commit: self.commit, ..Default::default() };
         Ok(decode(session.client.gateway().show_commit(request).await?.into_inner().view)?)
     }
 }

@@ -39,10 +39,12 @@ impl Tool for Repair {
     const READ_ONLY: bool = false;
 
     async fn run(self, session: &Session) -> Result<CallToolResult, Failure> {
-        let pb::FindRequest { repository, advisory, fixes, confirmed, .. } = self.search.request(session).await?;
+        let pb::FindRequest { repository, advisory, input, fixes, confirmed, .. } =
+            self.search.request(session).await?;
         let request = pb::RepairRequest {
             repository,
             advisory,
+            input,
             fixes,
             confirmed,
             at: self.at,

@@ -11,11 +11,11 @@ pub mod scores;
 pub mod suspects;
 pub mod versions;
 
-use std::io::{BufWriter, ErrorKind, Write};
+use std::io::{ErrorKind, Write};
 
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
-use patchsleuth_domain::{Evidence, Source, Warning, printable};
+use patchsleuth_domain::{Evidence, Source, Warning, inert_json, printable};
 use serde::Serialize;
 
 use crate::failure::Failure;
@@ -37,9 +37,8 @@ impl Format {
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<(), Failure> {
-    let mut out = BufWriter::new(std::io::stdout().lock());
-    let printed = serde_json::to_writer_pretty(&mut out, value).map_err(std::io::Error::from);
-    outcome(printed.and_then(|()| out.write_all(b"\n")).and_then(|()| out.flush()))
+    let json = serde_json::to_string_pretty(value).map_err(|error| Failure::Fault(error.to_string()))? + "\n";
+    write(inert_json(&json).as_bytes())
 }
 
 pub fn write(bytes: &[u8]) -> Result<(), Failure> {

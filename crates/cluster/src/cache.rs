@@ -12,13 +12,12 @@ use std::{
 use bytes::Bytes;
 use lru::LruCache;
 use opentelemetry::{KeyValue, metrics::Counter};
-use patchsleuth_domain::Invalid;
 use patchsleuth_serving::{Connection, HttpRequest, HttpResponse, sha256};
-use redis::{AsyncCommands, aio::ConnectionManager};
+use redis::AsyncCommands;
 use tonic::Status;
 
 use crate::{
-    Redis,
+    Redis, RedisLink,
     exchange::{Call, Reply},
 };
 
@@ -29,9 +28,6 @@ const SHARED: [&str; 1] = ["/patchsleuth.v1.AgentService/Select"];
 
 const MEMORY_BYTES: usize = 32 << 20;
 const MAX_ENTRY_BYTES: usize = 1 << 20;
-/// Longer than this, and computing the answer is faster.
-const REDIS_PATIENCE: Duration = Duration::from_millis(250);
-const REDIS_REST: Duration = Duration::from_secs(2);
 
 type Flight = tokio::sync::Mutex<Option<Bytes>>;
 
@@ -46,7 +42,7 @@ pub struct Cache {
 
 enum Shelf {
     Memory(Mutex<Memory>),
-    Redis { connection: ConnectionManager, failed: Mutex<Option<Instant>> },
+    Redis(RedisLink),
 }
 
 struct Memory {
@@ -56,15 +52,15 @@ struct Memory {
 
 impl Cache {
     /// With a lifetime of zero, nothing is kept.
-    pub fn new(edition: String, lifetime: Duration, redis: Option<&Redis>) -> Result<Arc<Self>, Invalid> {
+    pub fn new(edition: String, lifetime: Duration, redis: Option<&Redis>) -> Arc<Self> {
         let shelf = match redis {
-            Some(redis) => Shelf::Redis { connection: redis.connection(REDIS_PATIENCE)?, failed: Mutex::default() },
+            Some(redis) => Shelf::Redis(redis.hasty_connection()),
             None => Shelf::Memory(Mutex::new(Memory { entries: LruCache::unbounded(), bytes: 0 })),
         };
         let meter = patchsleuth_telemetry::meter();
         let lookups = meter.u64_counter("patchsleuth.cache.lookups");
         let lookups = lookups.with_description("Calls that looked for an answer").build();
-        Ok(Arc::new(Self { edition, lifetime, shelf, flights: Mutex::default(), lookups }))
+        Arc::new(Self { edition, lifetime, shelf, flights: Mutex::default(), lookups })
     }
 
     pub fn before(self: &Arc<Self>, next: Connection) -> Connection {
@@ -119,8 +115,8 @@ impl Cache {
                 let (stored, body) = memory.lock().unwrap().entries.get(key)?.clone();
                 (stored.elapsed() < self.lifetime).then_some(body)
             }
-            Shelf::Redis { connection, failed } => {
-                unless_down(failed, connection.clone().get::<_, Option<Vec<u8>>>(key)).await?.map(Bytes::from)
+            Shelf::Redis(connection) => {
+                unless_down(connection.clone().get::<_, Option<Vec<u8>>>(key)).await?.map(Bytes::from)
             }
         }
     }
@@ -138,8 +134,8 @@ impl Cache {
                     memory.bytes -= footprint(&body);
                 }
             }
-            Shelf::Redis { connection, failed } => {
-                unless_down(failed, connection.clone().set_ex::<_, _, ()>(key, body, self.lifetime.as_secs())).await;
+            Shelf::Redis(connection) => {
+                unless_down(connection.clone().set_ex::<_, _, ()>(key, body, self.lifetime.as_secs())).await;
             }
         }
     }
@@ -150,19 +146,11 @@ fn footprint(body: &[u8]) -> usize {
     body.len() + 200
 }
 
-/// After a failure Redis is left alone for a while, so that requests do not each wait for it.
-async fn unless_down<T>(
-    failed: &Mutex<Option<Instant>>,
-    command: impl Future<Output = redis::RedisResult<T>>,
-) -> Option<T> {
-    if failed.lock().unwrap().is_some_and(|failed| failed.elapsed() < REDIS_REST) {
-        return None;
-    }
-    let note = |error: &redis::RedisError| {
-        tracing::warn!(%error, "answering without the cache");
-        *failed.lock().unwrap() = Some(Instant::now());
-    };
-    command.await.inspect_err(note).ok()
+async fn unless_down<T>(command: impl Future<Output = redis::RedisResult<T>>) -> Option<T> {
+    let is_news = |error: &&redis::RedisError| error.kind() != redis::ErrorKind::Client;
+    let answer = command.await;
+    answer.as_ref().err().filter(is_news).inspect(|error| tracing::warn!(%error, "answering without the cache"));
+    answer.ok()
 }
 
 #[cfg(test)]
@@ -186,7 +174,7 @@ mod tests {
                 Ok(if first { Status::internal("").into_http() } else { empty_message.into_response() })
             }
         });
-        let client = RetrieverServiceClient::new(Cache::new(String::new(), lifetime, None).unwrap().before(server));
+        let client = RetrieverServiceClient::new(Cache::new(String::new(), lifetime, None).before(server));
         let search = async |&top| client.clone().search(pb::SearchRequest { top, ..Default::default() }).await;
         let mut failures = 0;
         for tops in rounds {

@@ -11,4 +11,4 @@ pub use cache::Cache;
 pub use pool::Pool;
 pub use routing::{by_repository, to_any};
 
-pub use self::redis::Redis;
+pub use self::redis::{Redis, RedisLink};

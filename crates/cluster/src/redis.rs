@@ -1,12 +1,19 @@
-//! The connection to Redis. It is made at the first command, and again after any failure.
+//! The connection to Redis. It is made at the first command, and again after any failure, a failover included.
 
-use std::time::Duration;
+use std::{
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
 
 use patchsleuth_domain::Invalid;
 use redis::{
-    Client,
-    aio::{ConnectionManager, ConnectionManagerConfig},
+    Client, Cmd, ErrorKind, Pipeline, RedisError, RedisFuture, RedisResult, ServerErrorKind, Value,
+    aio::{ConnectionLike, ConnectionManager, ConnectionManagerConfig},
 };
+
+/// Longer than this, and a request is better off without Redis.
+const HASTY_PATIENCE: Duration = Duration::from_millis(250);
+const HASTY_REST: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Redis(Client);
@@ -20,11 +27,80 @@ impl Redis {
     }
 
     /// A command fails after `patience`, and at once while Redis is down. Its sender decides whether to try again.
-    pub fn connection(&self, patience: Duration) -> Result<ConnectionManager, Invalid> {
+    pub fn connection(&self, patience: Duration) -> RedisLink {
+        RedisLink { client: self.0.clone(), patience, rest: Duration::ZERO, state: Arc::default() }
+    }
+
+    /// For what a request can do without. After a failure Redis is left alone for a while, so that requests do not
+    /// each wait for it.
+    pub fn hasty_connection(&self) -> RedisLink {
+        RedisLink { rest: HASTY_REST, ..self.connection(HASTY_PATIENCE) }
+    }
+}
+
+#[derive(Clone)]
+pub struct RedisLink {
+    client: Client,
+    patience: Duration,
+    rest: Duration,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    connection: Option<ConnectionManager>,
+    failed: Option<Instant>,
+}
+
+impl RedisLink {
+    /// Whether the same command may well pass on a new connection, as after a restart or a failover.
+    pub fn is_worth_repeating(error: &RedisError) -> bool {
+        error.is_io_error() && !error.is_timeout() || error.kind() == ErrorKind::Server(ServerErrorKind::ReadOnly)
+    }
+
+    fn current(&self) -> RedisResult<ConnectionManager> {
+        let mut state = self.state.lock().unwrap();
+        if state.failed.is_some_and(|failed| failed.elapsed() < self.rest) {
+            return Err((ErrorKind::Client, "Redis failed a moment ago").into());
+        }
+        if let Some(connection) = &state.connection {
+            return Ok(connection.clone());
+        }
         let config = ConnectionManagerConfig::new()
             .set_number_of_retries(0)
-            .set_connection_timeout(Some(patience))
-            .set_response_timeout(Some(patience));
-        ConnectionManager::new_lazy_with_config(self.0.clone(), config).map_err(|error| Invalid(error.to_string()))
+            .set_connection_timeout(Some(self.patience))
+            .set_response_timeout(Some(self.patience));
+        Ok(state.connection.insert(ConnectionManager::new_lazy_with_config(self.client.clone(), config)?).clone())
+    }
+
+    /// redis-rs keeps its connection to a server that is silent, or that has become a replica.
+    fn watched(&self, reply: RedisResult<Value>) -> RedisResult<Value> {
+        reply.and_then(Value::extract_error).inspect_err(|error| {
+            if error.is_timeout() || Self::is_worth_repeating(error) {
+                *self.state.lock().unwrap() = State { connection: None, failed: Some(Instant::now()) };
+            }
+        })
+    }
+}
+
+impl ConnectionLike for RedisLink {
+    fn req_packed_command<'a>(&'a mut self, command: &'a Cmd) -> RedisFuture<'a, Value> {
+        Box::pin(async move { self.watched(self.current()?.req_packed_command(command).await) })
+    }
+
+    fn req_packed_commands<'a>(
+        &'a mut self,
+        all: &'a Pipeline,
+        skip: usize,
+        count: usize,
+    ) -> RedisFuture<'a, Vec<Value>> {
+        Box::pin(async move {
+            let replies = self.current()?.req_packed_commands(all, skip, count).await;
+            Ok(redis::from_redis_value(self.watched(replies.map(Value::Array))?)?)
+        })
+    }
+
+    fn get_db(&self) -> i64 {
+        self.client.get_connection_info().redis_settings().db()
     }
 }

@@ -58,7 +58,7 @@ pub use repository::{RemoteUrl, RepoId, RepoSource, Snapshot};
 pub use scan::{Gate, Outcome, ScanRow};
 pub use severity::{Rating, Severity};
 pub use suspects::{PastIssue, SuspectFile, SuspectFunction, Suspects};
-pub use text::{decode_text, printable, shorten};
+pub use text::{decode_text, inert_json, printable, shorten};
 pub use version::{Scheme, Version};
 pub use versions::{ReleaseStatus, Versions};
 

@@ -155,6 +155,10 @@ pub struct Snapshot {
     pub repository: RepoSource,
     pub generation: String,
     pub commits: u32,
+    /// The version of the shard's ranking model.
+    pub ranker: String,
+    /// The shard's embedding model.
+    pub embedder: Option<String>,
 }
 
 #[cfg(test)]

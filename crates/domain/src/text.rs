@@ -27,6 +27,17 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// The same JSON, with the characters that a terminal acts on written as escapes. JSON itself escapes only C0.
+pub fn inert_json(json: &str) -> Cow<'_, str> {
+    let acts = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !json.contains(acts) {
+        return json.into();
+    }
+    let mut escaped = String::with_capacity(json.len());
+    json.chars().for_each(|c| if acts(c) { escaped += &format!("\\u{:04x}", u32::from(c)) } else { escaped.push(c) });
+    escaped.into()
+}
+
 /// At most `characters` characters, ending in an ellipsis where some were cut.
 pub fn shorten(text: &str, characters: usize) -> String {
     match text.chars().nth(characters) {
@@ -52,6 +63,11 @@ mod tests {
     #[test]
     fn escapes_do_not_reach_the_terminal() {
         assert_eq!(printable("\x1b[31mred\x07\n\u{202e}é"), "\\u{1b}[31mred\\u{7} \\u{202e}é");
+    }
+
+    #[test]
+    fn json_holds_no_raw_control_or_override() {
+        assert_eq!(inert_json("[\"\u{9b}2J\u{202e}é\"]\n"), "[\"\\u009b2J\\u202eé\"]\n");
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! One immutable, memory-mapped file of named sections. Segments and generations are both stored this way.
 //!
 //! The sections come first, each aligned to 8 bytes and in the machine's byte order. A JSON table of contents follows,
-//! then its length. Opening a segment reads the table alone.
+//! then its length. Opening a bundle verifies its checksum, so that a damaged one is built again and never read.
 
 use std::{
     collections::BTreeMap,
@@ -24,21 +24,16 @@ struct Contents {
     format: u32,
     content: u32,
     sections: BTreeMap<String, Range<usize>>,
+    /// Release 0.1 wrote segments without one.
     checksum: Option<u64>,
 }
 
 #[derive(Default)]
 pub struct Draft<'a> {
     sections: Vec<(&'a str, &'a [u8])>,
-    checked: bool,
 }
 
 impl<'a> Draft<'a> {
-    /// For a file that every request reads most of anyway: its checksum is verified whenever it is opened.
-    pub fn checked() -> Self {
-        Self { checked: true, ..Self::default() }
-    }
-
     pub fn with<T: Pod>(mut self, name: &'a str, values: &'a [T]) -> Self {
         self.sections.push((name, bytemuck::cast_slice(values)));
         self
@@ -59,7 +54,7 @@ impl<'a> Draft<'a> {
     }
 
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let checksum = self.checked.then(|| checksum(self.sections.iter().map(|section| section.1)));
+        let checksum = Some(checksum(self.sections.iter().map(|section| section.1)));
         let mut contents =
             Contents { format: FORMAT_VERSION, content: CONTENT_VERSION, sections: BTreeMap::new(), checksum };
         let mut at = 0;

@@ -5,14 +5,14 @@
 
 use std::{
     collections::HashSet,
-    fs::{self, File},
+    fs::{self, File, TryLockError},
     io,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, SystemTime},
 };
 
-use patchsleuth_domain::RepoId;
+use patchsleuth_domain::{RepoId, interrupt::checkpoint};
 use patchsleuth_history::Repository;
 
 use crate::{
@@ -25,6 +25,7 @@ use crate::{
 /// A replaced generation stays this long, for requests that are between two calls and so hold no pin.
 const GRACE: Duration = Duration::from_secs(600);
 const MAX_IN_GRACE: usize = 4;
+const LOCK_POLL: Duration = Duration::from_millis(10);
 
 pub struct Store {
     folder: PathBuf,
@@ -71,8 +72,14 @@ impl Store {
     fn lock_beside(&self) -> io::Result<WriteLock> {
         fs::create_dir_all(self.folder.parent().unwrap_or(&self.folder))?;
         let file = File::create(self.folder.with_extension("lock"))?;
-        file.lock()?;
-        Ok(WriteLock(file))
+        loop {
+            match file.try_lock() {
+                // A blocking wait could not be interrupted, and the writer may outlast many callers.
+                Err(TryLockError::WouldBlock) => checkpoint(),
+                locked => return Ok(locked.map(|()| WriteLock(file))?),
+            }
+            std::thread::sleep(LOCK_POLL);
+        }
     }
 
     /// The current generation, brought up to date with the repository's refs first if need be.
@@ -141,7 +148,10 @@ impl Store {
         if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Err(Error::Expired);
         }
-        open().map_err(|error| if error.kind() == io::ErrorKind::NotFound { Error::Expired } else { error.into() })
+        open().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::InvalidData => Error::Expired,
+            _ => error.into(),
+        })
     }
 
     /// Frees the index and the clone. Returns the bytes freed, or `None` if nothing was stored.
@@ -173,12 +183,18 @@ impl Store {
         fs::remove_dir_all(aside).map(|()| true)
     }
 
+    /// Of the current generation, without the cost of verifying its segments.
+    fn manifest(&self) -> Option<Manifest> {
+        let file = File::open(generation_path(&self.index_folder(), &self.current_id()?)).ok()?;
+        Bundle::open(&file).ok()?.json("manifest").ok()
+    }
+
     pub(crate) fn describe(folder: &Path) -> Option<Stored> {
         let name = folder.join("repository");
         let store = Self::new(folder.to_owned(), RepoId(fs::read(&name).ok()?.into()));
         let clone_bytes = size(&store.clone_folder());
         Some(Stored {
-            commits: store.current().map_or(0, |current| current.summary().commits),
+            commits: store.manifest().map_or(0, |manifest| manifest.summary.commits),
             index_bytes: size(folder).saturating_sub(clone_bytes),
             clone_bytes,
             last_used: name.metadata().ok()?.modified().ok()?,

@@ -7,8 +7,9 @@ mod worker;
 use std::{sync::LazyLock, time::Duration};
 
 use async_trait::async_trait;
+use patchsleuth_cluster::RedisLink;
 use patchsleuth_scan::{Claim, Input, Job, JobState, JobStore, Page, StoreError};
-use redis::{FromRedisValue, Script, ToRedisArgs, aio::ConnectionManager};
+use redis::{FromRedisValue, Script, ToRedisArgs};
 use serde::{Serialize, de::DeserializeOwned};
 pub use worker::Worker;
 
@@ -18,10 +19,10 @@ static STEPS: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("queu
 type StoredJob = (String, String, Option<String>, u32);
 
 #[derive(Clone)]
-pub struct Queue(pub ConnectionManager);
+pub struct Queue(pub RedisLink);
 
 impl Queue {
-    /// Every step is safe to repeat. One that meets a connection from before a restart of Redis is sent again.
+    /// Every step is safe to repeat. One that meets a connection from before a restart or a failover is sent again.
     async fn step<T: FromRedisValue>(
         &self,
         name: &str,
@@ -31,7 +32,7 @@ impl Queue {
         let mut step = STEPS.arg(name);
         step.arg(id).arg(arguments);
         let answer = match step.invoke_async(&mut self.0.clone()).await {
-            Err(error) if error.is_io_error() && !error.is_timeout() => step.invoke_async(&mut self.0.clone()).await,
+            Err(error) if RedisLink::is_worth_repeating(&error) => step.invoke_async(&mut self.0.clone()).await,
             answer => answer,
         };
         answer.map_err(|error| StoreError::Failed(format!("Redis: {error}")))

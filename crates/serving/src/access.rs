@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use patchsleuth_domain::{Invalid, RemoteUrl, RepoSource};
+use patchsleuth_wire::Reason;
 use tonic::Status;
 
 use crate::Caller;
@@ -38,8 +39,8 @@ impl Access {
 
     /// Both the server's list and the list of the caller's token must have the repository.
     pub fn admit(&self, caller: &Caller, source: &RepoSource) -> Result<(), Status> {
-        if caller.rights().is_some_and(|rights| !rights.has(source)) {
-            return Err(Status::permission_denied(format!("this token is not allowed to read {source}")));
+        if caller.repositories().is_some_and(|allowed| !allowed.has(source)) {
+            return Err(Reason::TokenLacksRepository.error(format!("this token is not allowed to read {source}")));
         }
         match self {
             Self::Only(list) if !list.has(source) => Err(Self::refusal(source)),
@@ -49,7 +50,7 @@ impl Access {
 
     /// The same words whether or not the repository exists, so that a client learns nothing about the server's files.
     pub fn refusal(source: &RepoSource) -> Status {
-        Status::permission_denied(format!("the server is not allowed to read {source}; see `serve --allow`"))
+        Reason::RepositoryNotAllowed.error(format!("the server is not allowed to read {source}"))
     }
 }
 

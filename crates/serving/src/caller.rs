@@ -10,10 +10,11 @@ use std::{
 };
 
 use opentelemetry::{Context, trace::TraceContextExt};
+use patchsleuth_wire::Reason;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tonic::{
-    Request,
+    Request, Status,
     metadata::{MetadataMap, MetadataValue},
 };
 
@@ -23,6 +24,15 @@ const NAME: &str = "patchsleuth-caller";
 /// The folders of the caller's token, with a zero byte after each. Only the shard can see where their links lead.
 const FOLDERS: &str = "patchsleuth-folders-bin";
 const BULK: &str = "patchsleuth-bulk";
+const ONE_OF_SEVERAL: &str = "patchsleuth-one-of-several";
+
+/// What changes the server for everyone. A token has only the rights that the tokens file lists.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Right {
+    RemoveCache,
+    ImportAdvisories,
+}
 
 #[derive(Clone, Default)]
 pub struct Caller {
@@ -37,8 +47,19 @@ pub struct Caller {
 pub(crate) struct Grant {
     pub name: String,
     /// `None` leaves it to the server's own list.
-    pub rights: RwLock<Option<Arc<AllowList>>>,
+    pub repositories: RwLock<Option<Arc<AllowList>>>,
+    pub standing: RwLock<Standing>,
     pub revoked: CancellationToken,
+}
+
+/// The default is that of a server without tokens.
+#[derive(Clone, Default)]
+pub(crate) struct Standing {
+    pub team: String,
+    /// `None` stands for every right.
+    pub rights: Option<Vec<Right>>,
+    /// Whether there are other tokens, for which it must leave room.
+    pub is_one_of_several: bool,
 }
 
 impl Caller {
@@ -60,6 +81,26 @@ impl Caller {
         &self.grant.name
     }
 
+    /// Whose decisions the caller shares. Empty on a server without tokens.
+    pub fn team(&self) -> String {
+        self.grant.standing.read().unwrap().team.clone()
+    }
+
+    pub fn require(&self, right: Right) -> Result<(), Status> {
+        if self.grant.standing.read().unwrap().rights.as_ref().is_none_or(|rights| rights.contains(&right)) {
+            return Ok(());
+        }
+        let name = match right {
+            Right::RemoveCache => "remove-cache",
+            Right::ImportAdvisories => "import-advisories",
+        };
+        Err(Reason::TokenLacksRight.error(format!("this token lacks the right {name}")))
+    }
+
+    pub(crate) fn is_one_of_several(&self) -> bool {
+        self.grant.standing.read().unwrap().is_one_of_several
+    }
+
     /// For a job, which outlives the call that started it and gives way to single requests.
     #[must_use]
     pub fn for_bulk_work(&self) -> Self {
@@ -72,7 +113,7 @@ impl Caller {
 
     /// Whether the caller's token limits URLs in a way that only the gateway knows.
     pub fn has_unseen_limits(&self) -> bool {
-        self.rights().is_some_and(|rights| rights.has_any_remote())
+        self.repositories().is_some_and(|allowed| allowed.has_any_remote())
     }
 
     /// Ends when the tokens file no longer has the caller's name.
@@ -84,8 +125,8 @@ impl Caller {
         Self { grant, ..Self::default() }
     }
 
-    pub(crate) fn rights(&self) -> Option<Arc<AllowList>> {
-        self.grant.rights.read().unwrap().clone()
+    pub(crate) fn repositories(&self) -> Option<Arc<AllowList>> {
+        self.grant.repositories.read().unwrap().clone()
     }
 
     /// A spawned task has no span of its own, and stays in the trace of its caller.
@@ -102,9 +143,12 @@ impl Caller {
         if let Some(name) = self.name().parse().ok().filter(|_| !self.name().is_empty()) {
             metadata.insert(NAME, name);
         }
-        if let Some(rights) = self.rights() {
+        if let Some(rights) = self.repositories() {
             let folders = rights.folders.iter().flat_map(|folder| [folder.as_os_str().as_bytes(), b"\0"]);
             metadata.insert_bin(FOLDERS, MetadataValue::from_bytes(&folders.collect::<Vec<_>>().concat()));
+        }
+        if self.is_one_of_several() {
+            metadata.insert(ONE_OF_SEVERAL, MetadataValue::from_static("1"));
         }
         if self.bulk {
             metadata.insert(BULK, MetadataValue::from_static("1"));
@@ -122,9 +166,11 @@ impl Caller {
             Arc::new(rights)
         });
         let name = metadata.get(NAME).and_then(|name| name.to_str().ok()).unwrap_or_default().to_owned();
+        let standing =
+            Standing { is_one_of_several: metadata.contains_key(ONE_OF_SEVERAL), ..Standing::default() }.into();
         Self {
             bulk: metadata.contains_key(BULK),
-            ..Self::with(Arc::new(Grant { name, rights: rights.into(), ..Grant::default() }))
+            ..Self::with(Arc::new(Grant { name, repositories: rights.into(), standing, ..Grant::default() }))
         }
     }
 }

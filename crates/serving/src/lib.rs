@@ -14,7 +14,7 @@ use std::time::Duration;
 
 pub use access::{Access, AllowList};
 pub use blocking::blocking;
-pub use caller::Caller;
+pub use caller::{Caller, Right};
 pub use connection::{Connection, HttpRequest, HttpResponse};
 pub use dialer::{Address, Dialer};
 pub use layers::code_in;
@@ -36,10 +36,6 @@ pub fn push_back(mut refusal: Status, wait: Duration) -> Status {
 
 pub fn pushback(refusal: &Status) -> Option<Duration> {
     refusal.metadata().get(PUSHBACK_HEADER)?.to_str().ok()?.parse().ok().map(Duration::from_millis)
-}
-
-fn overloaded(cause: String, wait: Duration) -> Status {
-    push_back(Status::resource_exhausted(cause), wait)
 }
 
 /// In hexadecimal digits.

@@ -85,7 +85,7 @@ impl Services {
         let all = Connection::from_fn(move |request: HttpRequest| {
             if request.uri().path().starts_with("/grpc.health.v1.Health/") { &health } else { &guarded }.send(request)
         });
-        let all = layers::end_watches(all, stopping.clone());
+        let all = layers::give_reasons(layers::end_watches(all, stopping.clone()));
 
         let server = Server::builder().http2_keepalive_interval(Some(KEEP_ALIVE));
         let server = guards.tls.into_iter().try_fold(server, Server::tls_config)?;

@@ -9,11 +9,17 @@ use std::{
 
 use patchsleuth_domain::Invalid;
 use patchsleuth_formats::parse_toml;
+use patchsleuth_wire::Reason;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-use crate::{Caller, access::AllowList, caller::Grant, overloaded, sha256};
+use crate::{
+    Caller, Right,
+    access::AllowList,
+    caller::{Grant, Standing},
+    push_back, sha256,
+};
 
 /// A token's folders travel to the shard in one header.
 const MAX_FOLDER_BYTES: usize = 8000;
@@ -32,6 +38,10 @@ struct Entry {
     /// Several, while a secret is being replaced.
     sha256: Vec<String>,
     repositories: Vec<String>,
+    /// Its name, unless given.
+    team: Option<String>,
+    #[serde(default)]
+    rights: Vec<Right>,
     requests_per_second: Option<f64>,
     burst: Option<f64>,
 }
@@ -63,7 +73,8 @@ impl Table {
         for (name, (grant, _)) in old.holders {
             match self.holders.get_mut(&name) {
                 Some((new, _)) => {
-                    *grant.rights.write().unwrap() = new.rights.read().unwrap().clone();
+                    *grant.repositories.write().unwrap() = new.repositories.read().unwrap().clone();
+                    *grant.standing.write().unwrap() = new.standing.read().unwrap().clone();
                     *new = grant;
                 }
                 None => grant.revoked.cancel(),
@@ -76,11 +87,14 @@ impl Tokens {
     /// Takes the text of a tokens file. If it is not valid, the tokens stay as they were.
     pub fn replace(&self, text: &str) -> Result<(), Invalid> {
         let mut table = Table::default();
-        for entry in parse_toml::<File>(text)?.token {
+        let entries = parse_toml::<File>(text)?.token;
+        let is_one_of_several = entries.len() > 1;
+        for entry in entries {
             let refuse = |cause: &str| Invalid(format!("the token {:?} {cause}", entry.name));
             let plain = |c: char| c.is_ascii_alphanumeric() || "-_.@".contains(c);
-            if !(1..=64).contains(&entry.name.len()) || !entry.name.chars().all(plain) {
-                return Err(refuse("needs a name of 1 to 64 letters, digits and -_.@"));
+            let team = entry.team.unwrap_or_else(|| entry.name.clone());
+            if [&entry.name, &team].iter().any(|name| !(1..=64).contains(&name.len()) || !name.chars().all(plain)) {
+                return Err(refuse("needs a name and a team of 1 to 64 letters, digits and -_.@"));
             }
             for digest in &entry.sha256 {
                 if digest.len() != 64 || !digest.bytes().all(|byte| byte.is_ascii_hexdigit()) {
@@ -100,8 +114,13 @@ impl Tokens {
                 return Err(refuse("needs requests-per-second of 0.001 or more, and a burst of 1 or more"));
             }
             let rights = rights(&entry.repositories).map_err(|cause| refuse(&format!("is not valid: {cause}")))?;
-            let grant =
-                Arc::new(Grant { name: entry.name.clone(), rights: rights.map(Arc::new).into(), ..Grant::default() });
+            let standing = Standing { team, rights: Some(entry.rights), is_one_of_several }.into();
+            let grant = Arc::new(Grant {
+                name: entry.name.clone(),
+                repositories: rights.map(Arc::new).into(),
+                standing,
+                ..Grant::default()
+            });
             let bucket = Bucket { rate, burst, level: burst, filled: Instant::now() };
             if table.holders.insert(entry.name.clone(), (grant, bucket)).is_some() {
                 return Err(refuse("is listed twice"));
@@ -122,7 +141,7 @@ impl Tokens {
     pub(crate) fn authenticate(&self, headers: &http::HeaderMap) -> Result<(Caller, CancellationToken), Status> {
         let given = headers.get(http::header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let Some((_, secret)) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
-            return Err(Status::unauthenticated("this server needs a bearer token; set PATCHSLEUTH_TOKEN"));
+            return Err(Reason::TokenMissing.error("this server needs a bearer token"));
         };
         let digest = sha256(&[secret.trim().as_bytes()]);
         let Table { secrets, holders } = &mut *self.0.lock().unwrap();
@@ -131,7 +150,10 @@ impl Tokens {
             known.ok_or_else(|| Status::unauthenticated("the server does not know this token"))?;
         match bucket.take(Instant::now()) {
             Ok(()) => Ok((Caller::with(grant.clone()), secret.revoked.clone())),
-            Err(wait) => Err(overloaded(format!("the token {} is over its rate limit", grant.name), wait)),
+            Err(wait) => Err(push_back(
+                Reason::RateLimited.error(format!("the token {} is over its rate limit", grant.name)),
+                wait,
+            )),
         }
     }
 }

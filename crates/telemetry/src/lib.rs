@@ -1,5 +1,6 @@
 //! Traces, metrics and logs. Until a server calls [`Telemetry::start`], recording does nothing and costs nothing.
 
+mod collector;
 mod endpoint;
 mod logs;
 mod model_call;
@@ -10,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+pub use collector::Collector;
 pub use logs::LogFormat;
 pub use model_call::ModelCall;
 use opentelemetry::{
@@ -17,14 +19,12 @@ use opentelemetry::{
     global::{self, BoxedTracer},
     metrics::Meter,
 };
-use opentelemetry_otlp::{MetricExporter, SpanExporter, WithTonicConfig};
 use opentelemetry_sdk::{
     Resource,
     metrics::{PeriodicReader, SdkMeterProvider},
     propagation::TraceContextPropagator,
     trace::SdkTracerProvider,
 };
-use tonic::transport::Channel;
 
 use crate::{logs::Log, prometheus::Exposition};
 
@@ -49,8 +49,7 @@ pub fn meter() -> Meter {
 pub struct Options {
     /// `service.name`, unless `OTEL_SERVICE_NAME` gives one.
     pub service: String,
-    /// An OTLP collector.
-    pub collector: Option<Channel>,
+    pub collector: Option<Collector>,
     pub log_format: LogFormat,
     pub log_level: tracing::Level,
 }
@@ -75,10 +74,8 @@ impl Telemetry {
             .with_resource(resource)
             .with_reader(PeriodicReader::builder(exposition.clone()).with_interval(Duration::from_secs(1)).build());
         if let Some(collector) = options.collector {
-            traces = traces
-                .with_batch_exporter(SpanExporter::builder().with_tonic().with_channel(collector.clone()).build()?);
-            metrics =
-                metrics.with_periodic_exporter(MetricExporter::builder().with_tonic().with_channel(collector).build()?);
+            let (spans, measures) = collector.exporters()?;
+            (traces, metrics) = (traces.with_batch_exporter(spans), metrics.with_periodic_exporter(measures));
         }
         let (traces, metrics) = (traces.build(), metrics.build());
         global::set_tracer_provider(traces.clone());

@@ -83,6 +83,14 @@ impl VectorStore {
         }
     }
 
+    /// Cheap, and different whenever a commit has been added.
+    pub async fn count(&self, space: &Space) -> Result<u64, StoreError> {
+        match &self.0 {
+            Backend::Matrix(matrices) => matrices.count(space).await,
+            Backend::Qdrant(collections) => collections.count(space).await,
+        }
+    }
+
     /// An exact search, nearest first. Ties break by hash.
     pub async fn nearest(
         &self,

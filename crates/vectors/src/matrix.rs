@@ -39,6 +39,12 @@ impl Matrices {
         .await
     }
 
+    pub async fn count(&self, space: &Space) -> Result<u64, StoreError> {
+        let path = self.path(space);
+        let rows = |(_, shape): (File, Shape)| ((shape.length - HEADER) / row_size(shape.dimensions)) as u64;
+        blocking(move || Ok(Shape::open(&path)?.map_or(0, rows))).await
+    }
+
     pub async fn score(&self, space: &Space, query: Vec<f32>, among: Among<'_>) -> Result<Vec<Neighbour>, StoreError> {
         let (path, only) = (self.path(space), set_of(among));
         blocking(move || {

@@ -10,9 +10,9 @@ use patchsleuth_domain::{CommitId, Neighbour, RepoId, printable, shorten};
 use qdrant_client::{
     Payload, Qdrant, QdrantError,
     qdrant::{
-        Condition, CreateCollectionBuilder, CreateFieldIndexCollectionBuilder, DeletePointsBuilder, Distance,
-        FieldType, Filter, HnswConfigDiffBuilder, KeywordIndexParamsBuilder, PointId, PointStruct, QueryPointsBuilder,
-        ScrollPointsBuilder, SearchParamsBuilder, UpsertPointsBuilder, Value, VectorParamsBuilder,
+        Condition, CountPointsBuilder, CreateCollectionBuilder, CreateFieldIndexCollectionBuilder, DeletePointsBuilder,
+        Distance, FieldType, Filter, HnswConfigDiffBuilder, KeywordIndexParamsBuilder, PointId, PointStruct,
+        QueryPointsBuilder, ScrollPointsBuilder, SearchParamsBuilder, UpsertPointsBuilder, Value, VectorParamsBuilder,
     },
 };
 use url::Url;
@@ -81,6 +81,14 @@ impl Collections {
                 return Ok(commits);
             }
         }
+    }
+
+    pub async fn count(&self, space: &Space) -> Result<u64, StoreError> {
+        if !self.client.collection_exists(collection(space)).await? {
+            return Ok(0);
+        }
+        let request = CountPointsBuilder::new(collection(space)).filter(filter(space, Among::All)).exact(true);
+        Ok(self.client.count(request).await?.result.map_or(0, |result| result.count))
     }
 
     pub async fn nearest(

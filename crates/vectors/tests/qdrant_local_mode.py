@@ -62,6 +62,11 @@ def scroll(request: Any) -> Any:
     return wire.ScrollResponse(result=[RestToGrpc.convert_record(point) for point in points], next_page_offset=offset)
 
 
+def count(request: Any) -> Any:
+    counted = client.count(request.collection_name, GrpcToRest.convert_filter(request.filter), exact=request.exact)
+    return wire.CountResponse(result=wire.CountResult(count=counted.count))
+
+
 def query(request: Any) -> Any:
     found = client.query_points(
         request.collection_name,
@@ -97,6 +102,7 @@ def main() -> None:
             "Upsert": handler(upsert, wire.UpsertPoints),
             "Delete": handler(delete, wire.DeletePoints),
             "Scroll": handler(scroll, wire.ScrollPoints),
+            "Count": handler(count, wire.CountPoints),
             "Query": handler(query, wire.QueryPoints),
         },
     }

@@ -11,10 +11,12 @@ mod dense;
 mod finding;
 mod investigation;
 mod locate;
+mod reason;
 mod repair;
 mod scan;
 
 pub use convert::{Wire, decode};
+pub use reason::{Reason, with_reason};
 
 #[allow(clippy::all, reason = "generated code")]
 pub mod pb {
@@ -23,6 +25,3 @@ pub mod pb {
 
 /// For gRPC reflection.
 pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
-
-/// How an agent without a model refuses a call.
-pub const NO_MODEL: &str = "no model is set up; give --model NAME and --model-url URL where the services run";

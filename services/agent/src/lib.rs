@@ -11,7 +11,7 @@ use patchsleuth_conversation::ModelServer;
 use patchsleuth_sandbox::Policy;
 use patchsleuth_serving::{Caller, Connection, MAX_MESSAGE_BYTES};
 use patchsleuth_wire::{
-    NO_MODEL, Wire,
+    Reason, Wire,
     pb::{
         self,
         agent_service_server::{AgentService, AgentServiceServer},
@@ -44,7 +44,7 @@ impl Agent {
 
     fn model(&self) -> Result<&Arc<ModelServer>, Status> {
         match &self.model {
-            None => Err(Status::failed_precondition(NO_MODEL)),
+            None => Err(Reason::no_model()),
             Some(model) if self.offline && !model.settings().is_on_this_machine() => {
                 Err(Status::failed_precondition("the model is on another machine, and the network is switched off"))
             }

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use patchsleuth_domain::{TestRun, TestStage, Warning};
 use patchsleuth_sandbox::{Ending, Error, Isolation, Sandbox, Scratch};
 use patchsleuth_serving::{Caller, blocking};
-use patchsleuth_wire::{Wire, decode, pb};
+use patchsleuth_wire::{Reason, Wire, decode, pb};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
@@ -28,8 +28,7 @@ impl Agent {
 
     /// Refuses unless the owner of this machine allows commands, and their isolation works here.
     pub(crate) async fn sandbox(&self) -> Result<Arc<Sandbox>, Status> {
-        let refusal =
-            || Status::permission_denied("this server runs no commands; its operator can pass --allow-commands");
+        let refusal = || Reason::CommandsDisabled.error("this server runs no commands");
         let policy = self.commands.clone().ok_or_else(refusal)?;
         blocking(|| Sandbox::new(policy).map(Arc::new).map_err(failure)).await
     }
@@ -89,9 +88,7 @@ async fn run(sandbox: &Arc<Sandbox>, scratch: Scratch, command: String, stage: T
 
 fn failure(error: Error) -> Status {
     match error {
-        Error::Unavailable(_) => {
-            Status::failed_precondition(format!("{error}; --no-sandbox runs a --test without one"))
-        }
+        Error::Unavailable(_) => Reason::NoSandbox.error(error.to_string()),
         Error::Mount { .. } | Error::UnsafePath(_) => Status::failed_precondition(error.to_string()),
         Error::Io(_) => Status::internal(error.to_string()),
     }

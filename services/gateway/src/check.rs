@@ -5,12 +5,14 @@ use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
 
-use crate::{Gateway, find::valid_advisory};
+use crate::{Gateway, find::FindOptions, input::Understood};
 
 /// A find, and the check that followed it if the request had a target.
 pub(crate) struct Inquiry {
     pub snapshot: Snapshot,
     pub advisory: Advisory,
+    /// The document that the advisory came in, if that is an OSV record.
+    pub record: Option<serde_json::Value>,
     pub finding: Finding,
     pub check: Option<Check>,
     /// The files of the caller's folder without which there is no check yet.
@@ -26,14 +28,15 @@ impl Inquiry {
 impl Gateway {
     pub(crate) async fn inquiry(&self, caller: &Caller, request: pb::CheckRequest) -> Result<Inquiry, Status> {
         let pb::CheckRequest { search, target, finding } = request;
-        let search = search.ok_or_else(|| Status::invalid_argument("the request lacks its search"))?;
-        let advisory = valid_advisory(search.advisory.clone())?;
-        let (snapshot, warnings) =
-            self.snapshot(caller, search.repository.clone(), search.max_staleness_seconds).await?;
+        let mut search = search.ok_or_else(|| Status::invalid_argument("the request lacks its search"))?;
+        let options = FindOptions::read(&search)?;
+        let Understood { advisory, record, mut warnings, .. } = self.complete(&mut search).await?;
+        let (snapshot, of_copy) = self.snapshot(caller, search.repository, search.max_staleness_seconds).await?;
+        warnings.extend(of_copy);
         let finding = match finding {
             Some(earlier) => decode(earlier)?,
             None => {
-                let mut finding = self.finding_in(caller, &snapshot, &advisory, &search).await?;
+                let mut finding = self.finding_in(caller, &snapshot, &advisory, &options).await?;
                 finding.warnings.splice(0..0, warnings);
                 finding
             }
@@ -42,7 +45,7 @@ impl Gateway {
         if target.is_some() {
             judged = self.judge(caller, &snapshot, &advisory, &finding, target).await?;
         }
-        Ok(Inquiry { snapshot, advisory, finding, check: decode(judged.check)?, needed: judged.needed })
+        Ok(Inquiry { snapshot, advisory, record, finding, check: decode(judged.check)?, needed: judged.needed })
     }
 
     /// Checks a version or a ref against a finding in the same snapshot. An unsure finding sets only `likely`.

@@ -6,12 +6,12 @@ use patchsleuth_domain::{
 };
 use patchsleuth_serving::{Caller, Connection, MAX_MESSAGE_BYTES};
 use patchsleuth_wire::{
-    NO_MODEL, Wire, decode,
+    Reason, Wire, decode,
     pb::{self, agent_service_client::AgentServiceClient},
 };
 use tonic::{Code, Status};
 
-use crate::Gateway;
+use crate::{Gateway, find::FindOptions};
 
 #[derive(Clone)]
 pub struct AgentLink {
@@ -42,18 +42,17 @@ impl Gateway {
         &'a self,
         caller: &'a Caller,
         snapshot: &'a Snapshot,
-        request: &pb::FindRequest,
+        request: &FindOptions,
     ) -> Result<Option<Consulting<'a>>, Status> {
-        let options: AgentOptions = decode(request.agent.clone().unwrap_or_default())?;
+        let (options, profile) = (request.agent.clone(), request.profile);
         options.validate().map_err(|invalid| Status::invalid_argument(invalid.0))?;
         if !options.candidates.is_empty() && !request.fixes.is_empty() {
             return Err(Status::invalid_argument("give either the fix or candidates for it, not both"));
         }
-        let profile = decode(request.profile)?;
         match self.agent.as_ref().filter(|agent| agent.has_model || options.replay.is_some()) {
             _ if options.mode == Some(AgentMode::Never) => Ok(None),
             Some(agent) => Ok(Some(Consulting { gateway: self, agent, caller, snapshot, profile, options })),
-            None if options.insists() => Err(Status::failed_precondition(NO_MODEL)),
+            None if options.insists() => Err(Reason::no_model()),
             None => Ok(None),
         }
     }
@@ -100,7 +99,7 @@ impl Consulting<'_> {
             Ok(response) => decode(response.into_inner().consultation)?,
             Err(status) if status.code() == Code::InvalidArgument => return Err(status),
             // A gateway learns only now that an agent on another machine has none.
-            Err(status) if status.message() == NO_MODEL => {
+            Err(status) if Reason::of(&status) == Some(Reason::NoModel) => {
                 return if self.options.insists() { Err(status) } else { Ok(None) };
             }
             Err(status) => {

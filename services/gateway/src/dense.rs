@@ -1,4 +1,4 @@
-//! Runs the dense leg before a search. The shard alone knows whether it has an embedder.
+//! Runs the dense leg before a search, if the shard has an embedder.
 
 use patchsleuth_domain::{Advisory, Snapshot, Warning};
 use patchsleuth_serving::Caller;
@@ -6,7 +6,7 @@ use patchsleuth_wire::{Wire, decode, pb};
 use tokio_stream::StreamExt;
 use tonic::{Code, Status, codegen::BoxStream};
 
-use crate::Gateway;
+use crate::{Gateway, input::named_repository};
 
 impl Gateway {
     /// The commits nearest in meaning. While the embedder or Qdrant is down, a search goes on without them.
@@ -17,6 +17,9 @@ impl Gateway {
         advisory: &Advisory,
         profile: i32,
     ) -> Result<(Vec<pb::Neighbour>, Vec<Warning>), Status> {
+        if snapshot.embedder.is_none() {
+            return Ok(Default::default());
+        }
         let request = pb::NearestRequest {
             snapshot: snapshot.clone().encode(),
             advisory: advisory.clone().encode(),
@@ -50,7 +53,8 @@ impl Gateway {
         caller: &Caller,
         request: pb::EmbedRequest,
     ) -> Result<BoxStream<pb::EmbedResponse>, Status> {
-        let (snapshot, _) = self.snapshot(caller, request.repository, request.max_staleness_seconds).await?;
+        let repository = named_repository(request.repository, request.repo)?;
+        let (snapshot, _) = self.snapshot(caller, repository, request.max_staleness_seconds).await?;
         let embed = pb::EmbedCommitsRequest { snapshot: snapshot.encode(), commits: Vec::new() };
         let steps = self.indexer().embed_commits(caller.request(embed)).await?.into_inner();
         Ok(Box::pin(steps.map(|step| step.map(|step| pb::EmbedResponse { progress: step.progress }))))

@@ -1,6 +1,8 @@
 //! One `find`: update the index, rank, ask a model if that is called for, then expand the pick into its fix set.
 
-use patchsleuth_domain::{Advisory, Candidate, Evidence, Finding, FixSet, Ranking, Snapshot, Source, Verdict, Warning};
+use patchsleuth_domain::{
+    Advisory, AgentOptions, Candidate, Evidence, Finding, FixSet, Profile, Ranking, Snapshot, Source, Verdict, Warning,
+};
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
@@ -10,28 +12,58 @@ use crate::Gateway;
 const DEFAULT_TOP: u32 = 10;
 const MAX_TOP: u32 = 1000;
 
-impl Gateway {
-    pub(crate) async fn finding(&self, caller: &Caller, request: pb::FindRequest) -> Result<Finding, Status> {
-        let advisory = valid_advisory(request.advisory.clone())?;
-        let (snapshot, warnings) =
-            self.snapshot(caller, request.repository.clone(), request.max_staleness_seconds).await?;
-        let mut finding = self.finding_in(caller, &snapshot, &advisory, &request).await?;
-        finding.warnings.splice(0..0, warnings);
-        Ok(finding)
-    }
+/// How to search, whatever the advisory and the repository.
+#[derive(Debug, Clone)]
+pub(crate) struct FindOptions {
+    pub profile: Profile,
+    pub top: u32,
+    /// Hashes or refs that the caller names as the fix.
+    pub fixes: Vec<String>,
+    /// Hashes that are on record as the fix.
+    pub confirmed: Vec<String>,
+    pub agent: AgentOptions,
+    pub no_dense: bool,
+}
 
-    /// A find in a snapshot that the caller already has. The request gives only the options.
+impl Default for FindOptions {
+    fn default() -> Self {
+        Self {
+            profile: Profile::Default,
+            top: DEFAULT_TOP,
+            fixes: Vec::new(),
+            confirmed: Vec::new(),
+            agent: AgentOptions::default(),
+            no_dense: false,
+        }
+    }
+}
+
+impl FindOptions {
+    pub fn read(request: &pb::FindRequest) -> Result<Self, Status> {
+        if request.top > MAX_TOP {
+            return Err(Status::invalid_argument(format!("at most {MAX_TOP} candidates can be asked for")));
+        }
+        Ok(Self {
+            profile: decode(request.profile)?,
+            top: if request.top == 0 { DEFAULT_TOP } else { request.top },
+            fixes: request.fixes.clone(),
+            confirmed: request.confirmed.clone(),
+            agent: decode(request.agent.clone().unwrap_or_default())?,
+            no_dense: request.no_dense,
+        })
+    }
+}
+
+impl Gateway {
+    /// A find in a snapshot that the caller already has.
     pub(crate) async fn finding_in(
         &self,
         caller: &Caller,
         snapshot: &Snapshot,
         advisory: &Advisory,
-        request: &pb::FindRequest,
+        request: &FindOptions,
     ) -> Result<Finding, Status> {
-        if request.top > MAX_TOP {
-            return Err(Status::invalid_argument(format!("at most {MAX_TOP} candidates can be asked for")));
-        }
-        let top = if request.top == 0 { DEFAULT_TOP } else { request.top };
+        let top = request.top;
         let (Ranking { verdict, mut candidates, mut warnings }, agent) =
             match self.consulting(caller, snapshot, request)? {
                 None => (self.ranking(caller, snapshot, advisory, request, top).await?, None),
@@ -70,7 +102,7 @@ impl Gateway {
             advisory: advisory.id.clone(),
             aliases: advisory.aliases.clone(),
             repository: snapshot.repository.to_string(),
-            profile: decode(request.profile)?,
+            profile: request.profile,
             verdict,
             candidates,
             fix,
@@ -84,17 +116,17 @@ impl Gateway {
         caller: &Caller,
         snapshot: &Snapshot,
         advisory: &Advisory,
-        request: &pb::FindRequest,
+        request: &FindOptions,
         top: u32,
     ) -> Result<Ranking, Status> {
         let (neighbours, dense_warnings) = match request.no_dense {
             true => Default::default(),
-            false => self.neighbours(caller, snapshot, advisory, request.profile).await?,
+            false => self.neighbours(caller, snapshot, advisory, request.profile.encode()).await?,
         };
         let search = pb::SearchRequest {
             snapshot: snapshot.clone().encode(),
             advisory: advisory.clone().encode(),
-            profile: request.profile,
+            profile: request.profile.encode(),
             top,
             fixes: request.fixes.clone(),
             confirmed: request.confirmed.clone(),

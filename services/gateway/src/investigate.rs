@@ -1,7 +1,7 @@
 //! The step of a `repair` in which a model writes the patch. If it cannot start, what porting found stands.
 
 use patchsleuth_domain::{AgentMode, Investigation, InvestigationOptions, PathKind, Warning};
-use patchsleuth_wire::{NO_MODEL, Wire, decode, pb};
+use patchsleuth_wire::{Reason, Wire, decode, pb};
 use tonic::Status;
 
 use crate::{
@@ -20,14 +20,14 @@ impl Job<'_> {
             _ if insists && options.mode == Some(AgentMode::Never) => {
                 Err(Status::invalid_argument("a diagnosis needs the agent, which is switched off"))
             }
-            None if insists => Err(Status::failed_precondition(NO_MODEL)),
+            None if insists => Err(Reason::no_model()),
             Some(agent) if insists => self.by_investigating(agent, options).await,
             agent => {
                 self.by_porting().await?;
                 let due = options.mode != Some(AgentMode::Never) && STILL_FLAWED.contains(&self.repair.code.as_str());
                 if let Some(agent) = agent.filter(|_| due)
                     && let Err(status) = self.by_investigating(agent, options).await
-                    && status.message() != NO_MODEL
+                    && Reason::of(&status) != Some(Reason::NoModel)
                 {
                     let message = format!("no model wrote a patch: {}", status.message());
                     self.repair.warnings.push(Warning::new("not_investigated", message));

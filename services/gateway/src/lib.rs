@@ -4,6 +4,7 @@ mod check;
 mod consult;
 mod dense;
 mod find;
+mod input;
 mod investigate;
 mod locate;
 mod lookup;
@@ -17,7 +18,7 @@ use std::sync::Arc;
 pub use consult::AgentLink;
 pub use lookup::source_status;
 use patchsleuth_scan::JobStore;
-use patchsleuth_serving::{Access, Caller, Connection, MAX_MESSAGE_BYTES};
+use patchsleuth_serving::{Access, Caller, Connection, MAX_MESSAGE_BYTES, Right};
 use patchsleuth_sources::Sources;
 use patchsleuth_wire::{
     Wire,
@@ -28,6 +29,8 @@ use patchsleuth_wire::{
 };
 use tokio_stream::StreamExt;
 use tonic::{Request, Response, Status, Streaming, codegen::BoxStream};
+
+use crate::input::{Understood, named_repository};
 
 type Reply<T> = Result<Response<T>, Status>;
 
@@ -53,11 +56,12 @@ impl GatewayService for Gateway {
     type IndexStream = BoxStream<pb::IndexResponse>;
     type WatchScanStream = BoxStream<pb::WatchScanResponse>;
     type EmbedStream = BoxStream<pb::EmbedResponse>;
-    type RepairStream = repair::Steps;
+    type RepairStream = BoxStream<pb::RepairResponse>;
 
     async fn find(&self, request: Request<pb::FindRequest>) -> Reply<pb::FindResponse> {
         let (caller, request) = Caller::of(request);
-        Ok(Response::new(pb::FindResponse { finding: self.finding(&caller, request).await?.encode() }))
+        let inquiry = self.inquiry(&caller, pb::CheckRequest { search: Some(request), ..Default::default() }).await?;
+        Ok(Response::new(pb::FindResponse { finding: inquiry.finding.encode() }))
     }
 
     async fn check(&self, request: Request<pb::CheckRequest>) -> Reply<pb::CheckResponse> {
@@ -81,8 +85,8 @@ impl GatewayService for Gateway {
     }
 
     async fn explain(&self, request: Request<pb::ExplainRequest>) -> Reply<pb::ExplainResponse> {
-        let (caller, request) = Caller::of(request);
-        let advisory = find::valid_advisory(request.advisory)?;
+        let (caller, mut request) = Caller::of(request);
+        let Understood { advisory, warnings, .. } = self.complete(&mut request).await?;
         let (snapshot, _) = self.snapshot(&caller, request.repository, request.max_staleness_seconds).await?;
         let (neighbours, _) = self.neighbours(&caller, &snapshot, &advisory, pb::Profile::Default.into()).await?;
         let weigh = pb::WeighRequest {
@@ -92,18 +96,20 @@ impl GatewayService for Gateway {
             neighbours,
         };
         let explanation = self.retriever().weigh(caller.request(weigh)).await?.into_inner().explanation;
-        Ok(Response::new(pb::ExplainResponse { explanation }))
+        Ok(Response::new(pb::ExplainResponse { explanation, warnings: warnings.encode() }))
     }
 
     async fn show_commit(&self, request: Request<pb::ShowCommitRequest>) -> Reply<pb::ShowCommitResponse> {
         let (caller, request) = Caller::of(request);
-        let (snapshot, _) = self.snapshot(&caller, request.repository, request.max_staleness_seconds).await?;
+        let repository = named_repository(request.repository, request.repo)?;
+        let (snapshot, _) = self.snapshot(&caller, repository, request.max_staleness_seconds).await?;
         Ok(Response::new(pb::ShowCommitResponse { view: self.commit_view(&caller, &snapshot, &request.commit).await? }))
     }
 
     async fn index(&self, request: Request<pb::IndexRequest>) -> Reply<Self::IndexStream> {
         let (caller, request) = Caller::of(request);
-        let steps = self.update(&caller, request.repository, request.max_staleness_seconds).await?;
+        let repository = named_repository(request.repository, request.repo)?;
+        let steps = self.update(&caller, repository, request.max_staleness_seconds).await?;
         let relay = |step: pb::UpdateResponse| pb::IndexResponse {
             progress: step.progress,
             snapshot: step.snapshot,
@@ -113,7 +119,7 @@ impl GatewayService for Gateway {
     }
 
     async fn look_up_advisory(&self, request: Request<pb::LookUpAdvisoryRequest>) -> Reply<pb::LookUpAdvisoryResponse> {
-        self.look_up(Caller::of(request).1.subject).await.map(Response::new)
+        self.looked_up(Caller::of(request).1.subject).await.map(Response::new)
     }
 
     async fn resolve_repository(
@@ -154,13 +160,21 @@ impl GatewayService for Gateway {
     }
 
     async fn locate(&self, request: Request<pb::LocateRequest>) -> Reply<pb::LocateResponse> {
-        let (caller, request) = Caller::of(request);
-        Ok(Response::new(pb::LocateResponse { suspects: self.suspects(&caller, request).await?.encode() }))
+        let (caller, mut request) = Caller::of(request);
+        let warnings = self.complete(&mut request).await?.warnings;
+        let mut suspects = self.suspects(&caller, request).await?;
+        suspects.warnings.splice(0..0, warnings);
+        Ok(Response::new(pb::LocateResponse { suspects: suspects.encode() }))
     }
 
     async fn repair(&self, request: Request<pb::RepairRequest>) -> Reply<Self::RepairStream> {
-        let (caller, request) = Caller::of(request);
-        self.start_repair(caller, request).map(Response::new)
+        let (caller, mut request) = Caller::of(request);
+        let warnings: Vec<pb::Warning> = self.complete(&mut request).await?.warnings.encode();
+        let warned = move |mut step: pb::RepairResponse| {
+            step.repair.iter_mut().for_each(|repair| drop(repair.warnings.splice(0..0, warnings.clone())));
+            step
+        };
+        Ok(Response::new(Box::pin(self.start_repair(caller, request)?.map(move |step| step.map(&warned)))))
     }
 
     async fn list_cache(&self, request: Request<pb::ListCacheRequest>) -> Reply<pb::ListCacheResponse> {
@@ -170,7 +184,8 @@ impl GatewayService for Gateway {
 
     async fn remove_cache(&self, request: Request<pb::RemoveCacheRequest>) -> Reply<pb::RemoveCacheResponse> {
         let (caller, request) = Caller::of(request);
-        let freed_bytes = self.remove_stored(&caller, request.repository).await?;
+        caller.require(Right::RemoveCache)?;
+        let freed_bytes = self.remove_stored(&caller, named_repository(request.repository, request.repo)?).await?;
         Ok(Response::new(pb::RemoveCacheResponse { freed_bytes }))
     }
 }

@@ -1,37 +1,39 @@
 //! Advisories by id, and the repository that an advisory belongs to.
 
-use patchsleuth_sources::{Catalog, Error, Found, Resolution};
+use patchsleuth_sources::{Catalog, Error, Resolution};
 use patchsleuth_wire::{
     Wire,
-    pb::{self, look_up_advisory_request::Subject},
+    pb::{self, advisory_input::Source, look_up_advisory_request::Subject},
 };
 use tonic::Status;
 
-use crate::{Gateway, find::valid_advisory};
+use crate::{Gateway, input::Understood};
 
 impl Gateway {
     pub(crate) async fn catalog(&self) -> Result<Catalog, Status> {
         Catalog::open(self.sources.clone()).await.map_err(source_status)
     }
 
-    pub(crate) async fn look_up(&self, subject: Option<Subject>) -> Result<pb::LookUpAdvisoryResponse, Status> {
-        let catalog = self.catalog().await?;
-        let Found { advisory, sources, warnings } = match subject {
-            Some(Subject::Id(id)) => catalog.advisory(id.trim()).await.map_err(source_status)?,
-            Some(Subject::Advisory(own)) => catalog.enrich(valid_advisory(Some(own))?).await,
-            None => return Err(Status::invalid_argument("give an id or an advisory")),
+    pub(crate) async fn looked_up(&self, subject: Option<Subject>) -> Result<pb::LookUpAdvisoryResponse, Status> {
+        let (parsed, input) = match subject {
+            Some(Subject::Id(id)) => (None, pb::AdvisoryInput { source: Some(Source::Id(id)), ..Default::default() }),
+            Some(Subject::Advisory(own)) => (Some(own), pb::AdvisoryInput { merge: true, ..Default::default() }),
+            Some(Subject::Input(input)) => (None, input),
+            None => Default::default(),
         };
-        Ok(pb::LookUpAdvisoryResponse { advisory: advisory.encode(), sources, warnings: warnings.encode() })
+        let Understood { advisory, record, sources, warnings } = self.understand(parsed, Some(input)).await?;
+        let osv_record = record.map(|record| record.to_string());
+        Ok(pb::LookUpAdvisoryResponse { advisory: advisory.encode(), sources, warnings: warnings.encode(), osv_record })
     }
 
     pub(crate) async fn resolution(
         &self,
         request: pb::ResolveRepositoryRequest,
     ) -> Result<Option<pb::Resolution>, Status> {
-        let advisory = valid_advisory(request.advisory)?;
         let sources = if request.offline { self.sources.offline() } else { self.sources.clone() };
-        let catalog = Catalog::open(sources).await.map_err(source_status)?;
-        let found = catalog.resolve(&advisory, None).await.map_err(source_status)?;
+        let gateway = Self { sources, ..self.clone() };
+        let advisory = gateway.understand(request.advisory, request.input).await?.advisory;
+        let found = gateway.catalog().await?.resolve(&advisory, None).await.map_err(source_status)?;
         Ok(found.map(|Resolution { repository, reason, folder, tag_prefix, guessed }| pb::Resolution {
             repository: repository.encode(),
             reason,

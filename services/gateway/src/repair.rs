@@ -1,8 +1,8 @@
 //! One `repair`: find the fix, port it, and run the test without and with it. Failing that, ask a model.
 
 use patchsleuth_domain::{
-    Advisory, Basis, Finding, FixMember, FixSet, PathKind, Repair, RepairStatus, Role, Snapshot, Status as Standing,
-    TestRun, TestStage, Verdict, Warning,
+    Advisory, AgentMode, AgentOptions, Basis, Finding, FixMember, FixSet, PathKind, Repair, RepairStatus, Role,
+    Snapshot, Status as Standing, TestRun, TestStage, Verdict, Warning,
 };
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
@@ -10,7 +10,10 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
 
-use crate::{Gateway, find::valid_advisory};
+use crate::{
+    Gateway,
+    find::{FindOptions, valid_advisory},
+};
 
 const MAX_COMMAND_BYTES: usize = 64 << 10;
 
@@ -128,8 +131,8 @@ impl Job<'_> {
         report(self.sender, "find", "finding the fix").await;
         let (fixes, confirmed) = (self.request.fixes.clone(), self.request.confirmed.clone());
         // Only a sure fix is ported, and a model's pick never makes one sure.
-        let agent = Some(pb::AgentOptions { mode: Some(pb::AgentMode::Never.into()), ..Default::default() });
-        let find = pb::FindRequest { top: 1, fixes, confirmed, agent, ..Default::default() };
+        let agent = AgentOptions { mode: Some(AgentMode::Never), ..AgentOptions::default() };
+        let find = FindOptions { top: 1, fixes, confirmed, agent, ..FindOptions::default() };
         let finding = self.gateway.finding_in(self.caller, &self.snapshot, &self.advisory, &find).await?;
         self.repair.warnings.extend(finding.warnings.clone());
         if finding.verdict == Verdict::Found && self.needs_no_fix(&finding).await? {

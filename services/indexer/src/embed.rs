@@ -11,7 +11,7 @@ use patchsleuth_shard::{
     dense::{Scope, Vectors, embedder_status, store_status},
 };
 use patchsleuth_vectors::Among;
-use patchsleuth_wire::{decode, pb};
+use patchsleuth_wire::{Reason, decode, pb};
 use tokio::sync::mpsc::Sender;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
@@ -46,7 +46,7 @@ impl Indexer {
         let whole = named.is_empty();
         let dense = match &self.dense {
             Some(dense) if !whole || dense.scope == Scope::History => dense,
-            None if !whole => return Err(Status::failed_precondition("the indexer was started without --embedder")),
+            None if !whole => return Err(Reason::NoEmbedder.error("the indexer has no embedder")),
             _ => return Ok(()),
         };
         let (snapshot, shard) = (decode(request.snapshot)?, self.shard.clone());

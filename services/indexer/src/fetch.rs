@@ -11,6 +11,7 @@ use patchsleuth_history::mirror::{self, RunBy};
 use patchsleuth_index::Store;
 use patchsleuth_serving::{Access, Caller};
 use patchsleuth_shard::status;
+use patchsleuth_wire::Reason;
 use tonic::Status;
 
 use crate::Indexer;
@@ -40,9 +41,7 @@ impl Indexer {
             None if fresh() => {}
             None if self.offline && fetched().is_some() => return stale("offline mode is on"),
             None if self.offline => {
-                return Err(Status::failed_precondition(format!(
-                    "{url} has not been cloned, and offline mode is on (--offline or PATCHSLEUTH_OFFLINE)"
-                )));
+                return Err(Reason::NotCloned.error(format!("{url} has not been cloned, and offline mode is on")));
             }
             None => {}
         }

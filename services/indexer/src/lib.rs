@@ -1,14 +1,17 @@
 //! The indexer service: the only writer of a shard's volume.
 
+mod background;
 mod embed;
 mod fetch;
 mod quota;
 
 use std::{
+    pin::pin,
     sync::Arc,
     time::{Duration, UNIX_EPOCH},
 };
 
+pub use background::Background;
 use patchsleuth_domain::{Day, RepoSource, Snapshot, Warning};
 use patchsleuth_index::{Progress, Stored};
 use patchsleuth_serving::{Caller, MAX_MESSAGE_BYTES, blocking};
@@ -26,6 +29,7 @@ use patchsleuth_wire::{
 };
 pub use quota::keep_within;
 use tokio_stream::wrappers::ReceiverStream;
+use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
 const DEFAULT_STALENESS: Duration = Duration::from_secs(3600);
@@ -36,6 +40,9 @@ pub struct Indexer {
     /// Forbids the network.
     pub offline: bool,
     pub dense: Option<Arc<Dense>>,
+    /// The version of the retriever's ranking model.
+    pub ranker: &'static str,
+    pub background: Option<Arc<Background>>,
 }
 
 impl Indexer {
@@ -55,7 +62,11 @@ impl Indexer {
             warnings.extend(self.refresh(caller, url, &self.shard.store(caller, &source)?, staleness)?);
         }
         let summary = self.shard.update(caller, &source, progress)?.generation.summary().clone();
-        Ok((Snapshot { repository: source, generation: summary.id, commits: summary.commits }, warnings))
+        let (ranker, embedder) = (self.ranker.into(), self.dense.as_ref().map(|dense| dense.model.model.clone()));
+        Ok((
+            Snapshot { repository: source, generation: summary.id, commits: summary.commits, ranker, embedder },
+            warnings,
+        ))
     }
 }
 
@@ -66,28 +77,30 @@ impl IndexerService for Indexer {
 
     async fn update(&self, request: Request<pb::UpdateRequest>) -> Result<Response<Self::UpdateStream>, Status> {
         let (caller, request) = Caller::of(request);
-        let source = decode(request.repository)?;
+        let source: RepoSource = decode(request.repository)?;
         let staleness =
             request.max_staleness_seconds.map_or(DEFAULT_STALENESS, |seconds| Duration::from_secs(seconds.into()));
         let (sender, receiver) = tokio::sync::mpsc::channel(1);
-        let (indexer, reporter) = (self.clone(), sender.clone());
+        let (indexer, reporter, given_up) = (self.clone(), sender.clone(), CancellationToken::new());
+        let give_up = given_up.clone().drop_guard();
         let report = move |done: usize, total: usize| {
             let progress = Some(pb::IndexProgress { done: done as u32, total: total as u32 });
-            // A slow reader misses a step; one that has gone cancels the work.
+            // A slow reader misses a step.
             let _ = reporter.try_send(Ok(pb::UpdateResponse { progress, ..Default::default() }));
-            !reporter.is_closed()
+            !given_up.is_cancelled()
         };
         tokio::spawn(async move {
+            let (_give_up, repository, worker, owner) = (give_up, source.to_string(), indexer.clone(), caller.clone());
+            let mut work = pin!(blocking(move || worker.bring_up_to_date(&owner, source, staleness, &report)));
             let outcome = tokio::select! {
-                outcome = blocking(move || indexer.bring_up_to_date(&caller, source, staleness, &report)) => outcome,
-                () = sender.closed() => Err(Status::cancelled("the caller left")),
+                outcome = &mut work => outcome,
+                () = sender.closed() => indexer.background.as_ref()?.finish(repository, &caller, work).await?,
             };
-            let last = |(snapshot, warnings): (Snapshot, Vec<Warning>)| pb::UpdateResponse {
-                progress: None,
-                snapshot: snapshot.encode(),
-                warnings: warnings.encode(),
+            let last = |(snapshot, warnings): (Snapshot, Vec<Warning>)| {
+                indexer.embed_later(&caller, &snapshot);
+                pb::UpdateResponse { progress: None, snapshot: snapshot.encode(), warnings: warnings.encode() }
             };
-            sender.send(outcome.map(last)).await
+            sender.send(outcome.map(last)).await.ok()
         });
         Ok(Response::new(receiver.into()))
     }
@@ -142,6 +155,7 @@ impl IndexerService for Indexer {
     ) -> Result<Response<pb::RemoveStoredResponse>, Status> {
         let ((caller, request), shard) = (Caller::of(request), self.shard.clone());
         let source: RepoSource = decode(request.repository)?;
+        self.background.iter().for_each(|background| background.forget(&source.to_string()));
         if let Some(qdrant) = self.dense.as_ref().and_then(|dense| dense.qdrant.as_ref()) {
             qdrant.remove(shard.store(&caller, &source)?.repository()).await.map_err(store_status)?;
         }

@@ -34,11 +34,12 @@ pub struct Retriever {
     dense: Option<Arc<Dense>>,
     /// Prepared fixes and parsed files, by snapshot.
     memories: Arc<Recent<String, Memory, 8>>,
+    coverages: nearest::Coverages,
 }
 
 impl Retriever {
     pub fn new(shard: Shard, dense: Option<Arc<Dense>>) -> Self {
-        Self { shard, dense, memories: Arc::default() }
+        Self { shard, dense, memories: Arc::default(), coverages: Recent::default() }
     }
 
     /// Gives the work the memory of the snapshot that it reads.

@@ -1,15 +1,17 @@
 //! The dense leg: the commits whose vectors are closest to an advisory's.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
+use patchsleuth_check::Recent;
 use patchsleuth_domain::{Advisory, CommitId, Profile, Ranking, Warning};
 use patchsleuth_serving::{Caller, blocking};
 use patchsleuth_shard::{
     Opened,
-    dense::{Dense, Scope, embedder_status, store_status},
+    dense::{Dense, Scope, Vectors, embedder_status, store_status},
 };
 use patchsleuth_vectors::Among;
 use patchsleuth_wire::{Wire, decode, pb};
+use tokio::sync::OnceCell;
 use tonic::Status;
 
 use crate::{Retriever, search::search};
@@ -41,16 +43,21 @@ impl Retriever {
         let (graph, vectors) = (opened.generation.graph(), dense.vectors(&opened.store).await?);
 
         // A shortlist is searched alone, so that an answer does not depend on which searches came before it.
-        let searched = match dense.scope {
-            Scope::Shortlist => shortlist(dense, &opened, &request).await?,
-            Scope::History => graph.commits().map(|commit| graph.id(commit)).collect(),
+        let listed = match dense.scope {
+            Scope::Shortlist => Some(shortlist(dense, &opened, &request).await?),
+            Scope::History => None,
         };
-        let among = if dense.scope == Scope::History { Among::All } else { Among::Only(&searched) };
-        let stored = vectors.store.stored(&vectors.space, among).await.map_err(store_status)?;
-        let lacking = without(&searched, &stored);
+        let coverage = match &listed {
+            Some(listed) => Arc::new(Coverage::of(listed, &vectors, Among::Only(listed)).await?),
+            None => self.coverage_of_history(&opened, &vectors).await?,
+        };
+        let Coverage { searched, lacking, departed } = &*coverage;
         if !request.accept_missing {
-            let missing = match dense.scope == Scope::History && lacking.len() > CATCH_UP {
-                true => without(&shortlist(dense, &opened, &request).await?, &stored),
+            let missing = match listed.is_none() && lacking.len() > CATCH_UP {
+                true => {
+                    let best = shortlist(dense, &opened, &request).await?;
+                    Coverage::of(&best, &vectors, Among::Only(&best)).await?.lacking
+                }
                 false => lacking.clone(),
             };
             if !missing.is_empty() {
@@ -58,16 +65,45 @@ impl Retriever {
             }
         }
 
-        let (depth, covered) = (depths(decode(request.profile)?).0, searched.len() - lacking.len());
-        // The store keeps the vectors of commits that have left the history, and they may be among the nearest.
-        let departed = stored.len().saturating_sub(covered);
+        let (depth, among) = (depths(decode(request.profile)?).0, listed.as_deref().map_or(Among::All, Among::Only));
         let query = vectors.embedder.advisory(&advisory).await.map_err(embedder_status)?;
         let nearest = vectors.store.nearest(&vectors.space, &query, among, depth + departed).await;
         let mut neighbours = nearest.map_err(store_status)?;
         neighbours.retain(|neighbour| graph.find(neighbour.commit).is_some());
         neighbours.truncate(depth);
-        let warnings = Vec::from_iter((!lacking.is_empty()).then(|| incomplete(dense.scope, covered, searched.len())));
+        let warnings =
+            Vec::from_iter((!lacking.is_empty()).then(|| incomplete(dense.scope, searched - lacking.len(), *searched)));
         Ok(pb::NearestResponse { neighbours: neighbours.encode(), missing: Vec::new(), warnings: warnings.encode() })
+    }
+
+    /// The vectors are listed again only when their number has changed.
+    async fn coverage_of_history(&self, opened: &Opened, vectors: &Vectors<'_>) -> Result<Arc<Coverage>, Status> {
+        let (graph, count) = (opened.generation.graph(), vectors.store.count(&vectors.space).await);
+        let key = format!("{:?} {} {}", vectors.space, opened.generation.summary().id, count.map_err(store_status)?);
+        let list = async || {
+            let history = Vec::from_iter(graph.commits().map(|commit| graph.id(commit)));
+            Coverage::of(&history, vectors, Among::All).await.map(Arc::new)
+        };
+        self.coverages.get_or(key, OnceCell::new).get_or_try_init(list).await.cloned()
+    }
+}
+
+pub(crate) type Coverages = Recent<String, OnceCell<Arc<Coverage>>, 64>;
+
+/// Which of the commits to be searched have no vector.
+pub(crate) struct Coverage {
+    searched: usize,
+    lacking: Vec<CommitId>,
+    /// The store keeps the vectors of commits that have left the history, and they may be among the nearest.
+    departed: usize,
+}
+
+impl Coverage {
+    async fn of(searched: &[CommitId], vectors: &Vectors<'_>, among: Among<'_>) -> Result<Self, Status> {
+        let stored = vectors.store.stored(&vectors.space, among).await.map_err(store_status)?;
+        let lacking = Vec::from_iter(searched.iter().filter(|commit| !stored.contains(commit)).copied());
+        let departed = stored.len().saturating_sub(searched.len() - lacking.len());
+        Ok(Self { searched: searched.len(), lacking, departed })
     }
 }
 
@@ -81,13 +117,11 @@ async fn shortlist(dense: &Dense, opened: &Arc<Opened>, request: &pb::NearestReq
     Ok(ranking.candidates.iter().map(|candidate| candidate.commit).collect())
 }
 
-fn without(commits: &[CommitId], stored: &HashSet<CommitId>) -> Vec<CommitId> {
-    commits.iter().filter(|commit| !stored.contains(commit)).copied().collect()
-}
-
 fn incomplete(scope: Scope, covered: usize, total: usize) -> Warning {
     let (commits, hint) = match scope {
-        Scope::History => ("commits", "`patchsleuth index` embeds the rest"),
+        Scope::History => {
+            ("commits", "a server embeds the rest in the background, and `patchsleuth index` does so at once")
+        }
         Scope::Shortlist => ("shortlisted commits", "do the indexer and the retriever have the same embedder?"),
     };
     Warning::new("dense_incomplete", format!("only {covered} of {total} {commits} have a vector; {hint}"))

@@ -179,6 +179,7 @@ impl Run {
     ) -> Result<Finding, Failure> {
         let request = pb::FindRequest {
             max_staleness_seconds: self.max_staleness,
+            no_decisions: true,
             top: if exporting { export::DEPTH } else { options.top },
             ..options.request(repository.to_vec(), case.input(self.task))
         };

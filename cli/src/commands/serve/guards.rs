@@ -51,7 +51,7 @@ pub struct GuardArgs {
     #[arg(long, env = "PATCHSLEUTH_MAX_UPLOAD_MIB", value_name = "MIB", default_value_t = 256,
           value_parser = value_parser!(u32).range(1..=1024))]
     max_upload_mib: u32,
-    /// The deadline of a call that sets none. Streams have no such default
+    /// The deadline of a call that sets none and is no stream, and the time in which any request must arrive
     #[arg(long, env = "PATCHSLEUTH_DEADLINE_SECONDS", value_name = "SECONDS", default_value_t = 3600,
           value_parser = value_parser!(u32).range(1..))]
     deadline_seconds: u32,

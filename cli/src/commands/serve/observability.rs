@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use clap::{Args, ValueEnum};
 use patchsleuth_serving::{Address, Dialer};
-use patchsleuth_telemetry::{LogFormat, Options, Telemetry};
+use patchsleuth_telemetry::{Collector, LogFormat, Options, Telemetry};
 
 use super::roles::Role;
 use crate::failure::Failure;
@@ -12,7 +12,7 @@ use crate::failure::Failure;
 #[derive(Args)]
 #[command(next_help_heading = "Telemetry")]
 pub struct ObservabilityArgs {
-    /// Send traces and metrics to this OTLP/gRPC collector [or: OTEL_EXPORTER_OTLP_ENDPOINT]
+    /// Send traces and metrics to this OTLP collector [or: OTEL_EXPORTER_OTLP_ENDPOINT]
     #[arg(long, env = "PATCHSLEUTH_OTLP_URL", value_name = "URL")]
     otlp_url: Option<String>,
     /// Serve /metrics, /healthz and /readyz here, in plain HTTP and to anyone
@@ -28,9 +28,9 @@ pub struct ObservabilityArgs {
 
 impl ObservabilityArgs {
     pub fn start(&self, role: Role) -> Result<Telemetry, Failure> {
-        let url = self.otlp_url.clone().or_else(|| std::env::var("OTEL_EXPORTER_OTLP_ENDPOINT").ok());
-        let url = url.filter(|url| !url.is_empty());
-        let collector = url.map(|url| Dialer::default().channel(&Address::parse(&url)?)).transpose()?;
+        let url = self.otlp_url.clone().or_else(|| variable("OTEL_EXPORTER_OTLP_ENDPOINT"));
+        let is_disabled = variable("OTEL_SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        let collector = url.filter(|url| !url.is_empty() && !is_disabled).map(|url| collector(&url)).transpose()?;
         let service = match role.to_possible_value().filter(|_| role != Role::All) {
             Some(role) => format!("patchsleuth-{}", role.get_name()),
             None => "patchsleuth".to_owned(),
@@ -39,5 +39,20 @@ impl ObservabilityArgs {
         let log_format = if is_text { LogFormat::Text } else { LogFormat::Json };
         Telemetry::start(Options { service, collector, log_format, log_level: self.log_level })
             .map_err(|error| Failure::BadInput(format!("cannot export telemetry: {error}")))
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn collector(url: &str) -> Result<Collector, Failure> {
+    match variable("OTEL_EXPORTER_OTLP_PROTOCOL").map(|name| name.to_lowercase()).as_deref() {
+        None | Some("grpc") => Ok(Collector::Grpc(Dialer::default().channel(&Address::parse(url)?)?)),
+        Some("http/protobuf") => Collector::over_http(url)
+            .map_err(|error| Failure::BadInput(format!("the collector's URL cannot be used: {error}"))),
+        Some(other) => {
+            Err(Failure::BadInput(format!("OTEL_EXPORTER_OTLP_PROTOCOL is {other:?}, not grpc or http/protobuf")))
+        }
     }
 }

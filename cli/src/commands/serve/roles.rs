@@ -133,11 +133,11 @@ impl ClusterArgs {
         let redis = self.redis_url.as_deref().map(Redis::at).transpose()?;
         let lifetime = Duration::from_secs(self.cache_seconds.into());
         let version = format!("{}+{}", env!("CARGO_PKG_VERSION"), patchsleuth_retriever::model_version());
-        let cache = Cache::new(version, lifetime, redis.as_ref())?;
+        let cache = Cache::new(version, lifetime, redis.as_ref());
         gateway.retriever = cache.before(gateway.retriever);
         gateway.agent = gateway.agent.map(|agent| AgentLink { connection: cache.before(agent.connection), ..agent });
         if let Some(redis) = redis {
-            let queue = Queue(redis.connection(QUEUE_PATIENCE)?);
+            let queue = Queue(redis.connection(QUEUE_PATIENCE));
             gateway.jobs = Arc::new(queue.clone());
             for _ in 0..self.job_workers {
                 let (gateway, tokens, sources) = (gateway.clone(), guards.tokens.clone(), gateway.sources.clone());

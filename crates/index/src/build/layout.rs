@@ -93,7 +93,7 @@ impl<'a> Layout<'a> {
     }
 
     pub fn draft(&self) -> Draft<'_> {
-        let columns = Draft::checked()
+        let columns = Draft::default()
             .with("ids", &self.lineage.ids)
             .with("by_id", &self.by_id)
             .with("parent_starts", &self.lineage.parent_starts)

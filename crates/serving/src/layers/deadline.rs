@@ -1,9 +1,15 @@
 //! Ends a call at its deadline, by dropping its work, and hands the time that is left to the calls that it makes.
 
-use std::time::Duration;
+use std::{
+    pin::Pin,
+    task::{Context, Poll},
+    time::Duration,
+};
 
-use tokio::time::Instant;
-use tonic::Status;
+use bytes::Bytes;
+use http_body::Frame;
+use tokio::time::{Instant, Sleep};
+use tonic::{Status, body::Body};
 
 use super::ending::ending;
 use crate::{Caller, Connection, HttpRequest, Method};
@@ -15,9 +21,11 @@ pub fn too_late() -> Status {
     Status::deadline_exceeded("the deadline passed")
 }
 
-/// A call without a deadline gets `usual`, unless it is a stream, which may watch hours of work.
+/// A call without a deadline gets `usual`, unless it is a stream, which may watch hours of work. Whatever
+/// the deadline, the request itself must have arrived within `usual`.
 pub fn deadline(next: Connection, usual: Duration) -> Connection {
-    next.behind(move |mut request: HttpRequest, next| async move {
+    next.behind(move |request: HttpRequest, next| async move {
+        let mut request = request.map(|body| Body::new(Arriving { body, limit: Box::pin(tokio::time::sleep(usual)) }));
         let asked = request.headers().get("grpc-timeout").and_then(|value| timeout(value.to_str().ok()?));
         let Some(time) = asked.or((!Method::is_stream(request.uri().path())).then_some(usual)) else {
             return next.send(request).await;
@@ -27,6 +35,23 @@ pub fn deadline(next: Connection, usual: Duration) -> Connection {
         let response = tokio::time::timeout_at(deadline, next.send(request)).await.map_err(|_| too_late())??;
         Ok(response.map(|body| ending(body, tokio::time::sleep_until(deadline), too_late)))
     })
+}
+
+struct Arriving {
+    body: Body,
+    limit: Pin<Box<Sleep>>,
+}
+
+impl http_body::Body for Arriving {
+    type Data = Bytes;
+    type Error = Status;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
+        match Pin::new(&mut self.body).poll_frame(context) {
+            Poll::Pending => self.limit.as_mut().poll(context).map(|()| Some(Err(too_late()))),
+            ready => ready,
+        }
+    }
 }
 
 fn timeout(header: &str) -> Option<Duration> {

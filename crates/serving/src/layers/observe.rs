@@ -31,10 +31,6 @@ static ACTIVE: LazyLock<UpDownCounter<i64>> = LazyLock::new(|| {
     meter().i64_up_down_counter("patchsleuth.calls.active").with_description("Calls in flight").build()
 });
 
-/// By the number of the code.
-const CODES: &str = "OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS PERMISSION_DENIED \
-    RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED INTERNAL UNAVAILABLE DATA_LOSS UNAUTHENTICATED";
-
 pub fn observe(next: Connection) -> Connection {
     next.behind(|mut request: HttpRequest, next| async move {
         let mut call = Call::start(&mut request);
@@ -90,7 +86,7 @@ impl Drop for Call {
     fn drop(&mut self) {
         let status = self.status.take().unwrap_or_else(|| Status::cancelled(""));
         let (method, elapsed) = (self.method, self.started.elapsed());
-        let code = CODES.split(' ').nth(status.code() as usize).unwrap_or_default();
+        let code = super::code_name(status.code());
         let attributes = [
             KeyValue::new("rpc.method", method),
             KeyValue::new("rpc.system.name", "grpc"),

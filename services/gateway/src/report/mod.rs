@@ -3,12 +3,12 @@
 mod product;
 
 use jiff::Timestamp;
-use patchsleuth_domain::{Check, CommitView, EventKind, Invalid, RemoteUrl, RepoSource, Verdict};
+use patchsleuth_domain::{Check, CommitView, EventKind, Invalid, RemoteUrl, RepoSource, Verdict, inert_json};
 use patchsleuth_formats::purl::Purl;
 use patchsleuth_report::{self as report, Row, html};
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::{
-    Wire, decode,
+    Reason, Wire, decode,
     pb::{self, ReportFormat},
 };
 use serde_json::Value;
@@ -54,7 +54,8 @@ impl Gateway {
                 return Ok(html::page(&review).into());
             }
             ReportFormat::Osv => {
-                let record = options.osv_record.unwrap_or_else(|| report::osv_record(advisory, now));
+                let record = options.osv_record.or_else(|| inquiry.record.clone());
+                let record = record.unwrap_or_else(|| report::osv_record(advisory, now));
                 let url = options.repository_url.unwrap_or_else(|| address(&inquiry.snapshot.repository));
                 let mut record = report::osv(record, finding, &url, now);
                 versions.inspect(|versions| report::add_estimate(&mut record, versions));
@@ -84,13 +85,13 @@ impl Gateway {
                 }
             }
         };
-        Ok(format!("{json:#}\n").into())
+        Ok(inert_json(&format!("{json:#}\n")).into_owned().into())
     }
 
     async fn patch(&self, caller: &Caller, inquiry: &Inquiry) -> Result<Vec<u8>, Status> {
         let commits = self.originals(caller, inquiry).await?;
         if commits.is_empty() {
-            return Err(Status::failed_precondition("no fix was found, so there is no patch; name one with --fix"));
+            return Err(Reason::NoFix.error("no fix was found, so there is no patch"));
         }
         let remark = (inquiry.finding.verdict != Verdict::Found).then_some("it is not certain that this is the fix");
         let series = report::patch_series(&commits, remark);

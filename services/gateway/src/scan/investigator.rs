@@ -3,10 +3,10 @@
 use patchsleuth_domain::{Advisory, Check, Finding, RepoSource, Snapshot, Warning};
 use patchsleuth_scan::{Investigator, Setback};
 use patchsleuth_serving::Caller;
-use patchsleuth_wire::{Wire, pb};
+use patchsleuth_wire::Wire;
 use tonic::{Code, Status};
 
-use crate::Gateway;
+use crate::{Gateway, find::FindOptions};
 
 impl Gateway {
     pub fn investigator(&self, owner: &Caller) -> impl Investigator + Send + use<> {
@@ -35,7 +35,7 @@ impl Investigator for OnBehalf {
     ) -> Result<Finding, Setback> {
         // The token may have lost the repository since it was opened, and a remote shard judges only folders.
         self.gateway.access.admit(&self.caller, &snapshot.repository).map_err(setback)?;
-        let options = pb::FindRequest { confirmed, ..Default::default() };
+        let options = FindOptions { confirmed, ..FindOptions::default() };
         self.gateway.finding_in(&self.caller, snapshot, advisory, &options).await.map_err(setback)
     }
 

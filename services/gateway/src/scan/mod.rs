@@ -6,7 +6,7 @@ mod watch;
 
 use patchsleuth_scan::{Job, JobState, StoreError};
 use patchsleuth_serving::Caller;
-use patchsleuth_wire::{Wire, pb};
+use patchsleuth_wire::{Reason, Wire, pb};
 use tonic::Status;
 
 use crate::Gateway;
@@ -87,7 +87,7 @@ impl Gateway {
 fn store_status(error: StoreError) -> Status {
     match error {
         StoreError::BadCursor => Status::invalid_argument(error.to_string()),
-        StoreError::TooMany(_) => Status::resource_exhausted(error.to_string()),
+        StoreError::TooMany(_) => Reason::TooManyScans.error(error.to_string()),
         StoreError::Failed(_) | StoreError::PutOff(_) => Status::unavailable(error.to_string()),
     }
 }
