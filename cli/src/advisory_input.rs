@@ -10,6 +10,7 @@ use std::{
 use clap::Args;
 use patchsleuth_domain::{Advisory, Day, Warning};
 use patchsleuth_formats::{MAX_ADVISORY_BYTES, id};
+use patchsleuth_gateway::look_up_advisory;
 use patchsleuth_wire::{
     Reason, Wire, decode,
     pb::{self, advisory_input::Source, look_up_advisory_request::Subject},
@@ -149,9 +150,18 @@ fn named_id(named: Option<&Path>) -> Option<String> {
 }
 
 pub async fn look_up(input: pb::AdvisoryInput, client: &Client) -> Result<Given, Status> {
-    let request = pb::LookUpAdvisoryRequest { subject: Some(Subject::Input(input)) };
-    let pb::LookUpAdvisoryResponse { advisory, sources, warnings, osv_record } =
-        client.gateway().look_up_advisory(request).await?.into_inner();
+    let needs_no_source = !input.merge
+        && match &input.source {
+            Some(Source::Id(_) | Source::Text(_)) => input.description.is_some(),
+            Some(Source::Document(_)) | None => true,
+        };
+    let subject = Some(Subject::Input(input));
+    // The gateway's own code reads it here, which spares a server a call and a document that may be large.
+    let pb::LookUpAdvisoryResponse { advisory, sources, warnings, osv_record } = if needs_no_source {
+        look_up_advisory(&patchsleuth_sources::Settings::local(Path::new("")).into(), subject).await?
+    } else {
+        client.gateway().look_up_advisory(pb::LookUpAdvisoryRequest { subject }).await?.into_inner()
+    };
     Ok(Given { advisory: decode(advisory)?, record: osv_record, sources, warnings: decode(warnings)? })
 }
 

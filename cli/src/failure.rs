@@ -93,6 +93,7 @@ fn hint(reason: Reason) -> Option<&'static str> {
         Reason::NoEmbedder => "start it with --embedder",
         Reason::CommandsDisabled => "its operator can pass --allow-commands",
         Reason::NoSandbox => "--no-sandbox runs a --test without one",
+        Reason::SandboxRequired => "leave --no-sandbox out",
         Reason::TokenMissing => "set PATCHSLEUTH_TOKEN",
         Reason::RepositoryNotAllowed => "see `serve --allow`",
         Reason::VexAsInput => "give it with --vex",

@@ -39,6 +39,7 @@ impl Reason {
             | Self::NoModel
             | Self::NoEmbedder
             | Self::NoSandbox
+            | Self::SandboxRequired
             | Self::ScanIncomplete => Code::FailedPrecondition,
             Self::TokenMissing => Code::Unauthenticated,
             Self::CommandsDisabled

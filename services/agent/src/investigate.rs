@@ -8,7 +8,7 @@ use patchsleuth_report::patch_series;
 use patchsleuth_sandbox::Isolation;
 use patchsleuth_selection::render::{self, FILE_BUDGET};
 use patchsleuth_serving::Caller;
-use patchsleuth_wire::{Wire, decode, pb};
+use patchsleuth_wire::{Reason, Wire, decode, pb};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::Status;
@@ -55,7 +55,7 @@ impl Agent {
     async fn case(&self, caller: &Caller, request: pb::InvestigateRequest) -> Result<(Case, Vec<Warning>), Status> {
         // The user vouches for a test command, but nobody does for what a model that reads a repository asks to run.
         if self.commands.as_ref().is_some_and(|policy| policy.isolation != Isolation::Bubblewrap) {
-            return Err(Status::failed_precondition("a model's commands are never run without the sandbox"));
+            return Err(Reason::SandboxRequired.error("a model's commands are never run without the sandbox"));
         }
         let sandbox = self.sandbox().await?;
         let advisory: Advisory = decode(request.advisory)?;

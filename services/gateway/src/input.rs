@@ -3,7 +3,7 @@
 use patchsleuth_domain::{Advisory, Warning, shorten};
 use patchsleuth_formats::{id, osv_record, read_advisories};
 use patchsleuth_serving::blocking;
-use patchsleuth_sources::{Error, Found};
+use patchsleuth_sources::{Error, Found, Sources};
 use patchsleuth_wire::{
     Reason, Wire, decode,
     pb::{self, advisory_input::Source},
@@ -11,7 +11,10 @@ use patchsleuth_wire::{
 use serde_json::Value;
 use tonic::Status;
 
-use crate::{Gateway, lookup::source_status};
+use crate::{
+    Gateway,
+    lookup::{catalog, source_status},
+};
 
 /// An advisory, with where it came from.
 #[derive(Default)]
@@ -62,7 +65,7 @@ impl Gateway {
     pub(crate) async fn complete(&self, request: impl Into<Naming<'_>>) -> Result<Understood, Status> {
         let Naming { advisory, input, repository, repo } = request.into();
         *repository = named_repository(std::mem::take(repository), repo)?;
-        let mut understood = self.understand(advisory.take(), input).await?;
+        let mut understood = understand(&self.sources, advisory.take(), input).await?;
         if repository.is_empty() {
             let found = self.catalog().await?.resolve(&understood.advisory, None).await.map_err(source_status)?;
             let found =
@@ -74,53 +77,53 @@ impl Gateway {
         *advisory = understood.advisory.clone().encode();
         Ok(understood)
     }
+}
 
-    pub(crate) async fn understand(
-        &self,
-        parsed: Option<pb::Advisory>,
-        input: Option<pb::AdvisoryInput>,
-    ) -> Result<Understood, Status> {
-        let parsed: Option<Advisory> = decode(parsed)?;
-        // Where no source has the id, a commit that names it can still be found. So that is only a warning.
-        let by_id_alone = pb::AdvisoryInput { merge: parsed.as_ref().is_some_and(is_bare), ..Default::default() };
-        let mut input = input.unwrap_or(by_id_alone);
-        let source = input.source.take().map(|source| match source {
-            Source::Text(text) => id::parse(text.trim()).map_or(Source::Document(text.into()), Source::Id),
-            other => other,
-        });
-        let mut understood = match (source, parsed) {
-            (Some(_), Some(_)) => return Err(Status::invalid_argument("give the advisory in one form, not in two")),
-            // An id beside a description names a flaw that need not be public yet.
-            (Some(Source::Id(id)), _) if input.description.is_some() && !input.merge => {
-                Advisory { id: Some(id::spell(&id)), ..Advisory::default() }.into()
-            }
-            (Some(Source::Id(id) | Source::Text(id)), _) => self.look_up(&id).await?,
-            (Some(Source::Document(bytes)), _) => {
-                let select = input.select.clone();
-                self.merged(blocking(move || read_document(&bytes, select.trim())).await?, input.merge).await?
-            }
-            (None, Some(parsed)) => self.merged(parsed.into(), input.merge).await?,
-            (None, None) if input.description.is_some() => Understood::default(),
-            (None, None) => return Err(Reason::NoAdvisory.error("give an advisory")),
-        };
-        understood.advisory = amended(understood.advisory, input)?;
-        Ok(understood)
-    }
-
-    async fn look_up(&self, id: &str) -> Result<Understood, Status> {
-        match self.catalog().await?.advisory(id.trim()).await {
-            Ok(found) => Ok(found.into()),
-            Err(Error::Input(cause)) => Err(Reason::UnknownAdvisory.error(cause)),
-            Err(failure) => Err(source_status(failure)),
+pub(crate) async fn understand(
+    sources: &Sources,
+    parsed: Option<pb::Advisory>,
+    input: Option<pb::AdvisoryInput>,
+) -> Result<Understood, Status> {
+    let parsed: Option<Advisory> = decode(parsed)?;
+    // Where no source has the id, a commit that names it can still be found. So that is only a warning.
+    let by_id_alone = pb::AdvisoryInput { merge: parsed.as_ref().is_some_and(is_bare), ..Default::default() };
+    let mut input = input.unwrap_or(by_id_alone);
+    let source = input.source.take().map(|source| match source {
+        Source::Text(text) => id::parse(text.trim()).map_or(Source::Document(text.into()), Source::Id),
+        other => other,
+    });
+    let mut understood = match (source, parsed) {
+        (Some(_), Some(_)) => return Err(Status::invalid_argument("give the advisory in one form, not in two")),
+        // An id beside a description names a flaw that need not be public yet.
+        (Some(Source::Id(id)), _) if input.description.is_some() && !input.merge => {
+            Advisory { id: Some(id::spell(&id)), ..Advisory::default() }.into()
         }
-    }
-
-    async fn merged(&self, own: Understood, merge: bool) -> Result<Understood, Status> {
-        if !merge {
-            return Ok(own);
+        (Some(Source::Id(id) | Source::Text(id)), _) => look_up(sources, &id).await?,
+        (Some(Source::Document(bytes)), _) => {
+            let select = input.select.clone();
+            merged(sources, blocking(move || read_document(&bytes, select.trim())).await?, input.merge).await?
         }
-        Ok(Understood { record: own.record, ..self.catalog().await?.enrich(own.advisory).await.into() })
+        (None, Some(parsed)) => merged(sources, parsed.into(), input.merge).await?,
+        (None, None) if input.description.is_some() => Understood::default(),
+        (None, None) => return Err(Reason::NoAdvisory.error("give an advisory")),
+    };
+    understood.advisory = amended(understood.advisory, input)?;
+    Ok(understood)
+}
+
+async fn look_up(sources: &Sources, id: &str) -> Result<Understood, Status> {
+    match catalog(sources).await?.advisory(id.trim()).await {
+        Ok(found) => Ok(found.into()),
+        Err(Error::Input(cause)) => Err(Reason::UnknownAdvisory.error(cause)),
+        Err(failure) => Err(source_status(failure)),
     }
+}
+
+async fn merged(sources: &Sources, own: Understood, merge: bool) -> Result<Understood, Status> {
+    if !merge {
+        return Ok(own);
+    }
+    Ok(Understood { record: own.record, ..catalog(sources).await?.enrich(own.advisory).await.into() })
 }
 
 pub(crate) fn named_repository(bytes: Vec<u8>, text: String) -> Result<Vec<u8>, Status> {

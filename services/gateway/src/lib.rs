@@ -16,7 +16,7 @@ mod shard;
 use std::sync::Arc;
 
 pub use consult::AgentLink;
-pub use lookup::source_status;
+pub use lookup::{look_up_advisory, source_status};
 use patchsleuth_scan::JobStore;
 use patchsleuth_serving::{Access, Caller, Connection, MAX_MESSAGE_BYTES, Right};
 use patchsleuth_sources::Sources;
@@ -119,7 +119,7 @@ impl GatewayService for Gateway {
     }
 
     async fn look_up_advisory(&self, request: Request<pb::LookUpAdvisoryRequest>) -> Reply<pb::LookUpAdvisoryResponse> {
-        self.looked_up(Caller::of(request).1.subject).await.map(Response::new)
+        look_up_advisory(&self.sources, Caller::of(request).1.subject).await.map(Response::new)
     }
 
     async fn resolve_repository(

@@ -64,7 +64,7 @@ fn a_model_s_commands_never_run_without_leave_or_a_sandbox() {
     );
     let server = scene.user.serve(&["--allow", ".", "--model", "scripted", "--model-url", scene.model.url()]);
     let repair = scene.user.json(&scene.command(&["--server", &server.url]));
-    assert!(repair["warnings"].to_string().contains("--allow-commands"), "{repair:#}");
+    assert!(repair["warnings"].to_string().contains("runs no commands"), "{repair:#}");
     assert!(scene.model.received().is_empty());
 }
 
