@@ -103,3 +103,12 @@ impl Client {
         Ok(())
     }
 }
+
+/// A file as the parts of an upload: at least one, so that an empty file is seen and refused.
+pub fn in_parts(content: Vec<u8>) -> impl Iterator<Item = Vec<u8>> {
+    // Well below gRPC's usual limit for one message, which proxies enforce too.
+    const PART_BYTES: usize = 1 << 20;
+    (0..content.len().max(1))
+        .step_by(PART_BYTES)
+        .map(move |start| content[start..content.len().min(start + PART_BYTES)].to_vec())
+}

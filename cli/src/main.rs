@@ -18,6 +18,7 @@ mod model_settings;
 mod offline;
 mod sandbox_settings;
 mod settings;
+mod team;
 mod tls;
 mod view;
 

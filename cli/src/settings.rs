@@ -5,6 +5,7 @@ use std::{ffi::OsString, path::PathBuf, sync::Arc};
 use clap::{Args, builder::FalseyValueParser};
 use patchsleuth_agent::Agent;
 use patchsleuth_conversation::ModelServer;
+use patchsleuth_decisions::{Decisions, FolderLog};
 use patchsleuth_gateway::{AgentLink, Gateway};
 use patchsleuth_index::Home;
 use patchsleuth_indexer::Indexer;
@@ -106,7 +107,8 @@ impl Settings {
         agent: Option<AgentLink>,
     ) -> Result<Gateway, Failure> {
         let (access, sources, jobs) = (access.clone(), self.sources()?.into(), self.jobs()?);
-        Ok(Gateway { indexer, retriever, agent, access, sources, jobs })
+        let decisions = Decisions::new(FolderLog::new(&self.home()?));
+        Ok(Gateway { indexer, retriever, agent, access, sources, jobs, decisions })
     }
 
     /// The other three services, and a gateway that reaches them in this process.

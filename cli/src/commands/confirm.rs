@@ -1,20 +1,22 @@
 //! `patchsleuth confirm`.
 
 use clap::Args;
-use patchsleuth_domain::{Advisory, CommitId, Finding, Source};
+use patchsleuth_domain::{Advisory, CommitId, DecisionKind, Finding, Source, TeamDecision};
 use patchsleuth_evaluation::{Case, Label, unlabelled};
 use patchsleuth_wire::{Wire, decode, pb};
 
 use crate::{
-    advisory_input::AdvisoryArgs,
+    advisory_input::{AS_IT_IS, AdvisoryArgs, Given},
     client::{Client, RepositoryArgs},
     confirmed::{Confirmed, repository_name},
     failure::Failure,
     settings::Settings,
+    team::{self, SignatureArgs},
     view::Page,
 };
 
 #[derive(Args)]
+#[command(mut_arg("reason", |reason| reason.requires("share")))]
 pub struct Confirm {
     #[command(flatten)]
     advisory: AdvisoryArgs,
@@ -27,6 +29,11 @@ pub struct Confirm {
     /// Drop the decision instead: for one repository with --repo, and otherwise for all
     #[arg(long, conflicts_with_all = ["commits", "fix"])]
     forget: bool,
+    /// Keep it with the gateway, for your whole team, and not in your own file
+    #[arg(long)]
+    share: bool,
+    #[command(flatten)]
+    signature: SignatureArgs,
     #[command(flatten)]
     repository: RepositoryArgs,
 }
@@ -42,6 +49,9 @@ impl Confirm {
         let Some(id) = &given.advisory.id.clone() else {
             return Err(Failure::BadInput("a decision is kept under the advisory's id, and this one has none".into()));
         };
+        if self.share {
+            return self.with_team(&client, given, id).await?.print();
+        }
         let mut page = Page::default();
         if self.forget {
             let repository = self.repository.given().ok().map(|given| repository_name(&given));
@@ -69,6 +79,41 @@ impl Confirm {
         page.print()
     }
 
+    /// As in the file, the new fixes replace those that were confirmed for the repository before.
+    async fn with_team(&self, client: &Client, mut given: Given, id: &str) -> Result<Page, Failure> {
+        let mut earlier = team::list(client, id, false).await?;
+        let (mut page, mut place) =
+            (Page::default(), self.repository.given().ok().map(|given| repository_name(&given)));
+        if !self.forget {
+            let repository = given.repository(&self.repository, client).await?;
+            client.show_indexing(&repository, self.repository.max_staleness).await?;
+            let request = pb::RecordDecisionRequest {
+                repository,
+                advisory: given.advisory.encode(),
+                input: AS_IT_IS,
+                max_staleness_seconds: self.repository.max_staleness,
+                kind: DecisionKind::Fix.encode(),
+                ..Default::default()
+            };
+            for name in self.commits.iter().chain(&self.fix) {
+                let request = pb::RecordDecisionRequest { commit: Some(name.clone()), ..request.clone() };
+                let decision = self.signature.record(client, request).await?;
+                page.line(team::receipt(&decision));
+                earlier.retain(|old| old.id != decision.id);
+                place = decision.repository.map(|named| repository_name(named.as_bytes()));
+            }
+        }
+        let place_of = |old: &TeamDecision| old.repository.as_ref().map(|named| repository_name(named.as_bytes()));
+        earlier.retain(|old| old.kind == DecisionKind::Fix && (place.is_none() || place_of(old) == place));
+        if self.forget && earlier.is_empty() {
+            return Err(Failure::BadInput(format!("your team has confirmed no fix for {id}")));
+        }
+        for old in earlier {
+            page.line(team::receipt(&self.signature.withdraw(client, old.id).await?));
+        }
+        Ok(page)
+    }
+
     /// The commit that a name stands for, as a search that starts from it sees it, with its subject and its copies.
     async fn look_up(
         &self,
@@ -83,6 +128,7 @@ impl Confirm {
             max_staleness_seconds: self.repository.max_staleness,
             fixes: vec![name.into()],
             top: 1,
+            input: AS_IT_IS,
             ..Default::default()
         };
         let finding: Finding = decode(client.gateway().find(request).await?.into_inner().finding)?;

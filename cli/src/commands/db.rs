@@ -1,11 +1,15 @@
-//! `patchsleuth db`: the offline advisory database in this machine's data folder.
+//! `patchsleuth db`: the offline advisory database.
 
-use std::path::PathBuf;
+use std::{collections::HashSet, path::PathBuf};
 
 use clap::{Args, Subcommand};
-use patchsleuth_sources::database::{self, Coverage, Database, Imported, Summary};
+use patchsleuth_formats::MAX_INVENTORY_BYTES;
+use patchsleuth_sources::database::{Coverage, Imported, Summary, files_under};
+use patchsleuth_wire::{decode, pb};
 
 use crate::{
+    advisory_input::read_limited,
+    client::{Client, in_parts},
     failure::Failure,
     settings::Settings,
     view::{Format, Page, note},
@@ -45,29 +49,61 @@ enum Action {
 
 impl Db {
     pub async fn run(self, settings: &Settings) -> Result<(), Failure> {
-        if settings.server.is_some() {
-            return Err(Failure::BadInput(
-                "db works on this machine's data folder; run it on the server itself".into(),
-            ));
-        }
-        let home = settings.home()?;
-        let imported = match self.action {
-            Action::Import { paths, covers } => database::import(&home, &paths, &covers)?,
-            Action::Update { ecosystems } => database::update(settings.sources()?, &ecosystems).await?,
-            Action::Status => {
-                let summary = Database::open(&home)?.map(|database| database.summary().clone());
-                let summary = summary.unwrap_or_default();
-                warn(&summary);
-                return self.format.print(&summary, holdings);
+        let client = Client::new(settings)?;
+        let (mut options, mut files, mut skipped) = (pb::ImportAdvisoriesRequest::default(), Vec::new(), Vec::new());
+        match self.action {
+            Action::Import { paths, covers } if settings.server.is_none() => {
+                options.paths = paths.into_iter().map(|path| path.into_os_string().into_encoded_bytes()).collect();
+                options.covers = covers;
             }
-        };
-        warn(&imported.database);
-        self.format.print(&imported, outcome)
+            Action::Import { paths, covers } => {
+                options.covers = covers;
+                for path in paths {
+                    for file in files_under(&path)? {
+                        file.map_or_else(|why| skipped.push(why), |file| files.push(file));
+                    }
+                }
+            }
+            Action::Update { ecosystems } => options.download = Some(pb::ExportedEcosystems { ecosystems }),
+            Action::Status => {
+                let reply = client.gateway().get_advisory_database(pb::GetAdvisoryDatabaseRequest {}).await?;
+                return self.format.print(&summary(reply.into_inner().database)?, holdings);
+            }
+        }
+        let mut parts = vec![options];
+        let mut sent = HashSet::new();
+        for path in files.iter().filter(|path| sent.insert(*path)) {
+            let name = path.display().to_string();
+            let content = read_limited(path, MAX_INVENTORY_BYTES);
+            let content = content.map_err(|error| Failure::BadInput(format!("cannot read {name}: {error}")))?;
+            let files = in_parts(content).map(|content| vec![pb::AdvisoryFile { name: name.clone(), content }]);
+            parts.extend(files.map(|files| pb::ImportAdvisoriesRequest { files, ..Default::default() }));
+        }
+        let reply = client.gateway().import_advisories(tokio_stream::iter(parts)).await?.into_inner();
+        skipped.extend(reply.skipped);
+        self.format.print(&Imported { imported: reply.imported, skipped, database: summary(reply.database)? }, outcome)
     }
 }
 
-fn warn(summary: &Summary) {
-    summary.warnings().iter().for_each(|warning| note(format!("warning: {} [{}]", warning.message, warning.code)));
+/// Its warnings go to stderr.
+fn summary(database: Option<pb::AdvisoryDatabase>) -> Result<Summary, Failure> {
+    let pb::AdvisoryDatabase { records, ecosystems, written, exports, covered, warnings } =
+        database.unwrap_or_default();
+    warnings.iter().for_each(|warning| note(format!("warning: {} [{}]", warning.message, warning.code)));
+    let coverage = |number| match pb::Coverage::try_from(number) {
+        Ok(pb::Coverage::Declared) => Coverage::Declared,
+        Ok(pb::Coverage::Archive) => Coverage::Archive,
+        Ok(pb::Coverage::Export) => Coverage::Export,
+        _ => Coverage::Assumed,
+    };
+    let exports = exports.into_iter().map(|(name, time)| decode(time).map(|time| (name, time)));
+    Ok(Summary {
+        records,
+        ecosystems: ecosystems.into_iter().collect(),
+        written: decode(written)?,
+        exports: exports.collect::<Result<_, _>>()?,
+        covered: covered.into_iter().map(|(name, number)| (name, coverage(number))).collect(),
+    })
 }
 
 fn holdings(summary: &Summary) -> Page {

@@ -6,6 +6,7 @@ mod check;
 mod completions;
 mod confirm;
 mod db;
+mod decisions;
 mod eval;
 mod explain;
 pub mod find;
@@ -38,6 +39,9 @@ pub enum Command {
     Db(db::Db),
     /// Keep your decision on which commits are the fix, for later runs
     Confirm(Box<confirm::Confirm>),
+    /// List, record, withdraw, export and import the decisions that your team shares
+    #[command(subcommand)]
+    Decisions(decisions::Decisions),
     /// Rank the files that are likeliest at fault, where there is no fix
     Locate(Box<locate::Locate>),
     /// Port the fix to your version, or have a model write one, and test it
@@ -81,6 +85,7 @@ impl Command {
             Self::Advisory(command) => command.run(settings).await,
             Self::Db(command) => command.run(settings).await,
             Self::Confirm(command) => command.run(settings).await,
+            Self::Decisions(command) => command.run(settings).await,
             Self::Locate(command) => command.run(settings).await,
             Self::Repair(command) => command.run(settings).await,
             Self::Explain(command) => command.run(settings).await,

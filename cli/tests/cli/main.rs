@@ -2,6 +2,7 @@
 
 mod agent;
 mod check;
+mod decisions;
 mod dense;
 mod eval;
 mod evirepair;

@@ -6,9 +6,11 @@ mod exchange;
 mod pool;
 mod redis;
 mod routing;
+mod shelf;
 
 pub use cache::Cache;
 pub use pool::Pool;
 pub use routing::{by_repository, to_any};
+pub use shelf::RedisShelf;
 
 pub use self::redis::{Redis, RedisLink};

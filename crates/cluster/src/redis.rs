@@ -7,13 +7,15 @@ use std::{
 
 use patchsleuth_domain::Invalid;
 use redis::{
-    Client, Cmd, ErrorKind, Pipeline, RedisError, RedisFuture, RedisResult, ServerErrorKind, Value,
+    Client, Cmd, ErrorKind, FromRedisValue, InfoDict, Pipeline, RedisError, RedisFuture, RedisResult, ServerErrorKind,
+    Value,
     aio::{ConnectionLike, ConnectionManager, ConnectionManagerConfig},
 };
 
 /// Longer than this, and a request is better off without Redis.
 const HASTY_PATIENCE: Duration = Duration::from_millis(250);
 const HASTY_REST: Duration = Duration::from_secs(2);
+const REPLICA_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Redis(Client);
@@ -56,6 +58,28 @@ impl RedisLink {
     /// Whether the same command may well pass on a new connection, as after a restart or a failover.
     pub fn is_worth_repeating(error: &RedisError) -> bool {
         error.is_io_error() && !error.is_timeout() || error.kind() == ErrorKind::Server(ServerErrorKind::ReadOnly)
+    }
+
+    /// The commands must be safe to repeat.
+    pub async fn ask<T: FromRedisValue>(&self, commands: &Pipeline) -> RedisResult<T> {
+        match commands.query_async(&mut self.clone()).await {
+            Err(error) if Self::is_worth_repeating(&error) && self.rest.is_zero() => {
+                commands.query_async(&mut self.clone()).await
+            }
+            answer => answer,
+        }
+    }
+
+    /// Succeeds only once a replica has the write too, if there is any, so that a failover cannot lose it.
+    pub async fn write_durably<T: FromRedisValue>(&self, command: &Cmd) -> RedisResult<T> {
+        let (info,): (InfoDict,) = self.ask(redis::pipe().cmd("INFO").arg("replication")).await?;
+        let replicas: u32 = info.get("connected_slaves").unwrap_or(0);
+        let mut commands = redis::pipe();
+        commands.add_command(command.clone()).cmd("WAIT").arg(replicas).arg(REPLICA_PATIENCE.as_millis() as u64);
+        match self.ask(&commands).await? {
+            (_, 0) if replicas > 0 => Err((ErrorKind::Client, "no replica has acknowledged the write").into()),
+            (answer, 0u32..) => Ok(answer),
+        }
     }
 
     fn current(&self) -> RedisResult<ConnectionManager> {

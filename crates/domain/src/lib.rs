@@ -10,6 +10,7 @@ mod clearance;
 mod commit;
 mod consultation;
 mod day;
+mod decision;
 mod finding;
 pub mod interrupt;
 mod investigation;
@@ -39,6 +40,7 @@ pub use clearance::{Clearance, Doubt, Explained, Presence, RightCode, WholeFix};
 pub use commit::CommitId;
 pub use consultation::{Ability, AgentAnswer, AgentMode, AgentOptions, Consultation, ModelUsage, ToolCall};
 pub use day::Day;
+pub use decision::{DecisionKind, Signature, TeamDecision};
 pub use finding::{
     Candidate, ChangedFunction, Equivalent, Evidence, Explanation, Factor, Finding, FixMember, FixSet, LineState,
     Neighbour, Origin, Profile, Ranking, Relation, ReleaseLine, Role, Source, Verdict, Warning,

@@ -9,7 +9,7 @@ use crate::{
     Error, Service, Settings,
     api::{cve, github, osv},
     blocking,
-    database::Database,
+    database::{Database, Replica},
     http::Http,
     resolve::Mapping,
 };
@@ -20,18 +20,26 @@ const NVD_NOTICE: &str = "This product uses data from the NVD API but is not end
 
 /// The services as one process uses them. Its clones share connections, and wait their turn under one rate limit.
 #[derive(Clone)]
-pub struct Sources(Arc<Http>);
+pub struct Sources {
+    pub(crate) http: Arc<Http>,
+    /// In a cluster, whose gateways share one database.
+    pub(crate) replica: Option<Arc<Replica>>,
+}
 
 impl From<Settings> for Sources {
     fn from(settings: Settings) -> Self {
-        Self(Arc::new(Http::new(settings)))
+        Self { http: Arc::new(Http::new(settings)), replica: None }
     }
 }
 
 impl Sources {
+    pub fn settings(&self) -> &Settings {
+        &self.http.settings
+    }
+
     /// The same sources, of which only the cache is read.
     pub fn offline(&self) -> Self {
-        Settings { offline: true, ..self.0.settings.clone() }.into()
+        Self { replica: self.replica.clone(), ..Settings { offline: true, ..self.settings().clone() }.into() }
     }
 }
 
@@ -82,12 +90,12 @@ impl Gathered {
 
 impl Catalog {
     pub async fn open(sources: impl Into<Sources>) -> Result<Self, Error> {
-        let Sources(http) = sources.into();
+        let sources: Sources = sources.into();
+        let (database, http) = (sources.database().await?.map(Arc::new), sources.http);
         blocking(move || {
             let settings = &http.settings;
             let default = Some(settings.home.join("repositories.toml")).filter(|path| path.exists());
             let mapping = settings.mapping_file.clone().or(default).map(|path| Mapping::read(&path)).transpose()?;
-            let database = Database::open(&settings.home)?.map(Arc::new);
             Ok(Self { database, mapping: Arc::new(mapping.unwrap_or_default()), http, consensus: Default::default() })
         })
         .await

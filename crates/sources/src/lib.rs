@@ -25,6 +25,8 @@ pub enum Error {
     Service { service: Service, cause: String },
     #[error("{0}")]
     Storage(String),
+    #[error("the shared advisory database cannot be used: {0}")]
+    Shared(String),
 }
 
 impl From<patchsleuth_domain::Invalid> for Error {

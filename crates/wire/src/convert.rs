@@ -2,6 +2,7 @@
 //! field, so that a field missing on either side does not compile.
 
 use bstr::BString;
+use jiff::Timestamp;
 use patchsleuth_domain::{CommitId, Day, Invalid, RepoSource};
 
 pub trait Wire<P>: Sized {
@@ -90,6 +91,7 @@ scalars! {
     BString => Vec<u8>, Vec::from, |bytes: Vec<u8>| Ok(bytes.into());
     CommitId => String, |id: CommitId| id.to_string(), |hex: String| hex.parse();
     Day => String, |day: Day| day.to_string(), |text: String| text.parse();
+    Timestamp => String, |time: Timestamp| time.to_string(), |text: String| text.parse().map_err(|_| Invalid(format!("{text:?} is not a time")));
     RepoSource => Vec<u8>, |source: RepoSource| source.to_bytes().into(), |bytes: Vec<u8>| RepoSource::parse(&bytes);
 }
 

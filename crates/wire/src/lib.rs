@@ -7,6 +7,7 @@ mod advisory;
 mod check;
 mod commit;
 mod consultation;
+mod decision;
 mod dense;
 mod finding;
 mod investigation;

@@ -7,7 +7,7 @@ use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
 
-use crate::Gateway;
+use crate::{Gateway, decisions::Decided};
 
 const DEFAULT_TOP: u32 = 10;
 const MAX_TOP: u32 = 1000;
@@ -23,6 +23,7 @@ pub(crate) struct FindOptions {
     pub confirmed: Vec<String>,
     pub agent: AgentOptions,
     pub no_dense: bool,
+    pub no_decisions: bool,
 }
 
 impl Default for FindOptions {
@@ -34,6 +35,7 @@ impl Default for FindOptions {
             confirmed: Vec::new(),
             agent: AgentOptions::default(),
             no_dense: false,
+            no_decisions: false,
         }
     }
 }
@@ -50,6 +52,7 @@ impl FindOptions {
             confirmed: request.confirmed.clone(),
             agent: decode(request.agent.clone().unwrap_or_default())?,
             no_dense: request.no_dense,
+            no_decisions: request.no_decisions,
         })
     }
 }
@@ -63,25 +66,42 @@ impl Gateway {
         advisory: &Advisory,
         request: &FindOptions,
     ) -> Result<Finding, Status> {
+        let decided = self.decided(caller, snapshot, advisory, request).await?;
+        self.finding_given(caller, snapshot, advisory, request, &decided).await
+    }
+
+    pub(crate) async fn finding_given(
+        &self,
+        caller: &Caller,
+        snapshot: &Snapshot,
+        advisory: &Advisory,
+        asked: &FindOptions,
+        decided: &Decided,
+    ) -> Result<Finding, Status> {
+        let request = &decided.widen(asked.clone());
         let top = request.top;
-        let (Ranking { verdict, mut candidates, mut warnings }, agent) =
-            match self.consulting(caller, snapshot, request)? {
-                None => (self.ranking(caller, snapshot, advisory, request, top).await?, None),
-                Some(consulting) => {
-                    let mut ranking = match consulting.given_ranking().await? {
-                        Some(given) => given,
-                        None => {
-                            self.ranking(caller, snapshot, advisory, request, top.max(consulting.list_length())).await?
-                        }
-                    };
-                    let consultation = consulting.revise(&mut ranking, advisory).await?;
-                    (ranking, consultation)
-                }
-            };
-        candidates.truncate(top as usize);
+        let (mut ranking, agent) = match self.consulting(caller, snapshot, request)? {
+            None => (self.ranking(caller, snapshot, advisory, request, top).await?, None),
+            Some(consulting) => {
+                let mut ranking = match consulting.given_ranking().await? {
+                    Some(given) => given,
+                    None => {
+                        self.ranking(caller, snapshot, advisory, request, top.max(consulting.list_length())).await?
+                    }
+                };
+                decided.drop_rejected(&mut ranking);
+                let consultation = consulting.revise(&mut ranking, advisory).await?;
+                (ranking, consultation)
+            }
+        };
+        decided.drop_rejected(&mut ranking);
+        let Ranking { verdict, mut candidates, mut warnings } = ranking;
+        candidates.truncate(asked.top as usize);
+        warnings.extend(decided.outage());
         let is_users = |pick: &&mut Candidate| pick.evidence.iter().any(|evidence| evidence.source == Source::User);
         if let Some(pick) = candidates.first_mut().filter(is_users).filter(|_| request.fixes.is_empty()) {
             pick.evidence.push(Evidence::new(Source::User, Finding::RECORDED, "it is on record as confirmed"));
+            decided.credit(pick);
         }
 
         warnings.extend(advisory.withdrawn.then(|| Warning::new("advisory_withdrawn", "the advisory is withdrawn")));
@@ -96,6 +116,7 @@ impl Gateway {
             };
             let expanded = self.retriever().expand(caller.request(expand)).await?.into_inner();
             fix = decode(expanded.fix)?;
+            decided.prune(&mut fix, pick.commit);
             warnings.extend(decode::<Vec<Warning>, _>(expanded.warnings)?);
         }
         Ok(Finding {

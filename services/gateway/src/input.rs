@@ -58,7 +58,7 @@ macro_rules! named_by {
     )+};
 }
 
-named_by!(FindRequest, ExplainRequest, LocateRequest, RepairRequest);
+named_by!(FindRequest, ExplainRequest, LocateRequest, RepairRequest, RecordDecisionRequest);
 
 impl Gateway {
     /// Fills in the request's `advisory` and `repository`.

@@ -2,6 +2,8 @@
 
 mod check;
 mod consult;
+mod database;
+mod decisions;
 mod dense;
 mod find;
 mod input;
@@ -17,6 +19,7 @@ use std::sync::Arc;
 
 pub use consult::AgentLink;
 pub use lookup::{look_up_advisory, source_status};
+use patchsleuth_decisions::Decisions;
 use patchsleuth_scan::JobStore;
 use patchsleuth_serving::{Access, Caller, Connection, MAX_MESSAGE_BYTES, Right};
 use patchsleuth_sources::Sources;
@@ -43,6 +46,7 @@ pub struct Gateway {
     pub access: Access,
     pub sources: Sources,
     pub jobs: Arc<dyn JobStore>,
+    pub decisions: Arc<Decisions>,
 }
 
 impl Gateway {
@@ -152,6 +156,48 @@ impl GatewayService for Gateway {
     async fn cancel_scan(&self, request: Request<pb::CancelScanRequest>) -> Reply<pb::CancelScanResponse> {
         let (caller, request) = Caller::of(request);
         Ok(Response::new(pb::CancelScanResponse { scan: Some(self.cancelled_scan(&caller, &request.id).await?) }))
+    }
+
+    async fn record_decision(&self, request: Request<pb::RecordDecisionRequest>) -> Reply<pb::RecordDecisionResponse> {
+        let (caller, request) = Caller::of(request);
+        Ok(Response::new(pb::RecordDecisionResponse { decision: self.record(&caller, request).await?.encode() }))
+    }
+
+    async fn list_decisions(&self, request: Request<pb::ListDecisionsRequest>) -> Reply<pb::ListDecisionsResponse> {
+        let (caller, request) = Caller::of(request);
+        self.listed_decisions(&caller, request).await.map(Response::new)
+    }
+
+    async fn withdraw_decision(
+        &self,
+        request: Request<pb::WithdrawDecisionRequest>,
+    ) -> Reply<pb::WithdrawDecisionResponse> {
+        let (caller, request) = Caller::of(request);
+        Ok(Response::new(pb::WithdrawDecisionResponse { decision: self.withdraw(&caller, request).await?.encode() }))
+    }
+
+    async fn import_decisions(
+        &self,
+        request: Request<pb::ImportDecisionsRequest>,
+    ) -> Reply<pb::ImportDecisionsResponse> {
+        let (caller, request) = Caller::of(request);
+        Ok(Response::new(pb::ImportDecisionsResponse { imported: self.adopt(&caller, request.decisions).await? }))
+    }
+
+    async fn import_advisories(
+        &self,
+        request: Request<Streaming<pb::ImportAdvisoriesRequest>>,
+    ) -> Reply<pb::ImportAdvisoriesResponse> {
+        let (caller, parts) = Caller::of(request);
+        self.import(&caller, parts).await.map(Response::new)
+    }
+
+    async fn get_advisory_database(
+        &self,
+        _: Request<pb::GetAdvisoryDatabaseRequest>,
+    ) -> Reply<pb::GetAdvisoryDatabaseResponse> {
+        let summary = self.sources.database_summary().await.map_err(source_status)?;
+        Ok(Response::new(pb::GetAdvisoryDatabaseResponse { database: Some(database::described(summary)) }))
     }
 
     async fn embed(&self, request: Request<pb::EmbedRequest>) -> Reply<Self::EmbedStream> {

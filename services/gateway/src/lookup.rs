@@ -37,7 +37,7 @@ impl Gateway {
 pub fn source_status(error: Error) -> Status {
     match error {
         Error::Input(cause) => Status::invalid_argument(cause),
-        Error::Service { .. } => Status::unavailable(error.to_string()),
+        Error::Service { .. } | Error::Shared(_) => Status::unavailable(error.to_string()),
         Error::Storage(cause) => Status::internal(cause),
     }
 }

@@ -4,7 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use clap::{Args, ValueEnum};
 use futures::future::BoxFuture;
-use patchsleuth_cluster::{Cache, Pool, Redis, by_repository, to_any};
+use patchsleuth_cluster::{Cache, Pool, Redis, RedisShelf, by_repository, to_any};
+use patchsleuth_decisions::{Decisions, RedisLog};
 use patchsleuth_gateway::{AgentLink, Gateway};
 use patchsleuth_index::Home;
 use patchsleuth_queue::{Queue, Worker};
@@ -57,7 +58,7 @@ pub struct ClusterArgs {
     /// Evict the least recently used repositories to stay within this
     #[arg(long, env = "PATCHSLEUTH_DISK_QUOTA_MIB", value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
     disk_quota_mib: Option<u32>,
-    /// Where gateways share their cache and their jobs [default: each keeps its own]
+    /// Where gateways share their cache, jobs, decisions and advisory database [default: each keeps its own]
     #[arg(long, env = "PATCHSLEUTH_REDIS_URL", hide_env_values = true, value_name = "URL")]
     redis_url: Option<String>,
     /// How long candidates are cached. 0 turns the cache off
@@ -137,6 +138,8 @@ impl ClusterArgs {
         gateway.retriever = cache.before(gateway.retriever);
         gateway.agent = gateway.agent.map(|agent| AgentLink { connection: cache.before(agent.connection), ..agent });
         if let Some(redis) = redis {
+            gateway.decisions = Decisions::new(RedisLog::new(&redis));
+            gateway.sources = gateway.sources.sharing(RedisShelf::new(&redis));
             let queue = Queue(redis.connection(QUEUE_PATIENCE));
             gateway.jobs = Arc::new(queue.clone());
             for _ in 0..self.job_workers {

@@ -71,29 +71,10 @@ impl Import {
     }
 
     pub fn add_path(&mut self, source: &Path) -> Result<(), Error> {
-        let mut entries = walkdir::WalkDir::new(source).follow_links(true).sort_by_file_name().into_iter();
-        while let Some(entry) = entries.next() {
-            let entry = match entry {
-                Ok(entry) => entry,
-                Err(error) => {
-                    let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
-                    if error.depth() == 0 {
-                        return Err(Error::input(source, cause));
-                    }
-                    self.skip(error.path().unwrap_or(source).display(), cause);
-                    continue;
-                }
-            };
-            let (path, kind) = (entry.path(), entry.file_type());
-            if entry.depth() > 0 && is_hidden(&entry.file_name().to_string_lossy()) {
-                self.skip(path.display(), HIDDEN);
-                if kind.is_dir() {
-                    entries.skip_current_dir();
-                }
-            } else if kind.is_file() || entry.depth() == 0 && !kind.is_dir() {
-                self.add_file(path)?;
-            } else if !kind.is_dir() {
-                self.skip(path.display(), "it is no regular file");
+        for file in files_under(source)? {
+            match file {
+                Ok(path) => self.add_file(&path)?,
+                Err(skipped) => self.skipped.push(skipped),
             }
         }
         Ok(())
@@ -154,6 +135,37 @@ impl Import {
     fn skip(&mut self, file: impl std::fmt::Display, cause: impl std::fmt::Display) {
         self.skipped.push(format!("{file}: {cause}"));
     }
+}
+
+/// A file itself, or the files in a folder, in order of name. An error names what is passed over, and why.
+pub fn files_under(source: &Path) -> Result<Vec<Result<PathBuf, String>>, Error> {
+    let (mut files, skipped) = (Vec::new(), |path: &Path, cause: &str| Err(format!("{}: {cause}", path.display())));
+    let mut entries = walkdir::WalkDir::new(source).follow_links(true).sort_by_file_name().into_iter();
+    while let Some(entry) = entries.next() {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => {
+                let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+                if error.depth() == 0 {
+                    return Err(Error::input(source, cause));
+                }
+                files.push(skipped(error.path().unwrap_or(source), &cause));
+                continue;
+            }
+        };
+        let (path, kind) = (entry.path(), entry.file_type());
+        if entry.depth() > 0 && is_hidden(&entry.file_name().to_string_lossy()) {
+            files.push(skipped(path, HIDDEN));
+            if kind.is_dir() {
+                entries.skip_current_dir();
+            }
+        } else if kind.is_file() || entry.depth() == 0 && !kind.is_dir() {
+            files.push(Ok(path.to_owned()));
+        } else if !kind.is_dir() {
+            files.push(skipped(path, "it is no regular file"));
+        }
+    }
+    Ok(files)
 }
 
 const HIDDEN: &str = "it is hidden";

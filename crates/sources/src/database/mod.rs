@@ -4,7 +4,9 @@
 mod archive;
 mod import;
 mod replacement;
+mod shared;
 mod update;
+mod upkeep;
 mod version_1;
 mod writer;
 
@@ -14,11 +16,13 @@ use std::{
     sync::Mutex,
 };
 
-pub use import::{Imported, import};
+pub use import::{Imported, files_under, import};
 use jiff::Timestamp;
 use patchsleuth_domain::{Advisory, Warning};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, types::Type};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+pub(crate) use shared::Replica;
+pub use shared::Shelf;
 pub use update::update;
 
 use crate::{Error, resolve::repository_key};

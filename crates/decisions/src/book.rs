@@ -1,0 +1,78 @@
+//! One team's decisions, and which of them are in force.
+
+use std::collections::{BTreeSet, HashMap};
+
+use patchsleuth_domain::{Advisory, DecisionKind, TeamDecision};
+
+#[derive(Default)]
+pub struct Book {
+    stamp: String,
+    decisions: Vec<TeamDecision>,
+    by_id: HashMap<String, usize>,
+    /// By the advisory's id or alias, in upper case.
+    by_advisory: HashMap<String, Vec<usize>>,
+}
+
+/// What is in force on the commits of one advisory.
+#[derive(Debug, Default)]
+pub struct OnCommits {
+    pub fixes: Vec<TeamDecision>,
+    pub rejections: Vec<TeamDecision>,
+}
+
+impl Book {
+    /// A later entry with a known id can only withdraw it.
+    pub(crate) fn new(stamp: String, entries: Vec<TeamDecision>) -> Self {
+        let mut book = Self { stamp, ..Self::default() };
+        for entry in entries {
+            let at = *book.by_id.entry(entry.id.clone()).or_insert(book.decisions.len());
+            match book.decisions.get_mut(at) {
+                Some(known) => known.withdrawn = known.withdrawn.take().or(entry.withdrawn),
+                None => {
+                    entry.ids().for_each(|id| book.by_advisory.entry(id.to_ascii_uppercase()).or_default().push(at));
+                    book.decisions.push(entry);
+                }
+            }
+        }
+        book
+    }
+
+    /// Changes with every decision and withdrawal.
+    pub fn stamp(&self) -> &str {
+        &self.stamp
+    }
+
+    /// In the order in which they were stored.
+    pub fn all(&self) -> &[TeamDecision] {
+        &self.decisions
+    }
+
+    pub fn get(&self, id: &str) -> Option<&TeamDecision> {
+        self.by_id.get(id).map(|&at| &self.decisions[at])
+    }
+
+    /// The oldest first. Of those on one commit or one product, only the latest that is not withdrawn counts.
+    pub fn in_force<'a>(&self, ids: impl Iterator<Item = &'a str>) -> Vec<&TeamDecision> {
+        let places = BTreeSet::from_iter(ids.filter_map(|id| self.by_advisory.get(&id.to_ascii_uppercase())).flatten());
+        let mut live =
+            Vec::from_iter(places.into_iter().map(|&at| &self.decisions[at]).filter(|one| one.withdrawn.is_none()));
+        live.sort_by_key(|one| one.made.time);
+        let mut subjects = BTreeSet::new();
+        live.reverse();
+        live.retain(|one| subjects.insert((one.commit, &one.product, &one.within)));
+        live.reverse();
+        live
+    }
+
+    /// The fixes are those decided for this repository, or else for any: a hash means the same in every clone and fork.
+    pub fn on_commits(&self, advisory: &Advisory, repository: &str) -> OnCommits {
+        let in_force = self.in_force(advisory.ids());
+        let of_kind = |kind| Vec::from_iter(in_force.iter().filter(|one| one.kind == kind).map(|&one| one.clone()));
+        let (mut fixes, rejections) = (of_kind(DecisionKind::Fix), of_kind(DecisionKind::NotFix));
+        let is_here = |fix: &TeamDecision| fix.repository.as_deref() == Some(repository);
+        if fixes.iter().any(is_here) {
+            fixes.retain(is_here);
+        }
+        OnCommits { fixes, rejections }
+    }
+}
