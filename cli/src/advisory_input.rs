@@ -76,6 +76,10 @@ impl AdvisoryArgs {
         self.advisory.as_deref()
     }
 
+    pub fn is_described(&self) -> bool {
+        self.facts.description.is_some()
+    }
+
     pub async fn gather(&self, client: &Client) -> Result<Given, Failure> {
         self.facts.gather(self.advisory.as_deref(), client).await
     }

@@ -1,6 +1,7 @@
-//! The folder of `check --dir`. Its paths are listed, and a file is read only when the gateway asks for it.
+//! A folder on the user's machine. Its paths are listed, and a file is sent only when the gateway asks for it.
 
 use std::{
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     io::{self, Read},
     path::{Path, PathBuf},
@@ -8,49 +9,109 @@ use std::{
 
 use bstr::{BString, ByteSlice};
 use patchsleuth_domain::Folder;
-use patchsleuth_serving::MAX_MESSAGE_BYTES;
 
 use crate::failure::Failure;
 
-/// Leaves room in a message for the paths.
-const MAX_SENT_BYTES: usize = MAX_MESSAGE_BYTES / 2;
+#[derive(Debug, thiserror::Error)]
+pub enum Withheld {
+    #[error("it is a link that leaves the folder, or leads nowhere")]
+    Link,
+    #[error("it is over the limit of {} MiB", Folder::MAX_FILE_BYTES >> 20)]
+    TooLarge,
+    #[error("it cannot be read: {0}")]
+    Unreadable(io::ErrorKind),
+}
 
-pub struct LocalFolder {
+#[derive(Default)]
+pub struct Walked {
     root: PathBuf,
+    /// In order. A folder that was not listed ends in `/`.
+    pub paths: Vec<BString>,
+    links: BTreeSet<BString>,
+    unlisted: BTreeMap<BString, io::ErrorKind>,
+}
+
+impl Walked {
+    /// A link that leaves the folder is listed and never read, so nothing outside can be sent, nor passed over.
+    pub fn of(given: &Path) -> Result<Self, Failure> {
+        let root = given.canonicalize().map_err(|error| unreadable(given, &error))?;
+        let (mut walked, mut pending) = (Self { root, ..Self::default() }, vec![PathBuf::new()]);
+        while let Some(inner) = pending.pop() {
+            match walked.list(&inner, &mut pending) {
+                Err(error) if inner == Path::new("") => return Err(unreadable(given, &error)),
+                Err(error) => _ = walked.unlisted.insert(bytes(inner.join("")), error.kind()),
+                Ok(()) => {}
+            }
+            if walked.paths.len() > Folder::MAX_PATHS {
+                let (given, limit) = (given.display(), Folder::MAX_PATHS);
+                return Err(Failure::BadInput(format!("{given} has more than {limit} files; name a folder inside it")));
+            }
+        }
+        walked.paths.extend(walked.unlisted.keys().cloned());
+        walked.paths.sort();
+        Ok(walked)
+    }
+
+    fn list(&mut self, inner: &Path, pending: &mut Vec<PathBuf>) -> io::Result<()> {
+        for entry in fs::read_dir(self.root.join(inner))? {
+            let entry = entry?;
+            let (kind, name) = (entry.file_type()?, entry.file_name());
+            if kind.is_dir() && ![".git", ".hg", ".svn"].iter().any(|own| name == *own) {
+                pending.push(inner.join(name));
+            } else if kind.is_file() {
+                self.paths.push(bytes(inner.join(name)));
+            } else if kind.is_symlink() {
+                let path = match entry.path().is_dir() {
+                    // A folder inside is listed where it really is.
+                    true if self.inside(&entry.path()).is_some() => continue,
+                    true => bytes(inner.join(name).join("")),
+                    false => bytes(inner.join(name)),
+                };
+                self.links.insert(path.clone());
+                self.paths.push(path);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn read(&self, path: &BString) -> Result<Vec<u8>, Withheld> {
+        if let Some(&cause) = self.unlisted.get(path) {
+            return Err(Withheld::Unreadable(cause));
+        }
+        let mut file = self.root.join(path.to_path_lossy());
+        if self.links.contains(path) {
+            file = self.inside(&file).filter(|real| real.is_file()).ok_or(Withheld::Link)?;
+        }
+        let read = || {
+            let file = File::open(file)?;
+            let length = file.metadata()?.len().min(Folder::MAX_FILE_BYTES as u64 + 1);
+            let mut content = Vec::with_capacity(length as usize);
+            file.take(length).read_to_end(&mut content).map(|_| content)
+        };
+        let content = read().map_err(|error: io::Error| Withheld::Unreadable(error.kind()))?;
+        if content.len() > Folder::MAX_FILE_BYTES { Err(Withheld::TooLarge) } else { Ok(content) }
+    }
+
+    /// Where the path really is, if that is under the root.
+    fn inside(&self, path: &Path) -> Option<PathBuf> {
+        path.canonicalize().ok().filter(|real| real.starts_with(&self.root))
+    }
+}
+
+/// The folder of `check --dir`.
+pub struct LocalFolder {
+    walked: Walked,
     pub sent: Folder,
 }
 
 impl LocalFolder {
-    /// A link that leaves the folder is listed and never read, so nothing outside can be sent, nor passed over.
     pub fn list(given: PathBuf) -> Result<Self, Failure> {
-        let root = given.canonicalize().map_err(unreadable(&given))?;
-        let (mut paths, mut pending) = (Vec::<BString>::new(), vec![PathBuf::new()]);
-        while let Some(inner) = pending.pop() {
-            let folder = root.join(&inner);
-            for entry in fs::read_dir(&folder).map_err(unreadable(&folder))? {
-                let entry = entry.map_err(unreadable(&folder))?;
-                let (kind, name) = (entry.file_type().map_err(unreadable(&folder))?, entry.file_name());
-                if kind.is_dir() && ![".git", ".hg", ".svn"].iter().any(|own| name == *own) {
-                    pending.push(inner.join(name));
-                } else if kind.is_symlink() && entry.path().is_dir() {
-                    // A folder inside is listed where it really is.
-                    let leaves = inside(&root, &entry.path()).is_none();
-                    paths
-                        .extend(leaves.then(|| inner.join(name).join("").into_os_string().into_encoded_bytes().into()));
-                } else if kind.is_file() || kind.is_symlink() {
-                    paths.push(inner.join(name).into_os_string().into_encoded_bytes().into());
-                }
-                if paths.len() > Folder::MAX_PATHS {
-                    return Err(Failure::BadInput(format!(
-                        "{} has more than {} files; name the package's own folder",
-                        given.display(),
-                        Folder::MAX_PATHS
-                    )));
-                }
-            }
+        let mut walked = Walked::of(&given)?;
+        if let Some((path, cause)) = walked.unlisted.first_key_value() {
+            return Err(unreadable(&given.join(path.to_path_lossy()), cause));
         }
-        paths.sort();
-        Ok(Self { sent: Folder { name: given.display().to_string(), paths, ..Folder::default() }, root })
+        let paths = std::mem::take(&mut walked.paths);
+        Ok(Self { sent: Folder { name: given.display().to_string(), paths, ..Folder::default() }, walked })
     }
 
     pub fn add(&mut self, needed: Vec<Vec<u8>>) -> Result<(), Failure> {
@@ -60,10 +121,13 @@ impl LocalFolder {
             if self.sent.paths.binary_search(&path).is_err() || self.sent.contents.contains_key(&path) {
                 return Err(Failure::Fault(format!("the gateway asked for {path:?}, which was not on offer")));
             }
-            let file = inside(&self.root, &self.root.join(path.to_path_lossy())).filter(|file| file.is_file());
-            let content = file.map(|file| read(&file).map_err(unreadable(&file))).transpose()?.flatten();
-            // What does not fit stays unread, which keeps it from being cleared.
-            let content = content.filter(|content| total + content.len() <= MAX_SENT_BYTES);
+            let content = match self.walked.read(&path) {
+                Err(Withheld::Unreadable(cause)) => {
+                    return Err(unreadable(&self.walked.root.join(path.to_path_lossy()), &cause));
+                }
+                // What does not fit stays unread, which keeps it from being cleared.
+                read => read.ok().filter(|content| total + content.len() <= Folder::MAX_SENT_BYTES),
+            };
             total += content.as_ref().map_or(0, Vec::len);
             self.sent.contents.insert(path, content);
         }
@@ -71,17 +135,10 @@ impl LocalFolder {
     }
 }
 
-/// Where the path really is, if that is under the root.
-fn inside(root: &Path, path: &Path) -> Option<PathBuf> {
-    path.canonicalize().ok().filter(|real| real.starts_with(root))
+fn bytes(path: PathBuf) -> BString {
+    path.into_os_string().into_encoded_bytes().into()
 }
 
-fn read(file: &Path) -> io::Result<Option<Vec<u8>>> {
-    let mut content = Vec::new();
-    File::open(file)?.take(Folder::MAX_FILE_BYTES as u64 + 1).read_to_end(&mut content)?;
-    Ok((content.len() <= Folder::MAX_FILE_BYTES).then_some(content))
-}
-
-fn unreadable(path: &Path) -> impl Fn(io::Error) -> Failure {
-    move |error| Failure::BadInput(format!("cannot read {}: {error}", path.display()))
+fn unreadable(path: &Path, cause: &dyn std::fmt::Display) -> Failure {
+    Failure::BadInput(format!("cannot read {}: {cause}", path.display()))
 }

@@ -20,6 +20,7 @@ mod sandbox_settings;
 mod settings;
 mod team;
 mod tls;
+mod tree;
 mod view;
 
 use std::process::ExitCode;

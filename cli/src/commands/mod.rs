@@ -15,6 +15,7 @@ mod locate;
 mod manual;
 mod mcp;
 pub mod repair;
+mod repair_tree;
 mod scan;
 mod serve;
 mod versions;
@@ -31,7 +32,7 @@ pub enum Command {
     Check(Box<check::Check>),
     /// Tell the same of every release, and estimate where the flaw came in
     Versions(Box<versions::Versions>),
-    /// Check everything in an SBOM, a scanner's report or a list of advisories
+    /// Check the vendored code in a folder, a fork, or everything in an SBOM, a scanner's report or a list
     Scan(scan::Scan),
     /// Print an advisory as it was understood
     Advisory(advisory::Show),

@@ -13,6 +13,7 @@ use patchsleuth_wire::{Wire, decode, pb};
 use tempfile::NamedTempFile;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::repair_tree::SeriesArgs;
 use crate::{
     advisory_input::{AS_IT_IS, AdvisoryArgs},
     checkpoint::Checkpoint,
@@ -21,6 +22,7 @@ use crate::{
     failure::Failure,
     investigation_input::InvestigationArgs,
     settings::Settings,
+    tree::SourceTree,
     view::{self, Format},
 };
 
@@ -32,7 +34,9 @@ pub struct Repair {
     repository: RepositoryArgs,
     /// The version, tag, branch or commit to patch
     #[arg(long, value_name = "REF")]
-    at: String,
+    at: Option<String>,
+    #[command(flatten)]
+    series: SeriesArgs,
     /// A commit that you know to be the fix; may be repeated
     #[arg(long, value_name = "COMMIT")]
     fix: Vec<String>,
@@ -78,7 +82,15 @@ impl Repair {
         refuse_idle_sandbox_options(settings)?;
         // A place that cannot be written is found out before the tests run, not after.
         self.output.as_deref().map(draft).transpose()?;
-        let output = self.output.unwrap_or_default();
+        let output = self.output.clone().unwrap_or_default();
+        if let Some(tree) = self.source_tree()? {
+            return match (self.fail_on, self.series.run(tree, &output, self.format, settings).await?) {
+                (Some(_), (open @ 1.., _)) => Err(Failure::Gate(format!("the series leaves {open} rows open"))),
+                (Some(Gate::Unverified), (_, true)) => Err(Failure::Gate("the series was not tested".into())),
+                _ => Ok(()),
+            };
+        }
+        let at = self.at.ok_or_else(|| Failure::BadInput("name the version to patch with --at REF".into()))?;
         let (client, max_staleness_seconds) = (Client::new(settings)?, self.repository.max_staleness);
         let (advisory, repository) = self.advisory.resolve(&self.repository, &client).await?;
         client.show_indexing(&repository, max_staleness_seconds).await?;
@@ -88,7 +100,7 @@ impl Repair {
             confirmed,
             repository,
             advisory: advisory.encode(),
-            at: self.at,
+            at,
             fixes: self.fix,
             exact: self.exact,
             excluded: self.exclude.into_iter().map(OsString::into_vec).collect(),
@@ -107,9 +119,7 @@ impl Repair {
         };
         let repair = unless_interrupted(follow(&client, request, show)).await??;
         if !repair.patch.is_empty() {
-            let mut file = draft(&output)?;
-            let written = file.write_all(&repair.patch).and_then(|()| Ok(file.persist(&output)?));
-            written.map_err(|error| unwritable(&output, &error))?;
+            write_patch(&output, &repair.patch)?;
         }
         saved.settle(&repair);
         self.format.print(&repair, |repair| view::repair::text(repair, &output))?;
@@ -120,6 +130,31 @@ impl Repair {
             _ => Ok(()),
         }
     }
+
+    /// With a folder in the advisory's place, or with no advisory, all the missing fixes are ported.
+    fn source_tree(&self) -> Result<Option<SourceTree>, Failure> {
+        let refuse = |cause: &str| Err(Failure::BadInput(cause.into()));
+        let tree = match (self.advisory.path(), self.repository.given().ok().zip(self.at.clone())) {
+            (Some(folder), None) if folder.is_dir() && self.at.is_none() => SourceTree::Folder(folder.into()),
+            (None, Some((repository, at))) if !self.advisory.is_described() && self.fix.is_empty() => {
+                SourceTree::Fork { repository, at }
+            }
+            _ if self.series.are_given() => {
+                return refuse("--upstream and --conflict-markers need a folder, or --repo and --at with no advisory");
+            }
+            _ => return Ok(None),
+        };
+        if self.test.is_some() || self.diagnose_only || !self.exclude.is_empty() || !self.fix.is_empty() {
+            return refuse("--test, --fix, --exclude and --diagnose-only need an advisory");
+        }
+        Ok(Some(tree))
+    }
+}
+
+pub fn write_patch(output: &Path, patch: &[u8]) -> Result<(), Failure> {
+    let mut file = draft(output)?;
+    let written = file.write_all(patch).and_then(|()| Ok(file.persist(output)?));
+    written.map(drop).map_err(|error| unwritable(output, &error))
 }
 
 pub fn refuse_idle_sandbox_options(settings: &Settings) -> Result<(), Failure> {

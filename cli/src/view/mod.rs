@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod consultation;
+pub mod copies;
 pub mod explanation;
 pub mod finding;
 mod fix_set;

@@ -15,3 +15,4 @@ mod repair;
 mod scan;
 mod services;
 mod stored;
+mod vendored;

@@ -14,6 +14,10 @@ pub trait Tree {
     fn identity(&self) -> Option<String> {
         None
     }
+    /// Whether any file can be read without asking its owner to send it.
+    fn is_at_hand(&self) -> bool {
+        self.identity().is_some()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -137,7 +137,7 @@ impl Survey {
     /// Looks for the flawed code under any name: in bundles, in amalgamations, and in files that upstream does not have.
     /// Of a folder it asks only for build output and vendored code, since the rest is the user's own.
     fn find_strays(&mut self, tree: &dyn Tree, sources: &Sources) {
-        let (fix, is_folder) = (self.fix.clone(), tree.identity().is_none());
+        let (fix, is_folder) = (self.fix.clone(), !tree.is_at_hand());
         let families: Vec<_> =
             fix.files.iter().map(|file| Language::of(&file.paths[0]).and(family(&file.paths[0]))).collect();
         let is_foreign = |path: &&BString| {

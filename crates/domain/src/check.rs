@@ -139,6 +139,10 @@ impl Folder {
     pub const MAX_PATHS: usize = 300_000;
     /// A larger file is not read, in a folder or in git.
     pub const MAX_FILE_BYTES: usize = 2 << 20;
+    /// The contents that travel in one message, which leaves room for the paths.
+    pub const MAX_SENT_BYTES: usize = 32 << 20;
+    /// All the contents that one scan reads, which leaves room under a server's usual limit for an upload.
+    pub const MAX_UPLOAD_BYTES: usize = 192 << 20;
 }
 
 impl Check {

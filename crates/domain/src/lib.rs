@@ -28,6 +28,7 @@ mod severity;
 mod suspects;
 pub mod tag;
 mod text;
+mod vendored;
 mod version;
 mod versions;
 
@@ -61,6 +62,10 @@ pub use scan::{Gate, Outcome, ScanRow};
 pub use severity::{Rating, Severity};
 pub use suspects::{PastIssue, SuspectFile, SuspectFunction, Suspects};
 pub use text::{decode_text, inert_json, printable, shorten};
+pub use vendored::{
+    BlobId, CopiedFile, CopyCheck, CopySummary, FileContent, Fit, Likeness, Picks, SeriesItem, TreeEntry, VendoredCopy,
+    folder_of, folders_above,
+};
 pub use version::{Scheme, Version};
 pub use versions::{ReleaseStatus, Versions};
 

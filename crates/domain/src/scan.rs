@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Check, CommitId, Doubt, Rating, Severity, Status, Verdict, Warning};
+use crate::{Check, CommitId, CopySummary, Doubt, Picks, Rating, Severity, Status, Verdict, Warning};
 
 named_enum! {
     /// In the order in which a reader should see them.
@@ -76,6 +76,18 @@ pub struct ScanRow {
     pub confidence: Option<f64>,
     /// The one release that closes this advisory and the most of the component's others, by their ranges.
     pub package_upgrade: Option<String>,
+    /// In a scan of source code: the copy, or the file that could not be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// In the first row of each copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy: Option<Box<CopySummary>>,
+    /// Whether the copy's nearest release has the fix already.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub inherited: bool,
+    /// For a copy that is affected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub picks: Option<Picks>,
     /// In a row that was not checked, what the advisory's own ranges say. It is boxed since most rows have none.
     pub check: Option<Box<Check>>,
 }
@@ -109,6 +121,10 @@ impl Default for ScanRow {
             subject: None,
             confidence: None,
             package_upgrade: None,
+            path: None,
+            copy: None,
+            inherited: false,
+            picks: None,
             check: None,
         }
     }

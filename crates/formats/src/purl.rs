@@ -70,6 +70,20 @@ impl Ecosystem {
     }
 }
 
+/// The purl of a copy of a repository. The `path` qualifier keeps what is said of this copy from clearing any other.
+pub fn repository_purl(url: &str, name: &str, version: &str, path: &str) -> Option<String> {
+    let on_github = url.strip_prefix("https://github.com/").and_then(|rest| rest.split_once('/'));
+    let mut purl =
+        PackageUrl::new(on_github.map_or("generic", |_| "github"), on_github.map_or(name, |own| own.1)).ok()?;
+    match on_github {
+        Some((owner, _)) => _ = purl.with_namespace(owner).ok()?,
+        None if url.contains("://") => _ = purl.add_qualifier("vcs_url", format!("git+{url}")).ok()?,
+        None => {}
+    }
+    purl.with_version(version).ok()?.add_qualifier("path", path).ok()?;
+    Some(purl.to_string())
+}
+
 /// One spelling for all the names that an ecosystem treats as the same package.
 pub fn package_key(package: &Package) -> String {
     let ecosystem = package.ecosystem.split(':').next().unwrap_or_default().to_lowercase();

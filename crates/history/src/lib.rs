@@ -22,7 +22,7 @@ pub use commit::Commit;
 pub use enclosing::enclosing_header;
 pub use gix::ObjectId;
 pub use line_diff::{Edit, hunks, quick_edits};
-pub use objects::{Bytes, Objects, Unreadable, is_binary, object_id};
+pub use objects::{Bytes, Objects, Unreadable, blob_id, hash_blob, is_binary, object_id};
 pub use refs::{Ref, RefKind, Refs};
 pub use repository::Repository;
 pub use tree::{Change, Entry};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gix::{ObjectId, objs::Kind};
-use patchsleuth_domain::{CommitId, RemoteUrl, interrupt};
+use patchsleuth_domain::{BlobId, CommitId, RemoteUrl, interrupt};
 
 use crate::{
     packs::{Packs, Place},
@@ -55,6 +55,15 @@ pub fn object_id(commit: CommitId) -> ObjectId {
 
 pub(crate) fn commit_id(id: &gix::oid) -> CommitId {
     CommitId(std::array::from_fn(|at| id.as_bytes()[at]))
+}
+
+pub fn blob_id(id: ObjectId) -> BlobId {
+    BlobId(commit_id(&id).0)
+}
+
+/// As `git hash-object` does. Content that is built to collide gets the null hash, which names nothing.
+pub fn hash_blob(content: &[u8]) -> BlobId {
+    gix::objs::compute_hash(gix::hash::Kind::Sha1, Kind::Blob, content).map_or(BlobId([0; 20]), blob_id)
 }
 
 /// Git's test: a zero byte near the start.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use patchsleuth_domain::Invalid;
+use patchsleuth_domain::{Invalid, Package, ScanRow, VendoredCopy};
 use patchsleuth_formats::{Inventory, Reported, Statement, read_advisories, read_vex};
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,21 @@ pub(crate) struct Vex {
     pub statements: Vec<Statement>,
 }
 
+/// A copy in a source tree, with what is known of its upstream.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FoundCopy {
+    pub copy: VendoredCopy,
+    pub name: String,
+    /// As the public knows it, and where it is read from.
+    pub repository: String,
+    pub source: String,
+    /// Every name under which its advisories may be filed.
+    pub addresses: Vec<String>,
+    pub package: Option<Package>,
+    /// Why it was looked for.
+    pub reason: String,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Input {
     pub inventory: Inventory,
@@ -28,6 +43,11 @@ pub struct Input {
     pub(crate) confirmed: BTreeMap<String, BTreeSet<String>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) vex: Vec<Vex>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub copies: Vec<FoundCopy>,
+    /// What could not be looked at in a source tree.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<ScanRow>,
 }
 
 impl Input {

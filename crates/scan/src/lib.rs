@@ -8,7 +8,7 @@ mod plan;
 mod runner;
 mod store;
 
-pub use input::{Input, ListedFile};
+pub use input::{FoundCopy, Input, ListedFile};
 pub use journal::Journal;
 pub use plan::{Plan, Search, Task};
 pub use runner::{Investigator, REVOKED, Setback, finish_rows, run};

@@ -57,6 +57,12 @@ impl Plan {
         for &(row, search) in tasks {
             let mut search = search.clone();
             search.advisory = self.advisories.len();
+            search.copy = search.copy.map(|copy| &whole.copies[copy]).map(|copy| {
+                self.copies.iter().position(|own| own.path == copy.path && own == copy).unwrap_or_else(|| {
+                    self.copies.push(copy.clone());
+                    self.copies.len() - 1
+                })
+            });
             self.tasks.push(Task { row: row.clone(), search: Some(search.into()) });
         }
         let advisory = whole.advisories[advisory].clone();

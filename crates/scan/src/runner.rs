@@ -8,7 +8,7 @@ use std::{
 
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
-use patchsleuth_domain::{Advisory, Check, Finding, Outcome, RepoSource, ScanRow, shorten};
+use patchsleuth_domain::{Advisory, Check, CopyCheck, Finding, Outcome, RepoSource, ScanRow, VendoredCopy, shorten};
 use patchsleuth_sources::{Catalog, Sources};
 
 use crate::{
@@ -47,6 +47,13 @@ pub trait Investigator: Sync {
         finding: &Finding,
         at: &str,
     ) -> Result<Check, Setback>;
+    async fn check_copy(
+        &self,
+        repository: &Self::Repository,
+        advisory: &Advisory,
+        finding: &Finding,
+        copy: &VendoredCopy,
+    ) -> Result<CopyCheck, Setback>;
 
     /// Ends when the job's owner may ask nothing more.
     async fn revoked(&self) {
@@ -181,6 +188,14 @@ async fn investigate(
                 ..row.clone()
             };
             rows.push(search.settle(match search.at.as_deref() {
+                None if let Some(copy) = search.copy.map(|copy| &plan.copies[copy]) => {
+                    match for_rows(investigator.check_copy(repository, advisory, finding, copy).await, sink)? {
+                        Ok(CopyCheck { check, inherited, picks }) => {
+                            search.conclude(ScanRow { listed: check.listed, inherited, picks, ..row }, check)
+                        }
+                        Err(why) => row.not_checked("check_failed", why),
+                    }
+                }
                 None if row.name.is_some() => row.not_checked("no_version", "it has no version"),
                 None => ScanRow { status: Outcome::Searched, ..row },
                 Some(at) => {

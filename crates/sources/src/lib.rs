@@ -13,7 +13,7 @@ mod settings;
 
 pub use catalog::{Catalog, Found, Sources};
 pub use matching::{Matches, Release};
-pub use resolve::Resolution;
+pub use resolve::{Resolution, linked_repository};
 pub use settings::{Patience, Service, Settings};
 
 #[derive(Debug, Clone, thiserror::Error)]

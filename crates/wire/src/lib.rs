@@ -15,6 +15,7 @@ mod locate;
 mod reason;
 mod repair;
 mod scan;
+mod vendored;
 
 pub use convert::{Wire, decode};
 pub use reason::{Reason, with_reason};

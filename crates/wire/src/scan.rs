@@ -27,6 +27,10 @@ message!(ScanRow {
     subject,
     confidence,
     package_upgrade,
+    path,
+    copy,
+    inherited,
+    picks,
     check
 });
 enumeration!(Outcome { Affected, Unknown, NotChecked, Searched, Decided, Fixed, NotAffected, NoAdvisories });

@@ -1,11 +1,11 @@
 //! One `check`: find the fix, then have the retriever judge the version or the folder against it.
 
-use patchsleuth_domain::{Advisory, Check, Finding, Snapshot, Sought, Target, Versions};
+use patchsleuth_domain::{Advisory, Check, CopyCheck, Finding, Snapshot, Sought, Target, VendoredCopy, Versions};
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
 
-use crate::{Gateway, find::FindOptions, input::Understood};
+use crate::{Gateway, find::FindOptions, input::Understood, repair::series_of};
 
 /// A find, and the check that followed it if the request had a target.
 pub(crate) struct Inquiry {
@@ -59,6 +59,22 @@ impl Gateway {
     ) -> Result<Check, Status> {
         let target = Target::Revision(at.into()).encode();
         decode(self.judge(caller, snapshot, advisory, finding, target).await?.check)
+    }
+
+    pub(crate) async fn check_copy(
+        &self,
+        caller: &Caller,
+        snapshot: &Snapshot,
+        advisory: &Advisory,
+        finding: &Finding,
+        copy: &VendoredCopy,
+    ) -> Result<CopyCheck, Status> {
+        let mut question = question(snapshot, advisory, finding);
+        let series = series_of(&finding.fix).into_iter().map(|commits| pb::CommitSeries { commits }).collect();
+        let (snapshot, copy) = (question.snapshot.take(), copy.clone().encode());
+        let request = pb::JudgeCopyRequest { snapshot, question: Some(question), copy, series };
+        let judged = self.retriever().judge_copy(caller.request(request)).await?.into_inner();
+        Ok(CopyCheck { check: decode(judged.check)?, inherited: judged.inherited, picks: decode(judged.picks)? })
     }
 
     pub(crate) async fn versions_of(&self, caller: &Caller, inquiry: &Inquiry) -> Result<Versions, Status> {

@@ -60,6 +60,7 @@ impl GatewayService for Gateway {
     type IndexStream = BoxStream<pb::IndexResponse>;
     type WatchScanStream = BoxStream<pb::WatchScanResponse>;
     type EmbedStream = BoxStream<pb::EmbedResponse>;
+    type ScanTreeStream = scan::tree::Steps;
     type RepairStream = BoxStream<pb::RepairResponse>;
 
     async fn find(&self, request: Request<pb::FindRequest>) -> Reply<pb::FindResponse> {
@@ -136,6 +137,11 @@ impl GatewayService for Gateway {
     async fn create_scan(&self, request: Request<Streaming<pb::CreateScanRequest>>) -> Reply<pb::CreateScanResponse> {
         let (caller, parts) = Caller::of(request);
         Ok(Response::new(pb::CreateScanResponse { scan: Some(self.created_scan(&caller, parts).await?) }))
+    }
+
+    async fn scan_tree(&self, request: Request<Streaming<pb::ScanTreeRequest>>) -> Reply<Self::ScanTreeStream> {
+        let (caller, requests) = Caller::of(request);
+        Ok(Response::new(self.start_tree_scan(caller, requests)))
     }
 
     async fn get_scan(&self, request: Request<pb::GetScanRequest>) -> Reply<pb::GetScanResponse> {

@@ -194,7 +194,7 @@ impl Job<'_> {
 }
 
 /// The original commits, then each release line's backports where it has one for every original.
-fn series_of(fix: &FixSet) -> Vec<Vec<String>> {
+pub(crate) fn series_of(fix: &FixSet) -> Vec<Vec<String>> {
     let having = |wanted: &dyn Fn(&FixMember) -> bool| -> Vec<String> {
         let members = fix.members.iter().filter(|member| wanted(member));
         members.map(|member| member.commit.encode()).collect()

@@ -34,7 +34,7 @@ pub fn judge_releases(
     Ok(pb::JudgeReleasesResponse { versions: versions.encode() })
 }
 
-fn sought(request: &pb::JudgeRequest) -> Result<Sought, Status> {
+pub fn sought(request: &pb::JudgeRequest) -> Result<Sought, Status> {
     let &pb::JudgeRequest { chance, given, confirmed, .. } = request;
     Ok(Sought { commits: decode(request.commits.clone())?, chance, given, confirmed })
 }

@@ -1,5 +1,6 @@
 //! The retriever service: the reader of a shard's volume. Each call's work is in the module of its name.
 
+mod copy;
 mod expand;
 mod locate;
 mod nearest;
@@ -118,6 +119,22 @@ impl RetrieverService for Retriever {
     async fn judge_releases(&self, request: Request<pb::JudgeReleasesRequest>) -> Reply<pb::JudgeReleasesResponse> {
         let work = self.remembering(expand::judge_releases);
         self.read(request, |request| request.snapshot.take(), work).await
+    }
+
+    async fn find_copies(&self, request: Request<pb::FindCopiesRequest>) -> Reply<pb::FindCopiesResponse> {
+        self.read(request, |request| request.snapshot.take(), copy::find).await
+    }
+
+    async fn judge_copy(&self, request: Request<pb::JudgeCopyRequest>) -> Reply<pb::JudgeCopyResponse> {
+        self.read(request, |request| request.snapshot.take(), self.remembering(copy::judge)).await
+    }
+
+    async fn port_to_copy(&self, request: Request<pb::PortToCopyRequest>) -> Reply<pb::PortToCopyResponse> {
+        self.read(request, |request| request.snapshot.take(), copy::series::port).await
+    }
+
+    async fn list_tree(&self, request: Request<pb::ListTreeRequest>) -> Reply<pb::ListTreeResponse> {
+        self.read(request, |request| request.snapshot.take(), copy::list).await
     }
 
     async fn read_commit(&self, request: Request<pb::ReadCommitRequest>) -> Reply<pb::ReadCommitResponse> {

@@ -17,15 +17,17 @@ use crate::{
 /// How often in a row a broken watch is taken up again, as when a gateway restarts.
 const RETRIES: u32 = 7;
 
+pub async fn start(client: &Client, options: pb::CreateScanRequest, upload: Upload) -> Result<pb::Scan, Failure> {
+    let parts = tokio_stream::iter([options].into_iter().chain(upload.into_parts()));
+    Ok(client.gateway().create_scan(parts).await?.into_inner().scan.unwrap_or_default())
+}
+
 /// Every row, as they were finished. `on_row` sees each as it is finished.
 pub async fn rows(
     client: &Client,
-    options: pb::CreateScanRequest,
-    upload: Upload,
+    mut scan: pb::Scan,
     on_row: impl Fn(&ScanRow) -> Result<(), Failure>,
 ) -> Result<Vec<ScanRow>, Failure> {
-    let parts = tokio_stream::iter([options].into_iter().chain(upload.into_parts()));
-    let mut scan = client.gateway().create_scan(parts).await?.into_inner().scan.unwrap_or_default();
     if scan.finished_rows > 0 {
         note(format!(
             "resuming the scan of {}: {} of {} rows are done",

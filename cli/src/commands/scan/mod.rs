@@ -2,10 +2,11 @@
 
 mod dry_run;
 mod job;
+mod source;
 mod table;
 mod upload;
 
-use std::path::PathBuf;
+use std::{ffi::OsString, path::PathBuf};
 
 use clap::{Args, ValueEnum};
 use patchsleuth_domain::{Gate, Outcome, ScanRow, Severity};
@@ -19,14 +20,23 @@ use crate::{
     confirmed::Confirmed,
     failure::Failure,
     settings::Settings,
+    tree::{SourceTree, UpstreamArgs},
     view::{self, note, print_json},
 };
 
 #[derive(Args)]
 pub struct Scan {
-    /// An SBOM, a scanner's report, or a list of ids, purls or advisory files; - for standard input
-    #[arg(value_name = "SBOM_OR_REPORT")]
-    file: PathBuf,
+    /// A folder of source code, an SBOM, a scanner's report, or a list of ids, purls or advisory files; - for standard input
+    #[arg(value_name = "FOLDER_OR_FILE", required_unless_present = "repo", conflicts_with_all = ["repo", "at"])]
+    file: Option<PathBuf>,
+    /// Scan a fork or a maintained branch of this repository
+    #[arg(long, value_name = "PATH_OR_URL", requires = "at")]
+    repo: Option<OsString>,
+    /// Its branch, tag or commit
+    #[arg(long, value_name = "REF")]
+    at: Option<String>,
+    #[command(flatten)]
+    upstreams: UpstreamArgs,
     /// List what was read and what would be done, without using the network
     #[arg(long, conflicts_with = "fail_on")]
     dry_run: bool,
@@ -63,6 +73,8 @@ enum Format {
     Openvex,
     #[value(alias = "cyclonedx-vex")]
     Cyclonedx,
+    /// The copies in source code, as a CycloneDX SBOM
+    Sbom,
     Sarif,
     Html,
 }
@@ -89,30 +101,32 @@ impl From<FailOn> for Gate {
 struct Results<'a> {
     summary: std::collections::BTreeMap<Outcome, usize>,
     upgrades: Vec<report::Upgrade<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    components: Option<Vec<report::CopyReport<'a>>>,
     rows: &'a [ScanRow],
 }
 
 impl Scan {
     pub async fn run(self, settings: &Settings) -> Result<(), Failure> {
         let client = Client::new(settings)?;
-        let upload = Upload::read(&self.file, &self.vex)?;
-        if self.dry_run {
-            let format = match self.format {
-                Format::Text => view::Format::Text,
-                Format::Json => view::Format::Json,
-                _ => return Err(Failure::BadInput("--dry-run prints text or json".into())),
-            };
-            return format.print(&DryRun::of(upload, settings).await?, DryRun::text);
-        }
-        let sbom = self.bom_link.then(|| upload.sbom()).transpose()?;
-
         let confirmed = Confirmed::read(settings)?.all();
         let options = pb::CreateScanRequest { resume: !self.restart, confirmed, ..Default::default() };
+        let upload = || Upload::read(self.file.as_deref().unwrap_or("-".as_ref()), &self.vex);
+        let (scan, sbom) = match (self.source_tree()?, self.dry_run) {
+            (Some(tree), true) => return source::dry_run(&tree, &self.upstreams, self.plain_format()?, &client).await,
+            (Some(tree), false) => (source::start(&tree, &self.upstreams, options, &self.vex, &client).await?, None),
+            (None, true) => return self.plain_format()?.print(&DryRun::of(upload()?, settings).await?, DryRun::text),
+            (None, false) => {
+                let upload = upload()?;
+                let sbom = self.bom_link.then(|| upload.sbom()).transpose()?;
+                (job::start(&client, options, upload).await?, sbom)
+            }
+        };
         let stream = |row: &ScanRow| match self.format {
             Format::Jsonl => view::write((serde_json::to_string(row).map_err(unwritable)? + "\n").as_bytes()),
             _ => Ok(()),
         };
-        let mut rows = job::rows(&client, options, upload, stream).await?;
+        let mut rows = job::rows(&client, scan, stream).await?;
         report::sort_by_severity(&mut rows);
         if let Some(sbom) = sbom.filter(|_| self.format == Format::Cyclonedx) {
             let unlinked = report::link_into(&sbom, &mut rows).len();
@@ -133,12 +147,35 @@ impl Scan {
         }
     }
 
-    fn print(&self, rows: &[ScanRow]) -> Result<(), Failure> {
-        let (name, now) = (self.file.to_string_lossy(), jiff::Timestamp::now());
+    fn source_tree(&self) -> Result<Option<SourceTree>, Failure> {
+        let fork = self.repo.clone().zip(self.at.clone());
+        let fork = fork.map(|(repo, at)| SourceTree::Fork { repository: repo.into_encoded_bytes(), at });
+        match fork.or(self.file.clone().filter(|path| path.is_dir()).map(SourceTree::Folder)) {
+            Some(_) if self.bom_link => Err(Failure::BadInput("--bom-link needs a CycloneDX SBOM".into())),
+            None if self.upstreams.are_given() || self.format == Format::Sbom => {
+                Err(Failure::BadInput("--upstream and --format sbom need a folder, or --repo and --at".into()))
+            }
+            tree => Ok(tree),
+        }
+    }
+
+    fn plain_format(&self) -> Result<view::Format, Failure> {
         match self.format {
+            Format::Text => Ok(view::Format::Text),
+            Format::Json => Ok(view::Format::Json),
+            _ => Err(Failure::BadInput("--dry-run prints text or json".into())),
+        }
+    }
+
+    fn print(&self, rows: &[ScanRow]) -> Result<(), Failure> {
+        let name = self.file.as_ref().map(|file| file.to_string_lossy()).or(self.at.as_deref().map(Into::into));
+        let (name, now, is_source) = (name.unwrap_or_default(), jiff::Timestamp::now(), self.source_tree()?.is_some());
+        match self.format {
+            Format::Text if is_source => return source::text(rows, self.all).print(),
             Format::Text => return table::table(rows, self.all).print(),
             Format::Json => {
-                print_json(&Results { summary: report::tally(rows), upgrades: report::upgrades(rows), rows })?
+                let (summary, components) = (report::tally(rows), is_source.then(|| report::copies(rows)));
+                print_json(&Results { summary, upgrades: report::upgrades(rows), components, rows })?
             }
             Format::Jsonl => {}
             Format::Csv => {
@@ -154,18 +191,20 @@ impl Scan {
                 print_json(&document)?;
             }
             Format::Cyclonedx => print_json(&report::cyclonedx(rows, now))?,
+            Format::Sbom => print_json(&report::sbom(rows, &name, now))?,
             Format::Sarif => print_json(&report::sarif(rows, self.path_in_project().as_deref()))?,
             Format::Html => view::write(report::page(&name, rows).as_bytes())?,
         }
-        note(table::summary(rows));
+        note(if is_source && rows.is_empty() { view::copies::NONE.into() } else { table::summary(rows) });
         Ok(())
     }
 
     /// GitHub looks for an alert's file from the root of the project, which in CI is the working folder.
     fn path_in_project(&self) -> Option<String> {
-        let (file, here) = (std::path::absolute(&self.file).ok()?, std::env::current_dir().ok()?);
-        let path = file.strip_prefix(here).ok().or(file.file_name().map(std::path::Path::new))?;
-        (self.file != *"-").then(|| path.to_string_lossy().into_owned())
+        let given = self.file.as_ref().filter(|given| **given != *"-")?;
+        let (file, here) = (std::path::absolute(given).ok()?, std::env::current_dir().ok()?);
+        let name = file.file_name().filter(|_| !file.is_dir()).map(std::path::Path::new);
+        Some(file.strip_prefix(here).ok().or(name)?.to_string_lossy().into_owned())
     }
 }
 

@@ -23,18 +23,7 @@ pub struct Upload {
 
 impl Upload {
     pub fn read(path: &Path, vex_paths: &[PathBuf]) -> Result<Self, Failure> {
-        let whole = |path: &Path| {
-            read_limited(path, MAX_INVENTORY_BYTES)
-                .map_err(|error| Failure::BadInput(format!("cannot read {}: {error}", path.display())))
-        };
-        let content = whole(path)?;
-        let mut vex: Vec<pb::VexFile> = Vec::new();
-        for path in vex_paths {
-            // The parts of one name are joined, so a file that is given twice is sent once.
-            let name = path.display().to_string();
-            vex.retain(|earlier| earlier.name != name);
-            vex.push(pb::VexFile { name, content: whole(path)? });
-        }
+        let (content, vex) = (whole(path)?, read_vex(vex_paths)?);
         let read = |name: String| {
             let (beside, here) = (path.with_file_name(&name), PathBuf::from(&name));
             let content = read_limited(if beside.exists() { &beside } else { &here }, MAX_ADVISORY_BYTES);
@@ -72,6 +61,22 @@ impl Upload {
         });
         content.chain(files).chain(vex.map(|part| pb::CreateScanRequest { vex: vec![part], ..Default::default() }))
     }
+}
+
+fn whole(path: &Path) -> Result<Vec<u8>, Failure> {
+    read_limited(path, MAX_INVENTORY_BYTES)
+        .map_err(|error| Failure::BadInput(format!("cannot read {}: {error}", path.display())))
+}
+
+pub fn read_vex(paths: &[PathBuf]) -> Result<Vec<pb::VexFile>, Failure> {
+    let mut vex: Vec<pb::VexFile> = Vec::new();
+    for path in paths {
+        // The parts of one name are joined, so a file that is given twice is sent once.
+        let name = path.display().to_string();
+        vex.retain(|earlier| earlier.name != name);
+        vex.push(pb::VexFile { name, content: whole(path)? });
+    }
+    Ok(vex)
 }
 
 /// At least one, so that an empty file is seen and refused.

@@ -77,6 +77,9 @@ impl Subject<'_> {
     fn nearest_fixed_releases(&self) -> Vec<&Release> {
         let case = self.case;
         let is_fixed = |own: &&Release| !own.tag.contains('+') && case.is_called_fixed(own);
+        if let Some(nearest) = self.revision.nearest.as_ref().filter(is_fixed) {
+            return vec![nearest];
+        }
         let fixed: Vec<&Release> = case.releases.all().iter().filter(is_fixed).take(MAX_COMPARED).collect();
         let (places, mut nearest) = (Vec::from_iter(self.survey.unproved()), Vec::new());
         for places in places.chunk_by(|a, b| a.0 == b.0).take(MAX_PARSED) {

@@ -2,6 +2,7 @@
 
 mod birth;
 mod claims;
+mod copy;
 mod estimate;
 mod history;
 mod judge;
@@ -37,7 +38,7 @@ impl Case<'_> {
     pub fn check(&self, sought: &Sought, target: &Target) -> Result<CheckOutcome, Invalid> {
         let grown = self.sought_fix(sought)?;
         let known = grown.as_ref();
-        let mut check = match target {
+        let check = match target {
             Target::Revision(at) => self.check_revision(sought, known, at, self.revision(at)?, Detail::All),
             Target::Folder(folder) => {
                 let (mut check, tree) =
@@ -52,6 +53,19 @@ impl Case<'_> {
                 check
             }
         };
+        let (version, commit) = (check.version.clone(), check.commit.and_then(|id| self.graph.find(id)));
+        Ok(CheckOutcome::Answered(self.completed(check, sought, known, version.as_deref(), commit).into()))
+    }
+
+    /// Adds the fix's commits, and the release to which the checked version or commit should move.
+    fn completed(
+        &self,
+        mut check: Check,
+        sought: &Sought,
+        known: Known,
+        version: Option<&str>,
+        commit: Option<Ordinal>,
+    ) -> Check {
         check
             .doubts
             .extend(known.is_none().then(|| Doubt::new("fix_not_found", "no commit was found that may be the fix")));
@@ -60,17 +74,17 @@ impl Case<'_> {
             check
                 .evidence
                 .insert(0, Evidence::new(Source::Git, "no_sure_fix", "no commit is known for sure to be the fix"));
-            return Ok(CheckOutcome::Answered(check.into()));
+            return check;
         };
         let standing = fix.parts_in_order().into_iter().filter(|part| part.role != Role::Reverted);
         check.fix_commits = standing.map(|part| self.graph.id(part.commit)).collect();
         let is_whole = check.doubts.iter().all(|doubt| doubt.code != "fix_in_listed_release");
         if check.status != Status::Affected {
             check.upgrade_to = None;
-        } else if let Some(commit) = check.commit.filter(|_| is_whole) {
-            check.upgrade_to = self.upgrade(fix, holders, check.version.as_deref(), self.graph.find(commit));
+        } else if is_whole && (check.commit.is_some() || commit.is_some()) {
+            check.upgrade_to = self.upgrade(fix, holders, version, commit);
         }
-        Ok(CheckOutcome::Answered(check.into()))
+        check
     }
 
     fn sought_fix(&self, sought: &Sought) -> Result<Option<(Fix, Holders)>, Invalid> {

@@ -18,6 +18,8 @@ pub struct Revision {
     pub version: Option<String>,
     /// Its tag, if it is a release.
     pub release: Option<Release>,
+    /// For a copy, the release that it is most like.
+    pub nearest: Option<Release>,
     /// Why the commit may not be the code that was asked about.
     pub doubt: Option<Doubt>,
     /// Whether the commit is upstream's, and the version is a vendor's rebuild of it.

@@ -15,7 +15,8 @@ use crate::{
     vex::{Statement, Subject},
 };
 
-const COMPONENT_FIELDS: &[&str] = &["name", "version", "purl", "bom-ref", "type", "externalReferences", "properties"];
+const COMPONENT_FIELDS: &[&str] =
+    &["name", "version", "purl", "cpe", "bom-ref", "type", "externalReferences", "properties"];
 
 pub(crate) fn read(document: &Object) -> Result<Inventory, Invalid> {
     let mut bom = Bom::default();
@@ -74,6 +75,7 @@ impl Bom {
             name: entry.text("name")?.into(),
             version: entry.given("version")?,
             purl: entry.given("purl")?,
+            cpe: entry.given("cpe")?,
             bom_ref: entry.given("bom-ref")?,
             unlisted: is_product,
             is_file: entry.text("type")? == "file",

@@ -73,6 +73,8 @@ pub struct Component {
     pub vcs_links: Vec<String>,
     /// Its home page and download location, which are sometimes a repository.
     pub other_links: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpe: Option<String>,
     /// Where a scanner saw a git checkout and no package.
     pub commit: Option<String>,
     /// Not among the file's components: the product that it describes, or something that a finding points at.

@@ -18,6 +18,7 @@ pub(super) fn read_2(document: &Object) -> Result<Inventory, Invalid> {
             name: package.text("name")?.into(),
             version: asserted(package.text("versionInfo")?),
             purl: identifier(package, "externalRefs", "referenceType", "purl", "referenceLocator")?,
+            cpe: cpe(package, "externalRefs", "referenceType", "referenceLocator")?,
             bom_ref: package.given("SPDXID")?,
             ..Component::default()
         };
@@ -57,6 +58,7 @@ pub(super) fn read_3(document: &Object) -> Result<Inventory, Invalid> {
             name: element.text("name")?.into(),
             version: asserted(element.text("software_packageVersion")?),
             purl: element.given("software_packageUrl")?.or(external?),
+            cpe: cpe(element, "externalIdentifier", "externalIdentifierType", "identifier")?,
             bom_ref: element.given("spdxId")?,
             ..Component::default()
         };
@@ -100,11 +102,11 @@ pub(super) fn read_tag_value(text: &str) -> Result<Inventory, Invalid> {
             ("SPDXID", Some(package)) => package.bom_ref = asserted(value),
             ("PackageVersion", Some(package)) => package.version = asserted(value),
             ("PackageDownloadLocation" | "PackageHomePage", Some(package)) => add_link(package, value),
-            ("ExternalRef", Some(package)) => {
-                if let [_, "purl", purl] = value.split_whitespace().collect::<Vec<_>>()[..] {
-                    package.purl.get_or_insert(purl.into());
-                }
-            }
+            ("ExternalRef", Some(package)) => match value.split_whitespace().collect::<Vec<_>>()[..] {
+                [_, "purl", purl] => _ = package.purl.get_or_insert(purl.into()),
+                [_, kind, cpe] if kind.contains("cpe2") => _ = package.cpe.get_or_insert(cpe.into()),
+                _ => {}
+            },
             _ => {}
         }
     }
@@ -112,6 +114,12 @@ pub(super) fn read_tag_value(text: &str) -> Result<Inventory, Invalid> {
         return Err(Invalid("a <text> is never closed".into()));
     }
     Ok(relations.apply(inventory))
+}
+
+/// The first, of version 2.2 or 2.3.
+fn cpe(package: &Value, list: &str, kind: &str, field: &str) -> Result<Option<String>, Invalid> {
+    let is_cpe = |entry: &&Value| entry[kind].as_str().is_some_and(|kind| kind.contains("cpe2"));
+    package.list(list)?.iter().find(is_cpe).map_or(Ok(None), |entry| entry.given(field))
 }
 
 /// The few relationships that bear on a scan.

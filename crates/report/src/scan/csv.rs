@@ -26,6 +26,8 @@ const COLUMNS: &[Column] = &[
     ("listed", |row| Some(row.listed.to_string())),
     ("subject", |row| row.subject.clone()),
     ("package_upgrade", |row| row.package_upgrade.clone()),
+    ("path", |row| row.path.clone()),
+    ("fit", |row| Some(row.picks.as_ref()?.fit.to_string())),
 ];
 
 /// RFC 4180, with a header. A cell that a spreadsheet would run as a formula gets an apostrophe in front.

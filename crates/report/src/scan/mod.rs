@@ -1,15 +1,17 @@
 //! The rows of a scan as CSV, as a page, and as the statements of a VEX or SARIF document.
 
+mod copies;
 mod csv;
 mod links;
 mod overview;
 mod page;
 
 use jiff::Timestamp;
-use patchsleuth_domain::{Advisory, Basis, Check, Evidence, Outcome, ScanRow, Source, Status};
+use patchsleuth_domain::{Advisory, Basis, Check, CopyState, Evidence, Outcome, ScanRow, Source, Status};
 use serde_json::{Value, json};
 
 pub use self::{
+    copies::{CopyReport, copies, sbom},
     csv::csv,
     links::{Sbom, link_into},
     overview::{Upgrade, by_urgency, sort_by_severity, tally, upgrades},
@@ -30,7 +32,8 @@ pub fn cyclonedx(rows: &[ScanRow], now: Timestamp) -> Value {
     document
 }
 
-/// What was not checked and has no result is among the run's notifications.
+/// What was not checked and has no result is among the run's notifications. `declared_in` is the scanned file, or the
+/// scanned folder.
 pub fn sarif(rows: &[ScanRow], declared_in: Option<&str>) -> Value {
     let mut log = as_statements(rows, declared_in, crate::sarif);
     let gaps = gaps(rows).map(|gap| json!({"level": "warning", "message": message(&format!("Not checked: {gap}"))}));
@@ -57,14 +60,18 @@ fn gaps(rows: &[ScanRow]) -> impl Iterator<Item = String> {
 /// among them, with its reason, and is never cleared.
 fn as_statements<T>(rows: &[ScanRow], declared_in: Option<&str>, write: impl FnOnce(&[Row]) -> T) -> T {
     let stated = rows.iter().filter(|row| is_stated(row));
-    let parts: Vec<_> = stated.map(|row| (row, advisory(row), check(row))).collect();
+    let parts: Vec<_> = stated.map(|row| (row, advisory(row), check(row, declared_in))).collect();
     let statements = parts.iter().map(|(row, advisory, check)| {
         let product = Product {
             name: row.name.clone().unwrap_or_default(),
             version: row.version.clone(),
             purl: stated_purl(row),
             bom_ref: row.bom_ref.clone(),
-            declared_in: declared_in.map(str::to_owned),
+            declared_in: row
+                .path
+                .as_ref()
+                .map(|path| beneath(declared_in, first_file(row, path)))
+                .or(declared_in.map(str::to_owned)),
         };
         let decision = row.reason.as_ref().filter(|_| row.status == Outcome::Decided);
         Row { advisory, product, check, reported_as: &row.reported_as, decision }
@@ -88,11 +95,24 @@ fn advisory(row: &ScanRow) -> Advisory {
     Advisory { id, aliases, summary, cwes, rating: row.rating(), ..Advisory::default() }
 }
 
-fn check(row: &ScanRow) -> Check {
+/// A viewer shows an alert only at a file, and a copy is mostly a folder.
+fn first_file<'a>(row: &'a ScanRow, copy: &'a str) -> &'a str {
+    let mut read = row.check.iter().flat_map(|check| &check.copies).filter(|file| file.state != CopyState::Absent);
+    read.next().map_or(copy, |file| &file.path)
+}
+
+fn beneath(folder: Option<&str>, path: &str) -> String {
+    folder.filter(|folder| !folder.is_empty()).map_or(path.into(), |folder| format!("{folder}/{path}"))
+}
+
+fn check(row: &ScanRow, folder: Option<&str>) -> Check {
     let unknown = || Check { evidence: Vec::new(), ..Check::by_advisory(&Advisory::default(), None, "", None) };
     let mut check = row.check.as_deref().cloned().unwrap_or_else(unknown);
-    // These are in the component's repository, and a viewer would look for them in the user's.
-    check.locations.clear();
+    match row.path {
+        Some(_) => check.at = folder.unwrap_or_default().into(),
+        // These are in the component's repository, and a viewer would look for them in the user's.
+        None => check.locations.clear(),
+    }
     check.upgrade_to = row.upgrade_to().map(str::to_owned);
     if let Some(reason) = row.reason.as_ref().filter(|_| row.status == Outcome::NotChecked) {
         check.evidence.push(Evidence::new(Source::Advisory, &reason.code, format!("not checked: {}", reason.message)));
@@ -123,7 +143,7 @@ mod tests {
 
     #[test]
     fn a_row_that_was_not_checked_is_never_cleared() {
-        let cleared = Check { status: Status::Fixed, basis: Basis::History, ..check(&hostile()) };
+        let cleared = Check { status: Status::Fixed, basis: Basis::History, ..check(&hostile(), None) };
         let rows = [ScanRow { check: Some(cleared.into()), ..hostile() }];
         let vex = openvex(&rows, Timestamp::UNIX_EPOCH);
         assert_eq!(vex["statements"][0]["status"], "under_investigation");
@@ -140,7 +160,7 @@ mod tests {
     #[test]
     fn sarif_points_at_the_scanned_file() {
         let locations = vec![patchsleuth_domain::Location { path: "upstream.c".into(), line: 7 }];
-        let rows = [ScanRow { check: Some(Check { locations, ..check(&hostile()) }.into()), ..hostile() }];
+        let rows = [ScanRow { check: Some(Check { locations, ..check(&hostile(), None) }.into()), ..hostile() }];
         let result = &sarif(&rows, Some("sbom.json"))["runs"][0]["results"][0];
         assert_eq!(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "sbom.json");
     }

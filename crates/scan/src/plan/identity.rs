@@ -7,7 +7,7 @@ use patchsleuth_sources::Release;
 pub(super) const OS_PACKAGE: &str = "os_package";
 
 pub(super) struct Identity {
-    /// Each way in which its name and version can be read: at least one, and the likeliest first.
+    /// Each way in which its name and version can be read, the likeliest first.
     pub releases: Vec<Release>,
     /// Why finding no advisory would not show that it has none.
     pub doubt: Option<Warning>,
@@ -40,13 +40,7 @@ impl Identity {
         }
         let version =
             component.exact_version().ok_or_else(|| Warning::new("no_version", "it has no release number"))?;
-        let other = component.conflicting_version();
-        let conflict = other.as_ref().map(|other| {
-            Warning::new(
-                "version_conflict",
-                format!("its purl says {} and its version {}", shorten(&version, 100), shorten(other, 100)),
-            )
-        });
+        let (other, conflict) = (component.conflicting_version(), conflict(component));
         let mut releases = Vec::new();
         for version in [version].into_iter().chain(other) {
             releases
@@ -57,9 +51,22 @@ impl Identity {
             let why = format!("{:?} is no version by the rules of {}", shorten(&first.version, 100), package.ecosystem);
             Warning::new("invalid_version", why)
         });
-        let patched = component.from_distribution.then(|| {
-            Warning::new(OS_PACKAGE, "an OS package installed it, and its distribution may have backported the fix")
-        });
-        Ok(Self { releases, doubt: conflict.clone().or(unreadable), obstacle: conflict.or(patched) })
+        Ok(Self { releases, doubt: conflict.clone().or(unreadable), obstacle: conflict.or(patched(component)) })
     }
+
+    /// Of a component that is matched by its repository, and so as no package's release.
+    pub fn native(component: &Component) -> Self {
+        Self { releases: Vec::new(), doubt: None, obstacle: conflict(component).or(patched(component)) }
+    }
+}
+
+fn conflict(component: &Component) -> Option<Warning> {
+    let (version, other) = component.exact_version().zip(component.conflicting_version())?;
+    let why = format!("its purl says {} and its version {}", shorten(&version, 100), shorten(&other, 100));
+    Some(Warning::new("version_conflict", why))
+}
+
+fn patched(component: &Component) -> Option<Warning> {
+    let why = "an OS package installed it, and its distribution may have backported the fix";
+    component.from_distribution.then(|| Warning::new(OS_PACKAGE, why))
 }

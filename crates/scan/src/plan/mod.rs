@@ -1,14 +1,16 @@
 //! Decides every row of a scan before any repository is touched: its advisory and repository, or why it has none.
 
+mod copies;
 mod decisions;
 mod identity;
+mod native;
 mod rows;
 mod upgrade;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use futures::{StreamExt, stream};
-use patchsleuth_domain::{Advisory, Check, Outcome, ScanRow, Status};
+use patchsleuth_domain::{Advisory, Check, Outcome, ScanRow, Status, VendoredCopy};
 use patchsleuth_formats::{Component, Ignored, InventoryKind, Reported, merge_aliases};
 use patchsleuth_sources::{Catalog, Error};
 use serde::{Deserialize, Serialize};
@@ -17,6 +19,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use self::{
     decisions::Decisions,
     identity::{Identity, OS_PACKAGE},
+    native::Native,
     rows::{Dossier, Draft, describe, with_repository},
 };
 use crate::Input;
@@ -32,6 +35,8 @@ pub struct Plan {
     pub advisories: Vec<Advisory>,
     pub tasks: Vec<Task>,
     pub(crate) confirmed: BTreeMap<String, BTreeSet<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub copies: Vec<VendoredCopy>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -48,6 +53,9 @@ pub struct Search {
     pub repository: String,
     /// The version or commit to check.
     pub at: Option<String>,
+    /// An index into the plan's copies, where one is checked instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy: Option<usize>,
     /// The repository may not be the component's own, and its versions may then be another project's.
     guessed: bool,
     /// Where the advisory calls this very version fixed: the row to give, unless git doubts that.
@@ -56,6 +64,11 @@ pub struct Search {
 }
 
 impl Search {
+    /// Its advisory has no place in the plan yet.
+    fn in_repository(repository: String) -> Self {
+        Self { advisory: 0, repository, at: None, copy: None, guessed: false, unless_lacking: None }
+    }
+
     /// The row to store for a finished one.
     pub(crate) fn settle(&self, row: ScanRow) -> ScanRow {
         let may_lack =
@@ -86,7 +99,7 @@ impl Search {
 
 impl Plan {
     pub async fn make(input: Input, catalog: &Catalog) -> Result<Self, Error> {
-        let Input { mut inventory, unread, confirmed, vex } = input;
+        let Input { mut inventory, unread, confirmed, vex, copies, gaps } = input;
         let (kind, decisions) = (inventory.kind, Decisions::new(&mut inventory, vex));
         let mut reported: HashMap<Option<usize>, Vec<(Advisory, Vec<String>)>> = HashMap::new();
         let mut findings = stream::iter(inventory.findings)
@@ -113,17 +126,24 @@ impl Plan {
         let (mut plan, is_reported) = (Builder::default(), kind == InventoryKind::Report);
         plan.plan.tasks.reserve(inventory.components.len());
         for (start, components) in (0..).step_by(CHUNK).zip(inventory.components.chunks(CHUNK)) {
-            let identities: Vec<_> = components.iter().map(Identity::of).collect();
+            let (mut identities, mut natives) = (Vec::new(), Vec::new());
+            for component in components {
+                let native = if is_reported { None } else { Native::of(component, catalog).await? };
+                identities
+                    .push(native.as_ref().map_or_else(|| Identity::of(component), |_| Ok(Identity::native(component))));
+                natives.push(native);
+            }
             let releases = identities.iter().flatten().flat_map(|identity| &identity.releases);
             let mut matches = catalog.matches(releases.filter(|_| !is_reported).cloned().collect()).await?.into_iter();
             let mut work = Vec::new();
-            for ((at, component), identity) in (start..).zip(components).zip(identities) {
-                let matches =
-                    matches.by_ref().take(identity.as_ref().map_or(0, |identity| identity.releases.len())).collect();
+            for (((at, component), identity), mut native) in (start..).zip(components).zip(identities).zip(natives) {
+                let matches = matches.by_ref().take(identity.as_ref().map_or(0, |identity| identity.releases.len()));
+                let matches = matches.chain(native.as_mut().map(|own| std::mem::take(&mut own.matches))).collect();
                 let (reported, ignored) = (reported.remove(&Some(at)), ignored.remove(&at));
                 let (reported, ignored) = (reported.unwrap_or_default(), ignored.unwrap_or_default());
                 work.push(
-                    Dossier { component, identity, reported, ignored, is_reported, matches }.rows(&decisions, catalog),
+                    Dossier { component, identity, native, reported, ignored, is_reported, matches }
+                        .rows(&decisions, catalog),
                 );
             }
             let mut finished = stream::iter(work).buffered(PARALLEL).boxed();
@@ -138,6 +158,11 @@ impl Plan {
             plan.add([with_repository(row, None, advisory, catalog).await]);
         }
         plan.add(drafts);
+        for (number, found) in copies.into_iter().enumerate() {
+            plan.add(copies::rows(&found, number, &decisions, catalog).await?);
+            plan.plan.copies.push(found.copy);
+        }
+        plan.add(gaps.into_iter().map(|row| (row, None)));
         let not_checked = |code| move |why| (ScanRow::default().not_checked(code, why), None);
         plan.add(unread.into_iter().map(not_checked("unreadable_file")));
         plan.add(inventory.failures.into_iter().map(not_checked("scanner_failed")));

@@ -10,6 +10,7 @@ use super::{
     Search,
     decisions::Decisions,
     identity::{Identity, OS_PACKAGE},
+    native::Native,
     upgrade,
 };
 
@@ -20,12 +21,13 @@ pub(super) type Draft = (ScanRow, Option<(Advisory, Search)>);
 pub(super) struct Dossier<'a> {
     pub component: &'a Component,
     pub identity: Result<Identity, Warning>,
+    pub native: Option<Native>,
     /// What the file reports, each with the ids that it gave.
     pub reported: Vec<(Advisory, Vec<String>)>,
     pub ignored: Vec<Ignored>,
     /// Whether a scanner did the matching.
     pub is_reported: bool,
-    /// For each of the identity's releases, unless a scanner did the matching.
+    /// For each of the identity's releases, or for its repository, unless a scanner did the matching.
     pub matches: Vec<Matches>,
 }
 
@@ -88,6 +90,9 @@ impl Dossier<'_> {
 
     /// Of a matched advisory. It is not, if it matched only because its ranges could not be compared.
     fn is_listed_by(&self, advisory: &Advisory) -> bool {
+        if self.native.is_some() {
+            return Check::by_advisory(advisory, None, "", self.component.exact_version().as_deref()).listed;
+        }
         let answers = |release: &Release| {
             Vec::from_iter(release.entries(advisory).iter().map(|entry| entry.includes(&release.version)))
         };
@@ -171,6 +176,12 @@ impl Dossier<'_> {
         let version = self.component.exact_version().filter(|_| !advisory.withdrawn);
         row.check = version.map(|version| Check::by_advisory(&advisory, None, &version, Some(&version)).into());
         row.likely = row.check.as_ref().map_or(Status::Unknown, |check| check.likely);
+        if let Some(Native { repository, source, reason, guessed, .. }) = &self.native {
+            (row.repository, row.repository_reason) = (Some(repository.clone()), Some(reason.clone()));
+            advisory.repository_guessed = *guessed;
+            let at = self.component.revision();
+            return (row, Some((advisory, Search { at, guessed: *guessed, ..Search::in_repository(source.clone()) })));
+        }
         with_repository(row, Some(other_reading.as_ref().unwrap_or(self.component)), advisory, catalog).await
     }
 }
@@ -191,7 +202,7 @@ fn gap(matches: &Matches) -> Option<Warning> {
 }
 
 /// Without the records of several CVEs that each have an advisory of their own here, unless the file reports them.
-fn without_umbrellas(mut advisories: Vec<Advisory>, reported: &[String]) -> Vec<Advisory> {
+pub(super) fn without_umbrellas(mut advisories: Vec<Advisory>, reported: &[String]) -> Vec<Advisory> {
     let single =
         advisories.iter().filter(|advisory| !advisory.withdrawn).map(Advisory::cves).filter(|cves| cves.len() == 1);
     let single: HashSet<String> = single.flatten().map(str::to_owned).collect();
@@ -218,17 +229,14 @@ pub(super) async fn with_repository(
             (row.repository_reason, row.folder, row.tag_prefix) = (Some(found.reason), found.folder, found.tag_prefix);
             let at = component.and_then(Component::revision);
             let repository = found.repository.to_bytes().to_string();
-            (
-                row,
-                Some((advisory, Search { advisory: 0, repository, at, guessed: found.guessed, unless_lacking: None })),
-            )
+            (row, Some((advisory, Search { at, guessed: found.guessed, ..Search::in_repository(repository) })))
         }
         Ok(None) => (row.not_checked("no_repository", "nothing names its repository; a mapping file can"), None),
         Err(error) => (row.not_checked("no_repository", format!("its repository is not known: {error}")), None),
     }
 }
 
-fn about(component: &Component) -> ScanRow {
+pub(super) fn about(component: &Component) -> ScanRow {
     ScanRow {
         name: Some(component.name.clone()),
         version: component.version.clone().or_else(|| component.exact_version()).or_else(|| component.revision()),

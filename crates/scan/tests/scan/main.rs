@@ -11,7 +11,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use patchsleuth_domain::{Advisory, Check, Finding, Outcome, RepoSource, ScanRow};
+use patchsleuth_domain::{Advisory, Check, CopyCheck, Finding, Outcome, RepoSource, ScanRow, VendoredCopy};
 use patchsleuth_formats::read_inventory;
 use patchsleuth_scan::{Input, Investigator, Job, JobState, JobStore, Journal, ListedFile, Setback, StoreError, run};
 use patchsleuth_sources::{Settings, database};
@@ -53,6 +53,10 @@ impl Investigator for Recorder {
 
     async fn check(&self, (): &(), advisory: &Advisory, _: &Finding, at: &str) -> Result<Check, Setback> {
         Ok(Check::by_advisory(advisory, None, at, Some(at)))
+    }
+
+    async fn check_copy(&self, (): &(), _: &Advisory, _: &Finding, _: &VendoredCopy) -> Result<CopyCheck, Setback> {
+        unreachable!("these scans have no copies")
     }
 }
 

@@ -33,7 +33,8 @@ pub(crate) async fn affecting(http: &Http, releases: &[Release]) -> Result<Optio
     let query = |release: &Release| {
         let version =
             if release.package.ecosystem == "Go" { release.version.trim_start_matches('v') } else { &release.version };
-        json!({"package": {"ecosystem": release.package.ecosystem, "name": release.package.name}, "version": version})
+        let package = json!({"ecosystem": release.package.ecosystem, "name": release.package.name});
+        if version.is_empty() { json!({"package": package}) } else { json!({"package": package, "version": version}) }
     };
     let mut ids = vec![Vec::new(); releases.len()];
     let mut open: Vec<(usize, Value)> = releases.iter().map(query).enumerate().collect();

@@ -96,6 +96,14 @@ impl Mapping {
         self.advisories.get(&id.to_ascii_uppercase()).cloned()
     }
 
+    /// The keys of the packages, and the ids of the advisories, whose repository passes the test.
+    pub(super) fn leading_to(&self, is_own: impl Fn(&str) -> bool) -> (Vec<String>, Vec<String>) {
+        let keys = |places: &HashMap<String, Place>| {
+            places.iter().filter(|(_, place)| is_own(&place.repository)).map(|(key, _)| key.clone()).collect()
+        };
+        (keys(&self.packages), keys(&self.advisories))
+    }
+
     /// What stands in for a repository: its new address, its mirror, or the mirror of its new address.
     pub(super) fn stand_in(&self, repository: &str) -> Option<String> {
         let address_of = |repository: &str| match RepoSource::parse(repository.as_bytes()) {

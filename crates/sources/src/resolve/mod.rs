@@ -3,6 +3,7 @@
 mod link;
 mod mapping;
 mod references;
+mod upstream;
 
 use link::Place;
 pub(crate) use mapping::Mapping;
@@ -11,6 +12,7 @@ use patchsleuth_formats::{
     Component,
     purl::{Purl, package_key},
 };
+pub use upstream::linked_repository;
 
 use crate::{
     Catalog, Error,

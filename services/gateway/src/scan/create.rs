@@ -26,8 +26,19 @@ impl Gateway {
         parts: Streaming<pb::CreateScanRequest>,
     ) -> Result<pb::Scan, Status> {
         let mut request = joined(parts).await?;
-        let (request_id, resume) = (std::mem::take(&mut request.request_id), request.resume);
-        let (digest, input) = blocking(move || read(request).map(|input| (input.digest(), input))).await?;
+        let (input, request) = blocking(move || read(&mut request).map(|input| (input, request))).await?;
+        self.started_job(caller, &request, input).await
+    }
+
+    /// The request gives only the options.
+    pub(super) async fn started_job(
+        &self,
+        caller: &Caller,
+        request: &pb::CreateScanRequest,
+        input: Input,
+    ) -> Result<pb::Scan, Status> {
+        let (request_id, resume) = (request.request_id.clone(), request.resume);
+        let (digest, input) = blocking(move || Ok((input.digest(), input))).await?;
         let (owner, edition, created) = (caller.name().to_owned(), self.catalog().await?.edition(), Timestamp::now());
 
         self.jobs.expire(KEPT).await.map_err(store_status)?;
@@ -78,15 +89,21 @@ async fn joined(mut parts: Streaming<pb::CreateScanRequest>) -> Result<pb::Creat
     Ok(whole)
 }
 
-fn read(request: pb::CreateScanRequest) -> Result<Input, Status> {
-    let inventory = read_inventory(&request.content)
+/// Takes the files out of the request.
+fn read(request: &mut pb::CreateScanRequest) -> Result<Input, Status> {
+    let inventory = read_inventory(&std::mem::take(&mut request.content))
         .map_err(|invalid| Status::invalid_argument(format!("the file cannot be scanned: {invalid}")))?;
     let listed =
         |file: pb::ListedFile| ListedFile { name: file.name, content: file.failure.map_or(Ok(file.content), Err) };
-    let mut input = Input::new(inventory, request.files.into_iter().map(listed).collect());
-    request.confirmed.into_iter().for_each(|fix| input.confirm(&fix.advisory, fix.commit));
-    for file in request.vex {
+    let mut input = Input::new(inventory, request.files.drain(..).map(listed).collect());
+    add_decisions(&mut input, request)?;
+    Ok(input)
+}
+
+pub(super) fn add_decisions(input: &mut Input, request: &mut pb::CreateScanRequest) -> Result<(), Status> {
+    request.confirmed.drain(..).for_each(|fix| input.confirm(&fix.advisory, fix.commit));
+    for file in request.vex.drain(..) {
         input.add_vex(file.name, &file.content).map_err(|invalid| Status::invalid_argument(invalid.0))?;
     }
-    Ok(input)
+    Ok(())
 }

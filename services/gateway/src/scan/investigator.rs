@@ -1,6 +1,6 @@
 //! Answers a job's rows with the calls that a single `find` or `check` makes.
 
-use patchsleuth_domain::{Advisory, Check, Finding, RepoSource, Snapshot, Warning};
+use patchsleuth_domain::{Advisory, Check, CopyCheck, Finding, RepoSource, Snapshot, VendoredCopy, Warning};
 use patchsleuth_scan::{Investigator, Setback};
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::Wire;
@@ -50,6 +50,19 @@ impl Investigator for OnBehalf {
         let mut check = self.gateway.check_in(&self.caller, snapshot, advisory, finding, at).await.map_err(setback)?;
         check.warnings.extend(warnings.iter().cloned());
         Ok(check)
+    }
+
+    async fn check_copy(
+        &self,
+        (snapshot, warnings): &Self::Repository,
+        advisory: &Advisory,
+        finding: &Finding,
+        copy: &VendoredCopy,
+    ) -> Result<CopyCheck, Setback> {
+        let mut answer =
+            self.gateway.check_copy(&self.caller, snapshot, advisory, finding, copy).await.map_err(setback)?;
+        answer.check.warnings.extend(warnings.iter().cloned());
+        Ok(answer)
     }
 
     async fn revoked(&self) {

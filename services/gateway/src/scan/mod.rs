@@ -2,6 +2,7 @@
 
 mod create;
 mod investigator;
+pub(crate) mod tree;
 mod watch;
 
 use patchsleuth_scan::{Job, JobState, StoreError};

@@ -1,0 +1,181 @@
+//! Judges a vendored copy: by its own code, and where that does not tell, by the release whose code it has there.
+
+use std::collections::BTreeSet;
+
+use bstr::{BString, ByteSlice};
+use foldhash::HashMap;
+use patchsleuth_check::{Shipping, Tree, Unread};
+use patchsleuth_domain::{
+    Basis, Check, CopiedFile, CopyCheck, CopyState, Doubt, Evidence, Invalid, Likeness, PathKind, Sought, Source,
+    Status, VendoredCopy,
+};
+use patchsleuth_history::ObjectId;
+
+use super::{Known, revision::Revision};
+use crate::{
+    Case,
+    trees::{MAX_FILE_BYTES, unread},
+};
+
+/// A copy in upstream's layout.
+struct CopyTree<'a> {
+    case: &'a Case<'a>,
+    paths: Vec<BString>,
+    files: HashMap<&'a [u8], &'a CopiedFile>,
+}
+
+impl Tree for CopyTree<'_> {
+    fn paths(&self) -> &[BString] {
+        &self.paths
+    }
+
+    fn read(&self, path: &[u8]) -> Result<Vec<u8>, Unread> {
+        match self.files.get(path).map(|file| (&file.content, file.blob)) {
+            Some((Some(content), _)) => Ok(content.0.clone()),
+            Some((_, Some(blob))) => {
+                let stored = self.case.objects.borrow_mut().blob(ObjectId::from(blob.0), MAX_FILE_BYTES);
+                stored.map(|text| text.to_vec()).map_err(unread)
+            }
+            _ => Err(Unread::Withheld),
+        }
+    }
+
+    fn is_at_hand(&self) -> bool {
+        true
+    }
+}
+
+/// How the files that bear on a fix compare with the nearest release's.
+#[derive(PartialEq)]
+enum Comparison {
+    Same,
+    /// The release has them, and the copy has none of them.
+    LeftOut(Vec<String>),
+    Different,
+}
+
+impl Case<'_> {
+    pub fn check_copy(&self, sought: &Sought, copy: &VendoredCopy) -> Result<CopyCheck, Invalid> {
+        let grown = self.sought_fix(sought)?;
+        let (known, nearest) = (grown.as_ref(), self.nearest(copy)?);
+        let files = copy.files.iter().map(|file| (file.upstream_path.as_bytes(), file));
+        let mut tree = CopyTree { case: self, paths: Vec::new(), files: files.collect() };
+        tree.paths = BTreeSet::from_iter(tree.files.keys()).into_iter().map(|&path| path.into()).collect();
+
+        let mut check = Check::by_advisory(self.advisory, None, &copy.path, None);
+        if let Some((fix, holders)) = known {
+            let revision = Revision { nearest: nearest.release.clone(), ..Revision::default() };
+            check = self.judge(check, fix, sought, holders, &revision, &tree);
+        }
+        let stated = nearest.release.as_ref().map_or(Status::Unknown, |release| self.stated(release));
+        let inherited = match known.filter(|_| sought.chance.is_none()).zip(nearest.commit) {
+            Some(((_, holders), commit)) => holders.holds_any(commit),
+            None => stated == Status::Fixed,
+        };
+        check.listed = stated == Status::Affected;
+        let (commit, version) = (nearest.commit, nearest.version.clone());
+        if check.status == Status::Unknown || check.status == Status::Affected && inherited {
+            check = self.with_release(check, sought, known, copy, &tree, inherited)?;
+        }
+        let mut check = self.completed(check, sought, known, version.as_deref(), commit);
+        let paths = check.locations.iter_mut().map(|own| &mut own.path);
+        let paths = paths.chain(check.copies.iter_mut().map(|own| &mut own.path));
+        for path in paths.chain(check.differences.iter_mut().map(|own| &mut own.path)) {
+            *path = copy.local_path(path);
+        }
+        Ok(CopyCheck { check, inherited, picks: None })
+    }
+
+    fn nearest(&self, copy: &VendoredCopy) -> Result<Revision, Invalid> {
+        let tagged = copy.release.as_ref().and_then(|tag| self.revision(&format!("refs/tags/{tag}")).ok());
+        let tagged = tagged.filter(|own| own.id == Some(copy.commit) && own.doubt.is_none());
+        tagged.map_or_else(|| self.revision(&copy.commit.to_string()), Ok)
+    }
+
+    /// Adds what is known of the nearest release, with its history and its version, which a copy lacks.
+    fn with_release(
+        &self,
+        mut check: Check,
+        sought: &Sought,
+        known: Known,
+        copy: &VendoredCopy,
+        tree: &CopyTree,
+        inherited: bool,
+    ) -> Result<Check, Invalid> {
+        let name = copy.release.clone().unwrap_or_else(|| copy.commit.short());
+        let nearest = self.nearest(copy)?;
+        let stated = Check::by_advisory(self.advisory, None, &copy.path, nearest.version.as_deref());
+        // Following the flaw back through all releases, as `check` does, would cost more than the rest of a scan.
+        let release = known.map_or(stated.clone(), |(fix, holders)| {
+            self.judge(stated.clone(), fix, sought, holders, &nearest, &self.tree_of(copy.commit))
+        });
+        let is_unedited = copy.members().all(|file| file.likeness == Likeness::Same);
+        let comparison = match known.filter(|_| sought.chance.is_none()) {
+            Some((fix, _)) => {
+                let edited =
+                    fix.parts.iter().flat_map(|part| self.files(part.commit)).map(|file| file.path.to_string());
+                let edited = edited.filter(|path| Shipping::of(path.as_bytes()) == Some(Shipping::Runs));
+                let read = check.copies.iter().chain(&release.copies).map(|file| file.path.clone());
+                self.compare(edited.chain(read).collect(), copy, tree)
+            }
+            None => None,
+        };
+        let comparison = comparison.unwrap_or(if is_unedited { Comparison::Same } else { Comparison::Different });
+        check.listed |= release.listed;
+        let was_all_read = check.copies.iter().all(|file| file.state != CopyState::Unread);
+        let same = Evidence::new(Source::Git, "same_as_release", format!("its code there is that of {name}"));
+        match (comparison, release.status) {
+            (Comparison::Same | Comparison::LeftOut(_), Status::Fixed) if inherited && was_all_read => {
+                (check.status, check.likely, check.basis) = (Status::Fixed, Status::Fixed, Basis::Advisory);
+                (check.locations, check.differences) = (Vec::new(), Vec::new());
+                check.evidence = [same].into_iter().chain(release.evidence).collect();
+            }
+            _ if check.status == Status::Affected => {}
+            (Comparison::Same, Status::Affected) => {
+                (check.status, check.likely, check.basis) = (Status::Affected, Status::Affected, release.basis);
+                (check.locations, check.doubts) = (release.locations, release.doubts);
+                check.evidence = [same].into_iter().chain(release.evidence).collect();
+            }
+            (Comparison::Same, _) => {
+                check.likely = release.likely;
+                // Only a copy that is the release, file for file, has that release's version.
+                if let Some((fix, holders)) = known.filter(|_| is_unedited && release.clearance.is_some()) {
+                    let revision = Revision { id: None, commit: None, ..nearest };
+                    let proved = self.judge(stated, fix, sought, holders, &revision, tree);
+                    check = if proved.clearance.is_some() { proved } else { check };
+                }
+            }
+            (Comparison::LeftOut(paths), _) if check.likely == Status::Unknown => {
+                let message =
+                    format!("the copy leaves out {}, and may have that code in another shape", paths.join(", "));
+                (check.likely, check.doubts) = (Status::NotAffected, vec![Doubt::new("code_not_found", message)]);
+            }
+            _ if check.likely == Status::Unknown => check.likely = release.likely,
+            _ => {}
+        }
+        Ok(check)
+    }
+
+    /// `None` where the files cannot tell: neither side has one, or the copy is build output made from them.
+    fn compare(&self, paths: BTreeSet<String>, copy: &VendoredCopy, tree: &CopyTree) -> Option<Comparison> {
+        let (release, mut has_one, mut left_out) = (self.tree_of(copy.commit), false, Vec::new());
+        for path in paths {
+            let (file, theirs) = (tree.files.get(path.as_bytes()), release.entry(path.as_bytes()));
+            let is_same_text = || {
+                let [own, theirs] = [tree.read(path.as_bytes()), release.read(path.as_bytes())].map(Result::ok);
+                own.zip(theirs).is_some_and(|(own, theirs)| own.lines().eq(theirs.lines()))
+            };
+            match (file, theirs) {
+                (Some(file), Some(_)) if file.likeness == Likeness::Same || is_same_text() => has_one = true,
+                (Some(_), _) => return Some(Comparison::Different),
+                (None, Some(_)) => left_out.push(path),
+                (None, None) => {}
+            }
+        }
+        let is_built = || copy.members().all(|file| PathKind::of(file.upstream_path.as_bytes()) == PathKind::Generated);
+        match has_one {
+            true => Some(Comparison::Same),
+            false => (!left_out.is_empty() && !is_built()).then_some(Comparison::LeftOut(left_out)),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! A repository as the subject of a scan: where it is read from, and all of its advisories.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::StreamExt;
+use patchsleuth_domain::{Advisory, Package, RepoSource};
+use patchsleuth_formats::{Component, merge_aliases, purl::package_key};
+
+use super::{link, repository_key};
+use crate::{Catalog, Error, Matches, Release, api::osv, blocking};
+
+/// OSV's name for what is known by its repository.
+const GIT: &str = "GIT";
+/// Records fetched at once.
+const PARALLEL: usize = 8;
+
+/// The repository that a stranger's link leads to. `declared` says that the link is known to be one.
+pub fn linked_repository(url: &str, declared: bool) -> Option<String> {
+    Some(link::parse(url, declared)?.repository)
+}
+
+impl Catalog {
+    /// A component's repository as the public knows it, why, and whether that is only a guess.
+    pub async fn address_of(&self, component: &Component) -> Result<Option<(String, String, bool)>, Error> {
+        let package = component.package();
+        let found = match package.as_ref().and_then(|package| self.mapping.package(package)) {
+            Some(place) => Some((place, "the mapping file names it".to_owned())),
+            None => self.infer(&Advisory::default(), Some(component), package.as_ref()).await?,
+        };
+        Ok(found.map(|(place, reason)| (place.repository, reason, place.guessed)))
+    }
+
+    /// Of a repository's addresses, the first that the mapping file has a mirror for, or else the first, and where
+    /// that is read from.
+    pub async fn source_of(&self, addresses: &[String]) -> Result<(String, RepoSource), Error> {
+        for address in addresses {
+            if let Some(stand_in) = self.stand_in(address).await? {
+                return Ok((address.clone(), RepoSource::parse(stand_in.as_bytes())?));
+            }
+        }
+        let first = addresses.first().cloned().unwrap_or_default();
+        Ok((first.clone(), RepoSource::parse(first.as_bytes())?))
+    }
+
+    /// Every advisory of the repository that has these addresses or paths, whatever versions it lists. OSV.dev is told
+    /// the addresses and the package's name, and nothing of the code.
+    pub async fn all_advisories(&self, addresses: &[String], package: Option<&Package>) -> Result<Matches, Error> {
+        let keys: BTreeSet<String> = addresses.iter().filter_map(|address| repository_key(address)).collect();
+        let is_own = |place: &str| {
+            addresses.iter().any(|own| own == place) || repository_key(place).is_some_and(|key| keys.contains(&key))
+        };
+        let (mut packages, ids) = self.mapping.leading_to(is_own);
+        packages.extend(package.map(package_key));
+        let mut matches = Matches::default();
+        if let Some(database) = self.database.clone() {
+            let (reader, urls) = (database.clone(), addresses.to_vec());
+            let linked = move || urls.iter().map(|url| reader.of_repository(url)).collect::<Result<Vec<_>, _>>();
+            matches.advisories = blocking(linked).await?.concat();
+            // Many of a package's records have no link at all.
+            let named = matches.advisories.iter().flat_map(Advisory::packages);
+            for (key, named) in BTreeMap::from_iter(named.map(|own| (package_key(own), own.clone()))) {
+                let agreed = self.consensus(named.clone()).await?.map(|(repository, _)| repository);
+                let place = self.mapping.package(&named).map(|place| place.repository).or(agreed);
+                packages.extend(place.is_some_and(|place| is_own(&place)).then_some(key));
+            }
+            let summary = database.summary().clone();
+            let others = move || {
+                let by_package = packages.iter().map(|key| database.of_package(key));
+                by_package.chain(ids.iter().map(|id| database.with_aliases(id))).collect::<Result<Vec<_>, _>>()
+            };
+            matches.advisories.extend(blocking(others).await?.concat());
+            let ecosystem = package.map_or(GIT, |package| &package.ecosystem);
+            if !matches.advisories.is_empty() || !keys.is_empty() && summary.covered.contains_key(ecosystem) {
+                matches.searched.push("the offline database".into());
+            }
+        }
+        if !self.http.settings.offline {
+            matches.failure =
+                self.add_from_osv(addresses, package, &mut matches).await.err().map(|own| own.to_string());
+        }
+        let mut records = std::mem::take(&mut matches.advisories);
+        records.retain(|record| !record.withdrawn);
+        records.sort_by(|a, b| a.id.cmp(&b.id));
+        records.dedup();
+        Ok(Matches { advisories: merge_aliases(records), ..matches })
+    }
+
+    async fn add_from_osv(&self, urls: &[String], package: Option<&Package>, to: &mut Matches) -> Result<(), Error> {
+        let urls = urls.iter().filter_map(|url| linked_repository(url, true));
+        let packages = urls.map(|name| Package { ecosystem: GIT.into(), name, purl: None }).chain(package.cloned());
+        // Without a version, a query is for all of them.
+        let queries = Vec::from_iter(packages.map(|package| Release { package, version: String::new() }));
+        if queries.is_empty() {
+            return Ok(());
+        }
+        let Some(ids) = osv::affecting(&self.http, &queries).await? else { return Ok(()) };
+        let fetches = futures::stream::iter(BTreeSet::from_iter(ids.concat())).map(|id| async move {
+            let record = osv::record(&self.http, &id).await.ok().and_then(|(record, _)| record);
+            // The match stands even if its record could not be had.
+            record.unwrap_or(Advisory { id: Some(id), ..Advisory::default() })
+        });
+        to.advisories.extend(fetches.buffered(PARALLEL).collect::<Vec<_>>().await);
+        to.searched.push("OSV.dev".into());
+        Ok(())
+    }
+}

@@ -1,0 +1,79 @@
+//! Judges the copies at once, with no job, and has the fixes that they lack ported.
+
+use std::{collections::HashSet, sync::Mutex};
+
+use patchsleuth_domain::{Outcome, ScanRow, SeriesItem};
+use patchsleuth_scan::{Input, Plan, RowSink, StoreError, finish_rows};
+use patchsleuth_serving::Caller;
+use patchsleuth_sources::Catalog;
+use patchsleuth_wire::{Wire, pb};
+use tonic::Status;
+
+use crate::{Gateway, lookup::source_status, scan::store_status};
+
+#[derive(Default)]
+struct Gathered(Mutex<Vec<ScanRow>>);
+
+#[tonic::async_trait]
+impl RowSink for Gathered {
+    async fn append(&self, rows: Vec<ScanRow>) -> Result<(), StoreError> {
+        self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).extend(rows);
+        Ok(())
+    }
+}
+
+impl Gateway {
+    pub(super) async fn patch_series(
+        &self,
+        caller: &Caller,
+        input: Input,
+        catalog: &Catalog,
+        conflict_markers: bool,
+    ) -> Result<pb::PatchSeries, Status> {
+        let (mut copies, sink) = (input.copies.clone(), Gathered::default());
+        let plan = Plan::make(input, catalog).await.map_err(source_status)?;
+        finish_rows(&plan, &HashSet::new(), &sink, &self.investigator(caller)).await.map_err(store_status)?;
+        let mut rows = sink.0.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
+        rows.retain(|row| row.status <= Outcome::NotChecked || row.is_affected());
+        rows.sort_by_key(|row| row.number);
+
+        // A library inside another copy goes first. The outer copy's patches would be made for files that it has changed.
+        copies.sort_by_key(|found| found.copy.files.len());
+        let (mut whole, mut patched) = (pb::PatchSeries::default(), HashSet::new());
+        for mut found in copies {
+            let is_its = |row: &mut ScanRow| {
+                row.picks.is_some()
+                    && row.path.as_ref() == Some(&found.copy.path)
+                    && row.name.as_ref() == Some(&found.name)
+            };
+            let items = Vec::from_iter(rows.extract_if(.., is_its).map(item));
+            if items.is_empty() {
+                continue;
+            }
+            for file in found.copy.files.iter_mut().filter(|file| patched.contains(&file.path)) {
+                (file.blob, file.content) = (None, None);
+            }
+            patched.extend(found.copy.members().map(|file| file.path.clone()));
+            let (snapshot, _) = self.snapshot(caller, found.source.into(), None).await?;
+            let (snapshot, copy, items) = (snapshot.encode(), found.copy.encode(), items.encode());
+            let request = pb::PortToCopyRequest { snapshot, copy, items, conflict_markers };
+            let own =
+                self.retriever().port_to_copy(caller.request(request)).await?.into_inner().series.unwrap_or_default();
+            whole.patch.extend(own.patch);
+            whole.unfinished.extend(own.unfinished);
+            whole.items.extend(own.items);
+        }
+        whole.items.extend(rows.into_iter().map(|row| Wire::<pb::SeriesItem>::encode(item(row))));
+        Ok(whole)
+    }
+}
+
+fn item(row: ScanRow) -> SeriesItem {
+    let reason = match (&row.reason, row.doubts.first()) {
+        (Some(reason), _) => reason.message.clone(),
+        (None, Some(doubt)) => format!("it is {}, and likely {}: {}", row.status, row.likely, doubt.message),
+        (None, None) => "no fix is known for sure".into(),
+    };
+    let commits = row.picks.map(|picks| picks.commits).unwrap_or_default();
+    SeriesItem { advisory: row.advisory, path: row.path.or(row.name), commits, fit: None, reason }
+}
