@@ -85,7 +85,7 @@ pub struct ScanRow {
     /// Whether the copy's nearest release has the fix already.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub inherited: bool,
-    /// For a copy that is affected.
+    /// For a copy that is likely affected.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub picks: Option<Picks>,
     /// In a row that was not checked, what the advisory's own ranges say. It is boxed since most rows have none.

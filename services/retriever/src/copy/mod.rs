@@ -65,7 +65,7 @@ pub fn judge(opened: &Opened, memory: &Memory, request: pb::JudgeCopyRequest) ->
     let (sought, advisory): (_, Advisory) = (sought(&question)?, decode(question.advisory)?);
     let case = Case::new(&opened.generation, opened.repository.objects(), &advisory, memory);
     let mut answer = case.check_copy(&sought, &copy).map_err(|invalid| Status::not_found(invalid.0))?;
-    if answer.check.status == Standing::Affected && !answer.check.fix_commits.is_empty() {
+    if answer.check.likely == Standing::Affected && !answer.check.fix_commits.is_empty() {
         let ways = request.series.into_iter().map(|series| decode(series.commits));
         answer.picks = Patched::new(opened, &copy).best_of(ways.collect::<Result<Vec<Vec<CommitId>>, _>>()?);
     }
