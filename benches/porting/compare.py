@@ -5,7 +5,8 @@
 
 Each tool gets a repository with three commits: the original, its parent, and the backport's parent. A result is a
 match if its source files equal the backport's byte for byte. "Whole" takes any conflict as a refusal. "Source" sets
-aside conflicts outside the source files, for both tools.
+aside conflicts outside the source files, for both tools. A file that patchsleuth writes differently from the
+maintainers is also given to its language's parser.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from mine import git, is_source
+from parsing import parses
 
 
 def hide_backport(repo: str, fix: str, target: str, cut: Path) -> None:
@@ -32,6 +34,22 @@ def hide_backport(repo: str, fix: str, target: str, cut: Path) -> None:
 def judge(cut: str, tree: str, backport: str) -> str:
     differing = git(cut, "diff-tree", "-r", "--name-only", "--no-renames", "-z", tree, backport).split("\0")
     return "different" if any(map(is_source, differing)) else "match"
+
+
+def parse_results(cut: str, backport: str) -> dict[str, str]:
+    """Of the files that the patch in the index writes, and that are not the maintainers' own."""
+    written, theirs = (
+        set(git(cut, "diff-index", "--cached", "--name-only", "--diff-filter=AM", "-z", side).split("\0")[:-1])
+        for side in ("target", backport)
+    )
+    results = {}
+    for path in written & theirs:
+        verdict = parses(path, git(cut, "show", f":{path}"))
+        if verdict is False and git(cut, "ls-tree", "target", path):
+            # As for Python 2, which today's parser refuses with or without the patch.
+            verdict = False if parses(path, git(cut, "show", f"target:{path}")) else None
+        results[path] = {True: "parse", False: "broken", None: "unchecked"}[verdict]
+    return results
 
 
 def cherry_pick(cut: str, backport: str) -> tuple[str, str]:
@@ -85,7 +103,9 @@ def main() -> None:
             except subprocess.CalledProcessError as error:
                 print(f"{backport} is left out, since git cannot read it: {error.stderr.strip()}", file=sys.stderr)
                 continue
-            results.append(case | {"git": picked, "patchsleuth": port(options.bin, cut, backport)})
+            ported = port(options.bin, cut, backport)
+            parsed = {} if ported[1] == "refused" else parse_results(cut, backport)
+            results.append(case | {"git": picked, "patchsleuth": ported, "parsed": parsed})
     if options.details:
         options.details.write_text("".join(json.dumps(result) + "\n" for result in results))
     print(f"{len(results)} backports from {len({result['repo'] for result in results})} repositories")
@@ -93,6 +113,8 @@ def main() -> None:
         for tool in ("git", "patchsleuth"):
             counts = Counter(result[tool][place] for result in results)
             print(f"{scope:<7}{tool:<12}", *(f"{kind}={counts[kind]}" for kind in ("match", "different", "refused")))
+    files = Counter(verdict for result in results for verdict in result["parsed"].values())
+    print("files unlike the maintainers'", *(f"{kind}={files[kind]}" for kind in ("parse", "broken", "unchecked")))
 
 
 if __name__ == "__main__":

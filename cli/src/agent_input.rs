@@ -27,7 +27,7 @@ pub struct AgentArgs {
     /// The longest that a conversation may take [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     agent_seconds: Option<u32>,
-    /// Take from the model: list_candidates, read_commit, read_file_diff, submit_answer or diff_text
+    /// Take a tool from the model, such as search_commits; or diff_text, the diff in what read_commit shows
     #[arg(long, value_name = "TOOL", value_delimiter = ',')]
     agent_without: Vec<Ability>,
 }

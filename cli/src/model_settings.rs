@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use clap::Args;
-use patchsleuth_conversation::{ApiKey, InvalidSetting, Prices, ServerSettings};
+use patchsleuth_conversation::{ApiKey, ExtraFields, InvalidSetting, Prices, ServerSettings};
 
 use crate::failure::Failure;
 
@@ -28,6 +28,9 @@ pub struct ModelSettings {
     /// What a million tokens cost, so that results can show a cost
     #[arg(long, global = true, env = "PATCHSLEUTH_MODEL_PRICES", value_name = "INPUT,OUTPUT[,CACHED]")]
     model_prices: Option<Prices>,
+    /// More fields for each request, as in '{"reasoning_effort": "low"}'. A null takes a field out
+    #[arg(long, global = true, env = "PATCHSLEUTH_MODEL_EXTRA", hide_env_values = true, value_name = "JSON")]
+    model_extra: Option<ExtraFields>,
 }
 
 impl ModelSettings {
@@ -64,6 +67,7 @@ impl ModelSettings {
         let mut server = ServerSettings::new(&model, &url).map_err(refuse)?;
         server.key = key.as_deref().map(ApiKey::new).transpose().map_err(refuse)?;
         (server.concurrency, server.prices) = (self.model_concurrency, self.model_prices);
+        server.extra = self.model_extra.clone().unwrap_or_default();
         Ok(Some(server))
     }
 }
@@ -91,6 +95,7 @@ mod tests {
                 model_context: 1024,
                 model_concurrency: NonZeroUsize::MIN,
                 model_prices: None,
+                model_extra: None,
             };
             let server = settings.server_in(|name| Some(variables.iter().find(|set| set.0 == name)?.1.into()));
             assert_eq!(server.map(|server| server.map(|server| server.is_on_this_machine())).map_err(drop), expected);

@@ -8,27 +8,10 @@ set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 patchsleuth=$(realpath "$1")
 command=${2:-find}
-tools=${TOOLS:-${TMPDIR:-/tmp}/patchsleuth-llama}
-model=${MODEL:-HuggingFaceTB/SmolLM2-135M-Instruct}
-weights=$tools/${model##*/}.gguf
-work=$(mktemp -d)
-trap 'jobs -p | xargs -r kill; rm -rf "$work"' EXIT
+source "$here/setup.sh"
 
 PATH=$PATH:$tools/llama/bin
 command -v llama-server >/dev/null || micromamba create -y -q -p "$tools/llama" -c conda-forge 'llama.cpp=*=cpu*'
-if [ ! -f "$weights" ]; then
-  python3 -m venv "$tools/py"
-  "$tools/py/bin/pip" -q install gguf huggingface_hub numpy
-  "$tools/py/bin/python" "$here/convert.py" "$model" "$work/model.gguf"
-  mv "$work/model.gguf" "$weights"
-fi
-
-free_port() { python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'; }
-await_port() {
-  for _ in $(seq 120); do (: <"/dev/tcp/127.0.0.1/$1") 2>/dev/null && return; sleep 0.5; done
-  cat "$work"/*.log >&2
-  return 1
-}
 
 "$here/../example-repository.sh" "$work/repo"
 llama=$(free_port)

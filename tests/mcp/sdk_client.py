@@ -36,6 +36,13 @@ async def main(patchsleuth: str, folder: str) -> None:
         assert "static.py (source, +3 -1)" in (await call("read_commit", commit=fix["commit"]))["text"]
         diff = await call("read_file_diff", commit=fix["commit"], path="static.py")
         assert "+        raise PermissionError(name)" in diff["text"]
+        for tool, query in [
+            ("search_commits", {"words": "served paths", "advisory": ADVISORY}),
+            ("file_history", {"path": "static.py"}),
+            ("find_string", {"text": "PermissionError("}),
+        ]:
+            assert fix["commit"][:12] in (await call(tool, **query))["text"], tool
+        assert "[parent]" in (await call("commit_parents", commit_id=fix["commit"]))["text"]
         checked = await call("check", advisory=ADVISORY, at="1.0.0", fix=[fix["commit"]])
         assert checked["structuredContent"]["status"] == "affected", checked
 

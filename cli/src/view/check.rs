@@ -55,7 +55,8 @@ pub fn text(answer: &Answer) -> Page {
     page.labelled("upgrade to", &check.upgrade_to);
     let members = answer.finding.fix.members.iter().filter(|member| check.fix_commits.contains(&member.commit));
     page.labelled("the fix", members.map(super::fix_set::titled));
-    if let Some(pick) = answer.finding.candidates.first().filter(|_| answer.verdict == Verdict::Uncertain) {
+    let is_open = answer.verdict == Verdict::Uncertain && !answer.finding.fix.members.is_empty();
+    if let Some(pick) = answer.finding.candidates.first().filter(|_| is_open) {
         page.labelled("perhaps", [headline(pick), format!("if that is the fix, add --fix {}", pick.commit.short())]);
     }
     for difference in &check.differences {

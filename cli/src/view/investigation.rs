@@ -20,7 +20,15 @@ pub fn report(page: &mut Page, investigation: &Investigation) {
         page.line("");
         page.line(format!("Patch {number}: {}", attempt.outcome));
         page.labelled("model says", (!attempt.summary.is_empty()).then(|| shorten(&attempt.summary, WIDTH)));
-        page.labelled("findings", attempt.findings.iter().map(|finding| shorten(finding, WIDTH)));
+        for test in &attempt.test_changes {
+            let label = if test.is_new { "new test" } else { "changed test" };
+            page.labelled(label, [format!("{}  {}", test.path, shorten(&test.reason, WIDTH))]);
+        }
+        let review =
+            attempt.review.iter().map(|it| format!("{} {}: {}", it.verdict, it.dimension, shorten(&it.grounds, WIDTH)));
+        page.labelled("review", review);
+        let by_harness = attempt.findings.iter().filter(|_| attempt.review.is_empty());
+        page.labelled("findings", by_harness.map(|finding| shorten(finding, WIDTH)));
     }
     page.line("");
     page.line(format!("{model}: {}{}", spent(usage), if *resumed { ", with the runs that this resumes" } else { "" }));
@@ -32,7 +40,7 @@ fn diagnosis(page: &mut Page, model: &VulnerabilityModel) {
         None => format!("(no code shows this)  {}", shorten(statement, WIDTH)),
     };
     page.line("");
-    page.line(format!("Vulnerability model: {}", if model.confirmed { "confirmed" } else { "not confirmed" }));
+    page.line(format!("Vulnerability model: {}", model.status.as_str().replace('_', " ")));
     page.labelled("root causes", model.root_causes.iter().map(claim));
     page.labelled("attack path", model.attack_path.iter().map(claim));
     page.labelled("boundary", (!model.boundary.is_empty()).then(|| shorten(&model.boundary, WIDTH)));
@@ -43,5 +51,6 @@ fn diagnosis(page: &mut Page, model: &VulnerabilityModel) {
 fn lines(row: &MatrixRow) -> Vec<String> {
     let outcome = format!("{} -> {}  {}", row.before.outcome, row.after.outcome, shorten(&row.probe.purpose, WIDTH));
     let command = (row.kind != RowKind::Claim).then(|| format!("$ {}", row.probe.command));
-    [outcome].into_iter().chain(command).collect()
+    let waiver = row.waiver.as_ref().map(|waiver| format!("waived: {}", shorten(waiver, WIDTH)));
+    [outcome].into_iter().chain(command).chain(waiver).collect()
 }

@@ -122,3 +122,61 @@ fn bad_options_are_refused_before_the_model_is_asked() {
     }
     assert!(model.received().is_empty());
 }
+
+#[test]
+fn the_model_can_search_the_history() {
+    let (project, fix) = Project::with_fix();
+    let first = project.resolve("v1.0.0");
+    let parents = json!({"commit_id": project.commit("Tidy", &[("NOTES", "tidy\n")]).short()}).to_string();
+    let path = project.git(&["show", "--format=", "--name-only", &fix.to_string()]).lines().next().unwrap().to_owned();
+    let history = json!({"path": path.rsplit('/').next()}).to_string();
+    let calls = [
+        ("search_commits", r#"{"words": "relative"}"#),
+        ("find_string", r#"{"text": ".is_relative_to("}"#),
+        ("file_history", &history),
+        ("file_history", r#"{"function": "pages.read_page()"}"#),
+        ("commit_parents", &parents),
+        ("find_string", r#"{"text": "to_relative_is"}"#),
+        ("find_string", r#"{"text": "("}"#),
+    ];
+    let model = ScriptedModel::start([Cue::calls(&calls), submit(fix)]);
+    let finding = User::of(&project).json(&with_model(VAGUE, &model, &["--candidate", &first.short()]));
+    let sent = &model.received()[1];
+    let results: Vec<_> = sent.messages()[3..].iter().map(|result| result["content"].as_str().unwrap()).collect();
+    assert!(results[..4].iter().all(|result| result.contains(&fix.short())), "{results:#?}");
+    assert!(results[1].contains("[+1 -0 in ") && results[4].starts_with(&project.resolve("HEAD~").short()));
+    assert!(results[5] == "No commit matches." && results[6].contains("needs a word"), "{results:#?}");
+    assert_eq!(finding["fix_set"][0]["commit"], json!(fix));
+}
+
+#[test]
+fn a_rejected_commit_leaves_the_fix_set() {
+    let (project, fix) = Project::with_fix();
+    let none = Cue::call("submit_answer", json!({"commit_ids": [], "reasoning": "It is another flaw."}));
+    let (user, model) = (User::of(&project), ScriptedModel::start([none]));
+    let finding = user.json(&with_model(&sure(&user, fix), &model, &["--agent", "always"]));
+    assert_eq!((&finding["verdict"], &finding["fix_set"]), (&json!("uncertain"), &json!([])));
+}
+
+#[test]
+fn a_pick_raises_an_alarm_and_clears_nothing() {
+    let (project, fix) = Project::with_fix();
+    let (user, model) = (User::of(&project), ScriptedModel::start([submit(fix), submit(fix)]));
+    let check = |at| user.json(&with_model(&[&["check", "--at", at], &VAGUE[1..]].concat(), &model, &[]));
+    for (at, status, likely) in [("v1.0.0", "affected", "affected"), ("main", "unknown", "fixed")] {
+        let check = check(at);
+        assert_eq!([&check["status"], &check["likely"]], [status, likely], "{check:#}");
+        assert!(check["doubts"].to_string().contains("fix_uncertain"));
+    }
+}
+
+#[test]
+fn a_model_s_dissent_silences_no_alarm() {
+    let (project, fix) = Project::with_fix();
+    let none = Cue::call("submit_answer", json!({"commit_ids": [], "reasoning": "It is another flaw."}));
+    let (user, model) = (User::of(&project), ScriptedModel::start([submit(project.resolve("v1.0.0")), none]));
+    let check = [&["check", "--at", "v1.0.0", "--agent", "always"], &sure(&user, fix)[1..]].concat();
+    assert_eq!(user.json(&with_model(&check, &model, &[]))["status"], "affected");
+    let page = user.text(&with_model(&check, &model, &[]));
+    assert!(page.contains("\nAFFECTED") && !page.contains("--fix"), "{page}");
+}

@@ -190,3 +190,34 @@ fn a_server_runs_commands_only_if_told_to_and_streams_its_steps() {
     let (status, steps) = ask(&["--allow-commands"]);
     assert!(status == Some(0) && steps.ends_with("test without the fix\nrunning the test with the fix\n"), "{steps}");
 }
+
+const SERVE: &str = "int serve(char *name) {\n    log_request(name);\n    return open_page(name);\n}\n";
+const CLIMBS: &str = "int climbs(char *name) { return name[0] == '.'; }\n";
+
+fn guarded() -> String {
+    SERVE.replace("    return", "    if (climbs(name)) return -1;\n    return")
+}
+
+#[test]
+fn a_test_that_needs_the_fix_s_own_function_verifies_nothing() {
+    let project = Project::default();
+    project.commit("Start", &[("serve.c", SERVE)]);
+    project.release("1.0.0");
+    let test = "grep -q climbs serve.c\n";
+    project.commit("Refuse names that climb", &[("serve.c", &(CLIMBS.to_owned() + &guarded())), ("tests/up.sh", test)]);
+    let report = repair(&project, &["--fix=main", "--no-sandbox", "--test=sh tests/up.sh"]);
+    assert_eq!((&report["status"], &report["code"]), (&"unverified".into(), &"test_needs_fix".into()));
+}
+
+#[test]
+fn the_commit_that_adds_a_missing_name_is_ported_first_unless_the_port_is_exact() {
+    let project = Project::default();
+    project.commit("Start", &[("serve.c", SERVE), ("names.h", "#pragma once\n")]);
+    project.release("1.0.0");
+    let helper = project.commit("Add a helper", &[("names.h", &format!("#pragma once\n{CLIMBS}"))]);
+    project.commit("Refuse names that climb", &[("serve.c", &guarded())]);
+    let exact = repair(&project, &["--fix=main", "--exact"]);
+    assert!(exact["code"] == "conflict" && exact["warnings"].to_string().contains(&helper.short()), "{exact}");
+    assert_eq!(repair(&project, &["--fix=main"])["commits"][0]["commit"], helper.to_string());
+    assert!(applied(&project, "names.h").contains(CLIMBS));
+}

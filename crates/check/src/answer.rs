@@ -11,6 +11,8 @@ pub struct Facts<'a> {
     pub right_code: Result<RightCode, Doubt>,
     /// Where the fix is only the best candidate, the chance that it is the fix.
     pub whole_fix: Result<WholeFix, f64>,
+    /// Whether that candidate may raise an alarm, as a model's pick may.
+    pub vouched: bool,
     pub explained: Result<Explained, Doubt>,
     /// Whether the advisory's prose calls the release affected, and whether it starts its range above it.
     pub listed_in_prose: bool,
@@ -54,7 +56,7 @@ impl Facts<'_> {
         });
         let whole_fix = match self.whole_fix {
             _ if survey.fix.is_empty() => Err(ships_nothing(survey)),
-            Err(chance) => Err(uncertain(chance, survey, presence.is_ok(), leaning)),
+            Err(chance) => Err(uncertain((!self.vouched).then_some(chance), survey, presence.is_ok(), leaning)),
             Ok(proof) => Ok(proof),
         };
         let is_known = whole_fix.is_ok();
@@ -67,8 +69,13 @@ impl Facts<'_> {
                 check.likely = self.likely(stated, leaning, survey, &mut check.evidence);
                 if is_known {
                     (check.status, check.basis) = self.status(stated, leaning, survey, &mut check);
+                } else if self.vouched && check.likely == Status::Affected && !survey.fix.is_empty() {
+                    let (status, basis) = self.status(stated, leaning, survey, &mut check);
+                    if status == Status::Affected {
+                        (check.status, check.basis) = (status, basis);
+                    }
                 }
-                let is_shown = check.status == Status::Affected && check.basis != Basis::Advisory;
+                let is_shown = is_known && check.status == Status::Affected && check.basis != Basis::Advisory;
                 (check.doubts, check.differences) = (if is_shown { Vec::new() } else { doubts }, survey.differences());
                 check.locations =
                     if check.status == Status::Affected && is_known { survey.locations() } else { Vec::new() };
@@ -99,7 +106,8 @@ impl Facts<'_> {
     fn likely(&self, stated: Status, leaning: Leaning, survey: &Survey, evidence: &mut Vec<Evidence>) -> Status {
         let stated = if stated == Status::Unknown && self.listed_in_prose { Status::Affected } else { stated };
         let holds = self.lineage.holds_fix();
-        let is_long_shot = self.whole_fix.is_err_and(|chance| chance < 0.5) && stated != Status::Unknown;
+        let is_long_shot =
+            self.whole_fix.is_err_and(|chance| chance < 0.5 && !self.vouched) && stated != Status::Unknown;
         let mut shown = |found: Option<Evidence>| found.map(|found| evidence.push(found)).is_some();
         match leaning {
             _ if survey.fix.is_empty() || is_long_shot => stated,
@@ -153,7 +161,7 @@ fn ships_nothing(survey: &Survey) -> Doubt {
     Doubt::new("fix_ships_nothing", format!("{commit} changes no code that ships, so it is not the whole fix"))
 }
 
-fn uncertain(chance: f64, survey: &Survey, is_there: bool, leaning: Leaning) -> Doubt {
+fn uncertain(chance: Option<f64>, survey: &Survey, is_there: bool, leaning: Leaning) -> Doubt {
     let commit = survey.fix.pick.short();
     let standing = match leaning {
         Leaning::Fixed if is_there => "has it",
@@ -164,5 +172,6 @@ fn uncertain(chance: f64, survey: &Survey, is_there: bool, leaning: Leaning) -> 
         Leaning::Unclear => "differs too much to tell",
         Leaning::Missing => "does not have the code that it changes",
     };
-    Doubt::new("fix_uncertain", format!("{:.0}% that it is {commit}; your copy {standing}", 100.0 * chance))
+    let odds = chance.map_or("it is likely, and not proved,".into(), |chance| format!("{:.0}%", 100.0 * chance));
+    Doubt::new("fix_uncertain", format!("{odds} that it is {commit}; your copy {standing}"))
 }

@@ -4,8 +4,10 @@ use serde_json::{Value, json};
 
 use crate::{Call, Toolbox};
 
-pub(crate) const ONE_AT_A_TIME: &str =
-    "Not run: only the first call of a turn is. Make this call again if you need it.";
+pub(crate) const TOO_MANY: &str = "Not run: the turn has too many calls. Make this call again if you need it.";
+pub(crate) const ANSWER_ALONE: &str =
+    "Not taken: read what your other calls returned, then answer in a turn of its own.";
+pub(crate) const CUT_OFF: &str = "Your reply reached the limit on its length. Think less, and call a tool.";
 
 /// A call's arguments. Models write nothing at all for a tool that takes none.
 pub(crate) fn arguments(call: &Call) -> serde_json::Result<Value> {

@@ -1,11 +1,17 @@
 //! What is asked of a model in one turn, and what it can answer, whatever carries the two.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::{ToolSpec, Usage};
 
 pub trait Model: Sync {
     fn name(&self) -> &str;
+
+    /// The context window to plan for: the stated one, unless the server has shown a smaller one.
+    fn window(&self, stated: u64) -> u64 {
+        stated
+    }
 
     fn complete(&self, request: &Request<'_>) -> impl Future<Output = Result<Reply, ModelError>> + Send;
 }
@@ -17,7 +23,19 @@ pub struct Request<'a> {
     /// The tool whose arguments the reply must be.
     pub must_call: Option<&'a ToolSpec>,
     pub reply_tokens: u64,
+    /// Whether a reply may hold several calls.
+    #[serde(skip)]
+    pub parallel: bool,
+    /// The context window that the conversation was planned for.
+    #[serde(skip)]
+    pub context: u64,
 }
+
+/// Fields of a reply that its server wants back unread: the model's reasoning, or a signature of it.
+pub type Carried = Map<String, Value>;
+
+/// The carried field that is plain text, and so takes room in the window.
+pub(crate) const REASONING: &str = "reasoning_content";
 
 impl Request<'_> {
     /// Bytes of text that the model has to read.
@@ -30,10 +48,22 @@ impl Request<'_> {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 pub enum Message {
-    System { text: String },
-    User { text: String },
-    Assistant { text: String, calls: Vec<Call> },
-    Tool { call_id: String, text: String },
+    System {
+        text: String,
+    },
+    User {
+        text: String,
+    },
+    Assistant {
+        text: String,
+        calls: Vec<Call>,
+        #[serde(default, skip_serializing_if = "Map::is_empty")]
+        carried: Carried,
+    },
+    Tool {
+        call_id: String,
+        text: String,
+    },
 }
 
 impl Message {
@@ -42,26 +72,35 @@ impl Message {
         const FRAME: usize = 32;
         match self {
             Self::System { text } | Self::User { text } | Self::Tool { text, .. } => FRAME + text.len(),
-            Self::Assistant { text, calls } => {
-                FRAME + text.len() + calls.iter().map(|c| FRAME + c.tool.len() + c.arguments.len()).sum::<usize>()
+            Self::Assistant { text, calls, carried } => {
+                let reasoning = carried.get(REASONING).and_then(Value::as_str).map_or(0, str::len);
+                let calls: usize = calls.iter().map(|call| FRAME + call.tool.len() + call.arguments.len()).sum();
+                FRAME + text.len() + reasoning + calls
             }
         }
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Call {
     pub id: String,
     pub tool: String,
     /// As the model wrote them, which need not be JSON.
     pub arguments: String,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub carried: Carried,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     pub text: String,
     pub calls: Vec<Call>,
     pub usage: Usage,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub carried: Carried,
+    /// It ended at the limit on its length.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cut_off: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -69,6 +108,9 @@ pub struct Reply {
 pub enum ModelError {
     #[error("the conversation does not fit the model's context window")]
     ContextOverflow,
+    /// The conversation must start again, planned for this window.
+    #[error("the model server's context window is only {0} tokens")]
+    SmallerWindow(u64),
     #[error("the model server answered {status}: {message}")]
     Refused { status: u16, message: String },
     #[error("the model server did not answer: {0}")]

@@ -9,16 +9,19 @@ use crate::{
 
 /// After this many wasted turns in a row, a guided conversation goes to its last turn.
 const PATIENCE: u32 = 3;
+const MAX_CALLS_A_TURN: usize = 8;
+const MAX_REPLY_TOKENS: u64 = 32_768;
+/// No tokenizer packs ordinary text more tightly, so a lower count means that the server dropped some of it.
+const MAX_BYTES_PER_TOKEN: u64 = 8;
+/// No server has a smaller window, so a lower count says nothing about one.
+const SMALLEST_WINDOW: u64 = 1024;
 
 pub struct Conversation<Action> {
     pub instructions: String,
     pub task: String,
-    /// A tool without arguments and its result, shown as if the model had called it. That saves a turn, keeps the result
-    /// in the fixed opening, and shows a small model what a call looks like.
-    pub first_call: Option<(&'static str, String)>,
     pub tools: Toolbox<Action>,
-    /// The tool that ends the task. Its schema, which may be narrower than the one on offer, binds a guided
-    /// conversation's last turn. Without one, a reply with no call ends the conversation.
+    /// The tool that ends the task. Its schema binds a guided conversation's last turn. Without one, a reply with no
+    /// call ends the conversation.
     pub answer_tool: Option<ToolSpec>,
     pub budget: Budget,
     pub discipline: Discipline,
@@ -26,9 +29,10 @@ pub struct Conversation<Action> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Discipline {
-    /// Stops at a limit, a repeated action or a full context window, answer or not.
+    /// Takes one call a turn. Stops at a limit, a repeated action or a full context window, answer or not.
     Plain,
-    /// Drops old observations to stay within the window, and demands the answer before it stops.
+    /// Takes several calls a turn, drops old observations to stay within the window, and demands the answer before it
+    /// stops.
     Guided,
 }
 
@@ -36,6 +40,8 @@ pub enum Discipline {
 pub enum Ending {
     #[error("the model stopped without an answer")]
     Unanswered,
+    #[error("the model used up a reply of {0} tokens, most likely on reasoning: lower its reasoning effort")]
+    CutOff(u64),
     #[error("the model repeated its last action")]
     Repeated,
     #[error("the model used all its turns without an answer")]
@@ -55,6 +61,8 @@ pub struct Outcome<Answer> {
     pub answer: Result<Answer, Ending>,
     pub usage: Usage,
     pub trace: Trace,
+    /// About how many tokens the server keeps, if it was seen to drop text silently. Those replies were not used.
+    pub truncated_at: Option<u64>,
 }
 
 impl<Action: Send> Conversation<Action> {
@@ -74,30 +82,36 @@ impl<Action: Send> Conversation<Action> {
             usage: Usage::default(),
             room: self.budget.request_tokens(),
             tokens_per_byte: 1.0 / BYTES_PER_TOKEN as f64,
+            reply_tokens: self.budget.reply_tokens(),
+            least_input: None,
+            truncated_at: None,
         };
         let answer = tokio::select! {
             biased;
             () = tokio::time::sleep(self.budget.time) => Err(Ending::OutOfTime),
             answer = run.turns(model, task) => answer,
         };
-        Outcome { answer, usage: run.usage, trace: run.trace }
+        Outcome { answer, usage: run.usage, trace: run.trace, truncated_at: run.truncated_at }
     }
 
     /// How much more text the window holds than the opening and the tools.
     pub fn spare_bytes(&self) -> usize {
-        let first = Request { messages: &self.opening(), tools: self.tools.specs(), must_call: None, reply_tokens: 0 };
-        (self.budget.request_tokens() * BYTES_PER_TOKEN).saturating_sub(first.size()) as usize
+        (self.budget.request_tokens() * BYTES_PER_TOKEN).saturating_sub(self.request(&self.opening()).size()) as usize
     }
 
     fn opening(&self) -> Vec<Message> {
-        let mut messages =
-            vec![Message::System { text: self.instructions.clone() }, Message::User { text: self.task.clone() }];
-        if let Some((tool, result)) = &self.first_call {
-            let call = Call { id: call_id(0, 0), tool: (*tool).into(), arguments: "{}".into() };
-            messages.push(Message::Assistant { text: String::new(), calls: vec![call] });
-            messages.push(Message::Tool { call_id: call_id(0, 0), text: result.clone() });
+        vec![Message::System { text: self.instructions.clone() }, Message::User { text: self.task.clone() }]
+    }
+
+    fn request<'a>(&'a self, messages: &'a [Message]) -> Request<'a> {
+        Request {
+            messages,
+            tools: self.tools.specs(),
+            must_call: None,
+            reply_tokens: self.budget.reply_tokens(),
+            parallel: self.discipline == Discipline::Guided,
+            context: self.budget.context,
         }
-        messages
     }
 }
 
@@ -115,84 +129,131 @@ struct Run<'a, Action> {
     room: u64,
     /// Raised to what the server's counts show.
     tokens_per_byte: f64,
+    /// Raised when a reply is cut off.
+    reply_tokens: u64,
+    /// The fewest tokens that the next request can count, while the last one is still the start of it.
+    least_input: Option<u64>,
+    truncated_at: Option<u64>,
 }
 
 impl<Action: Send> Run<'_, Action> {
     async fn turns<T: Task<Action = Action>>(&mut self, model: &impl Model, task: &mut T) -> Result<T::Answer, Ending> {
         let Conversation { tools, answer_tool, budget, discipline, .. } = self.conversation;
         let demand = answer_tool.as_ref().filter(|_| *discipline == Discipline::Guided);
-        let mut previous: Option<(String, Option<Value>)> = None;
+        let mut previous: Vec<(String, Option<Value>)> = Vec::new();
         let (mut wasted, mut stuck) = (0, false);
         for turn in 1..=budget.turns {
             // The next turn sends all this again, with a reply and an observation more.
             let last_affordable = self.tokens_left() < 3 * self.turn_tokens();
-            let must_call = demand.filter(|_| turn == budget.turns || wasted >= PATIENCE || stuck || last_affordable);
+            let is_last = turn == budget.turns || wasted >= PATIENCE || stuck || last_affordable;
+            let mut demanded = demand.filter(|_| is_last).cloned();
+            demanded.iter_mut().for_each(|answer| task.narrow(answer));
+            let must_call = demanded.as_ref();
             if let Some(tool) = must_call {
                 let text = format!("This is your last turn. Reply with the arguments of {}, as JSON.", tool.name);
                 self.tell(Message::User { text });
             }
             let reply = self.ask(model, must_call).await?;
+            let unanswered = if reply.cut_off { Ending::CutOff(reply.usage.output_tokens) } else { Ending::Unanswered };
             let calls = calls(&reply, turn, must_call);
-            self.transcript.push_reply(&reply.text, &calls);
-            let Some((call, others)) = calls.split_first() else {
+            self.transcript.push_reply(&reply, &calls);
+            let these: Vec<_> =
+                calls.iter().map(|call| (call.tool.clone(), correction::arguments(call).ok())).collect();
+            stuck = must_call.is_none() && !these.is_empty() && previous == these;
+            previous = these;
+            if calls.is_empty() {
                 if answer_tool.is_none() || must_call.is_some() {
-                    return Err(Ending::Unanswered);
+                    return Err(unanswered);
                 }
-                self.tell(Message::User { text: correction::missing_call(tools, &reply.text) });
-                (previous, wasted) = (None, wasted + 1);
-                continue;
-            };
-            let this = Some((call.tool.clone(), correction::arguments(call).ok()));
-            stuck = must_call.is_none() && previous == this;
-            previous = this;
-            let step = match correction::action(tools, call) {
-                _ if stuck && demand.is_none() => return Err(Ending::Repeated),
-                _ if stuck => Step::Corrected("You have just made this call.".into()),
-                Ok(action) => task.act(action).await,
-                Err(correction) => Step::Corrected(correction),
-            };
-            wasted = if matches!(step, Step::Corrected(_)) { wasted + 1 } else { 0 };
-            match step {
-                Step::Answered(answer) => return Ok(answer),
-                Step::Failed(cause) => return Err(Ending::Tool(cause)),
-                Step::Observed(text) | Step::Corrected(text) => {
-                    self.tell(Message::Tool { call_id: call.id.clone(), text });
+                let missing = || correction::missing_call(tools, &reply.text);
+                self.tell(Message::User { text: if reply.cut_off { correction::CUT_OFF.into() } else { missing() } });
+            } else if stuck && demand.is_none() {
+                return Err(Ending::Repeated);
+            }
+            wasted += 1;
+            for (at, call) in calls.iter().enumerate() {
+                let step = match self.action(&calls, at) {
+                    _ if stuck => Step::Corrected("You have just made this call.".into()),
+                    Ok(action) => task.act(action).await,
+                    Err(correction) => Step::Corrected(correction),
+                };
+                wasted = if matches!(step, Step::Corrected(_)) { wasted } else { 0 };
+                match step {
+                    Step::Answered(answer) => return Ok(answer),
+                    Step::Failed(cause) => return Err(Ending::Tool(cause)),
+                    Step::Observed(text) | Step::Corrected(text) => {
+                        self.tell(Message::Tool { call_id: call.id.clone(), text });
+                    }
                 }
             }
             if must_call.is_some() {
-                return Err(Ending::Unanswered);
-            }
-            for other in others {
-                self.tell(Message::Tool { call_id: other.id.clone(), text: correction::ONE_AT_A_TIME.into() });
+                return Err(unanswered);
             }
         }
-        Err(Ending::OutOfTurns)
+        match self.trace.replies().last().filter(|reply| reply.cut_off) {
+            Some(reply) => Err(Ending::CutOff(reply.usage.output_tokens)),
+            None => Err(Ending::OutOfTurns),
+        }
+    }
+
+    /// What one of a turn's calls asks for, or why it is not run.
+    fn action(&self, calls: &[Call], at: usize) -> Result<Action, String> {
+        let Conversation { tools, answer_tool, discipline, .. } = self.conversation;
+        let answers = |call: &Call| answer_tool.as_ref().is_some_and(|tool| tool.name == call.tool);
+        match discipline {
+            Discipline::Plain if at > 0 => Err(correction::TOO_MANY.into()),
+            Discipline::Guided if at >= MAX_CALLS_A_TURN => Err(correction::TOO_MANY.into()),
+            Discipline::Guided if answers(&calls[at]) && !calls.iter().all(answers) => {
+                Err(correction::ANSWER_ALONE.into())
+            }
+            _ => correction::action(tools, &calls[at]),
+        }
     }
 
     async fn ask(&mut self, model: &impl Model, must_call: Option<&ToolSpec>) -> Result<Reply, Ending> {
-        let Conversation { tools, budget, discipline, .. } = self.conversation;
-        let (guided, reply_tokens) = (*discipline == Discipline::Guided, budget.reply_tokens());
+        let Conversation { budget, discipline, .. } = self.conversation;
+        let guided = *discipline == Discipline::Guided;
         loop {
             if guided {
-                self.fit(self.room.min(self.tokens_left().saturating_sub(reply_tokens)))?;
+                self.fit(self.room.min(self.tokens_left().saturating_sub(budget.reply_tokens())))?;
             }
             if self.turn_tokens() > self.tokens_left() {
                 return Err(Ending::OutOfTokens);
             }
-            let request =
-                Request { messages: self.transcript.messages(), tools: tools.specs(), must_call, reply_tokens };
-            let result = model.complete(&request).await;
+            let free = budget.context.min(self.tokens_left()).saturating_sub(self.input_tokens());
+            let longest = free.min(MAX_REPLY_TOKENS).max(budget.reply_tokens());
+            let reply_tokens = self.reply_tokens.min(longest);
+            let request = Request { must_call, reply_tokens, ..self.conversation.request(self.transcript.messages()) };
+            let (result, size) = (model.complete(&request).await, request.size());
             self.trace.record(&request, &result);
-            match result {
-                Ok(reply) => {
-                    let measured = reply.usage.input_tokens as f64 / request.size() as f64;
-                    self.tokens_per_byte = measured.clamp(self.tokens_per_byte, 1.0);
-                    self.usage += reply.usage;
-                    return Ok(reply);
+            let reply = match result {
+                Ok(reply) => reply,
+                Err(ModelError::ContextOverflow) if guided => {
+                    self.room = self.input_tokens() * 3 / 4;
+                    continue;
                 }
-                Err(ModelError::ContextOverflow) if guided => self.room = self.input_tokens() * 3 / 4,
                 Err(error) => return Err(error.into()),
+            };
+            self.usage += reply.usage;
+            let counted = Some(reply.usage.input_tokens).filter(|&tokens| tokens >= SMALLEST_WINDOW);
+            let counted = counted.filter(|_| !reply.usage.estimated);
+            let least = self.least_input.unwrap_or(0).max(size / MAX_BYTES_PER_TOKEN);
+            if counted.is_some_and(|tokens| tokens < least) {
+                // The oldest text goes first, which is the task. A reply written without it is worth nothing.
+                let kept = self.trace.replies().map(|reply| reply.usage.input_tokens).max().unwrap_or_default();
+                (self.truncated_at, self.room) = (Some(kept), kept.min(self.input_tokens() * 3 / 4));
+                if guided {
+                    continue;
+                }
+                return Err(ModelError::ContextOverflow.into());
             }
+            self.least_input = counted;
+            self.tokens_per_byte = (reply.usage.input_tokens as f64 / size as f64).clamp(self.tokens_per_byte, 1.0);
+            let thought_too_long = reply.cut_off && reply.calls.is_empty() && reply.text.trim().is_empty();
+            if !(guided && thought_too_long && reply_tokens < longest) {
+                return Ok(reply);
+            }
+            self.reply_tokens = MAX_REPLY_TOKENS.min(4 * self.reply_tokens);
         }
     }
 
@@ -200,6 +261,7 @@ impl<Action: Send> Run<'_, Action> {
         let bytes_over =
             |tokens: u64| self.size().saturating_sub((tokens as f64 / self.tokens_per_byte) as u64) as usize;
         let (needed, wanted) = (bytes_over(room), bytes_over(room * 3 / 4));
+        self.least_input = self.least_input.filter(|_| needed == 0);
         if needed == 0 || self.transcript.make_room(needed, wanted) {
             Ok(())
         } else if room < self.room {
@@ -210,6 +272,9 @@ impl<Action: Send> Run<'_, Action> {
     }
 
     fn tell(&mut self, message: Message) {
+        // After a user's message, templates may leave out the tools and earlier reasoning.
+        let grown = |least| least + message.size() as u64 / MAX_BYTES_PER_TOKEN / 2;
+        self.least_input = self.least_input.filter(|_| matches!(message, Message::Tool { .. })).map(grown);
         match self.trace.exchanges.last_mut() {
             Some(exchange) => exchange.responses.push(message.clone()),
             None => self.trace.opening.push(message.clone()),
@@ -218,8 +283,7 @@ impl<Action: Send> Run<'_, Action> {
     }
 
     fn size(&self) -> u64 {
-        let tools = self.conversation.tools.specs();
-        Request { messages: self.transcript.messages(), tools, must_call: None, reply_tokens: 0 }.size()
+        self.conversation.request(self.transcript.messages()).size()
     }
 
     fn input_tokens(&self) -> u64 {
@@ -242,7 +306,7 @@ fn calls(reply: &Reply, turn: u32, must_call: Option<&ToolSpec>) -> Vec<Call> {
     if let Some(tool) = must_call {
         calls.retain(|call| call.tool == tool.name);
         if let Some(object) = correction::demanded_object(&reply.text).filter(|_| calls.is_empty()) {
-            calls.push(Call { id: String::new(), tool: tool.name.into(), arguments: object.into() });
+            calls.push(Call { tool: tool.name.into(), arguments: object.into(), ..Call::default() });
         }
     }
     for (at, call) in calls.iter_mut().enumerate().filter(|(_, call)| call.id.is_empty()) {

@@ -16,6 +16,9 @@ pub trait Task: Send {
     type Answer: Send;
 
     fn act(&mut self, action: Self::Action) -> impl Future<Output = Step<Self::Answer>> + Send;
+
+    /// Narrows the answer's schema for the last turn, which has no time for a correction.
+    fn narrow(&self, _answer: &mut ToolSpec) {}
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

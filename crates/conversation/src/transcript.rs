@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::{Call, Message, correction};
+use crate::{Call, Message, Reply, correction, model::REASONING};
 
 const DROPPED: &str = "[Dropped to make room. Call the tool again if you need it.]";
 const CUT: &str = "\n[Cut to fit.]";
@@ -27,17 +27,18 @@ impl Transcript {
     }
 
     /// Servers parse the calls in a history and refuse the whole request over a broken one, so these are mended.
-    pub fn push_reply(&mut self, text: &str, calls: &[Call]) {
+    pub fn push_reply(&mut self, reply: &Reply, calls: &[Call]) {
         let mended = |call: &Call| {
             let arguments = correction::arguments(call).ok().filter(Value::is_object);
             let named = !call.tool.is_empty() && call.tool.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             Call {
-                id: call.id.clone(),
                 tool: if named { call.tool.clone() } else { "unknown".into() },
                 arguments: arguments.map_or("{}".into(), |arguments| arguments.to_string()),
+                ..call.clone()
             }
         };
-        self.push(Message::Assistant { text: text.to_owned(), calls: calls.iter().map(mended).collect() });
+        let (text, carried) = (reply.text.clone(), reply.carried.clone());
+        self.push(Message::Assistant { text, calls: calls.iter().map(mended).collect(), carried });
     }
 
     /// Frees `needed` bytes, oldest text first, and says whether it could. Each change costs the server its cache from
@@ -47,13 +48,13 @@ impl Transcript {
         let latest = history.iter().rposition(|message| matches!(message, Message::Assistant { .. })).unwrap_or(0);
         let (old, new) = history.split_at_mut(latest);
         let mut freed = 0;
-        for text in old.iter_mut().filter_map(expendable).filter(|text| text.len() > DROPPED.len()) {
+        for text in old.iter_mut().flat_map(expendable).filter(|text| text.len() > DROPPED.len()) {
             if freed < wanted {
                 freed += text.len() - DROPPED.len();
                 *text = DROPPED.into();
             }
         }
-        for text in new.iter_mut().filter_map(expendable).filter(|text| text.len() > DROPPED.len()) {
+        for text in new.iter_mut().flat_map(expendable).filter(|text| text.len() > DROPPED.len()) {
             if freed < needed {
                 let before = text.len();
                 text.truncate(text.floor_char_boundary(before.saturating_sub(needed - freed + CUT.len())));
@@ -65,9 +66,13 @@ impl Transcript {
     }
 }
 
-fn expendable(message: &mut Message) -> Option<&mut String> {
+fn expendable(message: &mut Message) -> Vec<&mut String> {
     match message {
-        Message::Tool { text, .. } | Message::Assistant { text, .. } => Some(text),
-        Message::System { .. } | Message::User { .. } => None,
+        Message::Assistant { text, carried, .. } => match carried.get_mut(REASONING) {
+            Some(Value::String(reasoning)) => vec![reasoning, text],
+            _ => vec![text],
+        },
+        Message::Tool { text, .. } => vec![text],
+        Message::System { .. } | Message::User { .. } => Vec::new(),
     }
 }

@@ -98,6 +98,8 @@ pub struct Sought {
     pub commits: Vec<CommitId>,
     /// The chance that the pick is the fix, if it is only the best candidate.
     pub chance: Option<f64>,
+    /// That candidate is a model's pick, or only a model doubts it. So it may raise an alarm, and clears nothing.
+    pub vouched: bool,
     /// Whether the user named the commits for this run, or recorded them as the fix.
     pub given: bool,
     pub confirmed: bool,

@@ -15,6 +15,10 @@ named_enum! {
         ListCandidates = "list_candidates",
         ReadCommit = "read_commit",
         ReadFileDiff = "read_file_diff",
+        SearchCommits = "search_commits",
+        FileHistory = "file_history",
+        FindString = "find_string",
+        CommitParents = "commit_parents",
         SubmitAnswer = "submit_answer",
         /// The diff in what `read_commit` returns, which leaves the message and the list of files.
         DiffText = "diff_text",
@@ -64,6 +68,11 @@ impl AgentOptions {
         self.mode != Some(AgentMode::Never) && open && (unsure || self.insists())
     }
 
+    /// How many of the ranker's candidates a conversation draws on. By default, copies are dropped and pages follow.
+    pub fn pool_size(&self, profile: Profile) -> usize {
+        if profile == Profile::Paper { self.list_length(profile) } else { 2 * Self::MAX_CANDIDATES }
+    }
+
     pub fn list_length(&self, profile: Profile) -> usize {
         let usual = if profile == Profile::Paper || !self.candidates.is_empty() { Self::MAX_CANDIDATES } else { 12 };
         self.list_length.map_or(usual, |length| (length as usize).clamp(1, Self::MAX_CANDIDATES))
@@ -95,6 +104,9 @@ pub struct Consultation {
     pub inspected: Vec<CommitId>,
     pub calls: Vec<ToolCall>,
     pub usage: ModelUsage,
+    /// The server's context window, where that turned out smaller than stated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub small_window: Option<u64>,
     /// The whole conversation as JSON, if it was asked for.
     #[serde(skip)]
     pub trace: Option<String>,

@@ -50,7 +50,10 @@ impl Finding {
 
     /// What a check looks for.
     pub fn sought(&self) -> Sought {
-        let Some(pick) = self.candidates.first().filter(|_| self.verdict != Verdict::NotFound) else {
+        let has = |candidate: &Candidate, code| candidate.evidence.iter().any(|evidence| evidence.code == code);
+        // A model's dissent may not silence the alarm that the ranker's own fix raises.
+        let overruled = self.candidates.iter().find(|candidate| has(candidate, Self::OVERRULED));
+        let Some(pick) = overruled.or(self.candidates.first()).filter(|_| self.verdict != Verdict::NotFound) else {
             return Sought::default();
         };
         let named = self.fix.members.iter().filter(|member| member.matched_by.contains(&Relation::Confirmed));
@@ -58,6 +61,7 @@ impl Finding {
             commits: [pick.commit].into_iter().chain(named.map(|member| member.commit)).collect(),
             // The paper's score is no probability.
             chance: (self.verdict != Verdict::Found).then(|| pick.confidence.clamp(0.0, 1.0)),
+            vouched: overruled.is_some() || has(pick, Self::PICKED),
             given: pick.evidence.iter().any(|evidence| evidence.source == Source::User),
             confirmed: pick.evidence.iter().any(|evidence| evidence.code == Self::RECORDED),
         }

@@ -36,11 +36,34 @@ pub struct Investigation {
     pub usage: ModelUsage,
 }
 
+named_enum! {
+    /// How far the evidence bears the report out.
+    DiagnosisStatus {
+        Confirmed = "confirmed",
+        /// The flaw is confirmed, and some claims or entry points could not be tried.
+        PartiallyConfirmed = "partially_confirmed",
+        /// The flaw fired, and objections remain.
+        Suspected = "suspected",
+        NotReproduced = "not_reproduced",
+        /// The reviewer finds that the code does not do what the report says.
+        Contradicted = "contradicted",
+    }
+}
+
+#[expect(clippy::derivable_impls, reason = "the macro takes no #[default]")]
+impl Default for DiagnosisStatus {
+    fn default() -> Self {
+        Self::Suspected
+    }
+}
+
 /// What diagnosis hands to synthesis.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct VulnerabilityModel {
     /// Every claim cites real code, the probes ran as they say, and the reviewer agrees.
     pub confirmed: bool,
+    #[serde(default)]
+    pub status: DiagnosisStatus,
     pub root_causes: Vec<Claim>,
     /// From the entry point to the sink.
     pub attack_path: Vec<Claim>,
@@ -54,6 +77,9 @@ pub struct VulnerabilityModel {
     pub files: Vec<ProbeFile>,
     /// What the report says and no evidence covers.
     pub open_claims: Vec<String>,
+    /// Entry points, modes and platforms that no probe exercises.
+    #[serde(default)]
+    pub coverage_gaps: Vec<String>,
     /// What the last review left unsettled.
     pub objections: Vec<Objection>,
 }
@@ -131,6 +157,9 @@ pub struct MatrixRow {
     pub probe: Probe,
     pub before: RowRun,
     pub after: RowRun,
+    /// Why the row need not pass. It is then no evidence for the patch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiver: Option<String>,
 }
 
 /// What the harness saw. No model writes one.
@@ -158,6 +187,16 @@ impl MatrixRow {
             RowKind::Claim => false,
         }
     }
+
+    /// A claim that cannot be shown here, or a check that passed while the flaw was there and so may encode it.
+    pub fn can_be_waived(&self) -> bool {
+        let may_encode_the_flaw = matches!(self.kind, RowKind::Preserved | RowKind::Test);
+        self.kind == RowKind::Claim || may_encode_the_flaw && self.before.outcome == RowOutcome::Passed
+    }
+
+    fn has_passed(&self) -> bool {
+        self.is_sound() && self.after.outcome == RowOutcome::Passed
+    }
 }
 
 named_enum! {
@@ -176,6 +215,49 @@ pub struct PatchAttempt {
     pub outcome: AttemptOutcome,
     /// What the harness or the reviewer found wrong.
     pub findings: Vec<String>,
+    /// Empty unless the reviewer gave a verdict.
+    #[serde(default)]
+    pub review: Vec<DimensionReview>,
+    #[serde(default)]
+    pub test_changes: Vec<TestChange>,
+}
+
+named_enum! {
+    ReviewDimension {
+        RootCauses = "root_causes",
+        AttackPath = "attack_path",
+        Boundary = "boundary",
+        Compatibility = "compatibility",
+        Evidence = "evidence",
+        Scope = "scope",
+        Tests = "tests",
+    }
+}
+
+named_enum! {
+    ReviewVerdict {
+        Pass = "pass",
+        /// The patch is revised.
+        Refine = "refine",
+        /// The approach is wrong, and the next patch starts afresh.
+        Fail = "fail",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DimensionReview {
+    pub dimension: ReviewDimension,
+    pub verdict: ReviewVerdict,
+    pub grounds: String,
+}
+
+/// A test that the patch adds or changes. It is never evidence for the patch.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestChange {
+    pub path: String,
+    pub is_new: bool,
+    /// The synthesizer's own words.
+    pub reason: String,
 }
 
 impl Investigation {
@@ -189,9 +271,16 @@ impl Investigation {
         let Some(vulnerability) = self.vulnerability.as_ref().filter(cited) else {
             return (Failed, "no_root_cause", "the diagnosis found no code behind the report".into());
         };
+        if vulnerability.status == DiagnosisStatus::Contradicted {
+            return (Failed, "no_root_cause", "the reviewer finds that the code contradicts the report".into());
+        }
         let closed =
             |kind| self.matrix.iter().any(|row| row.kind == kind && row.before.outcome == RowOutcome::Reproduced);
-        let open = self.matrix.iter().filter(|row| !row.is_sound() || row.after.outcome != RowOutcome::Passed).count();
+        let unpassed = || self.matrix.iter().filter(|row| !row.has_passed());
+        // Some legitimate use must be shown to work by a row that needed no change to a test.
+        let keeps_a_use = self.matrix.iter().any(|row| row.kind == RowKind::Preserved && row.has_passed());
+        let waived = unpassed().filter(|row| keeps_a_use && row.can_be_waived() && row.waiver.is_some()).count();
+        let open = unpassed().count() - waived;
         let (status, code, reason) = match self.attempts.last().map(|attempt| attempt.outcome) {
             None => (Failed, "diagnosed", "the diagnosis is done, and no patch was asked for".into()),
             Some(AttemptOutcome::Rejected) => {
@@ -204,6 +293,10 @@ impl Investigation {
                 (Unverified, "not_confirmed", "the patch rests on a diagnosis that was not confirmed".into())
             }
             _ if open > 0 => (Unverified, "rows_not_run", format!("{open} of {} rows were not run", self.matrix.len())),
+            _ if waived > 0 => {
+                let reason = format!("the flaw reproduced, and with the patch every row passed but {waived} waived");
+                (Verified, "matrix_passed", reason)
+            }
             _ => (Verified, "matrix_passed", "the flaw reproduced, and with the patch every row passed".into()),
         };
         (status, code, reason)
@@ -216,7 +309,13 @@ mod tests {
 
     fn approved() -> Investigation {
         let run = |outcome| RowRun { outcome, ..RowRun::NOT_RUN };
-        let row = |(kind, before)| MatrixRow { kind, probe: Probe::default(), before: run(before), after: run(Passed) };
+        let row = |(kind, before)| MatrixRow {
+            kind,
+            probe: Probe::default(),
+            before: run(before),
+            after: run(Passed),
+            waiver: None,
+        };
         let (statement, path, quote) = Default::default();
         let root_causes = vec![Claim { statement, path, quote, line: Some(1) }];
         Investigation {
@@ -228,8 +327,27 @@ mod tests {
                 summary: String::new(),
                 outcome: AttemptOutcome::Approved,
                 findings: vec![],
+                review: vec![],
+                test_changes: vec![],
             }],
             ..Default::default()
+        }
+    }
+
+    #[test]
+    fn a_waiver_excuses_a_claim_or_an_outdated_test_and_nothing_else() {
+        use RowKind::*;
+        for (kind, before, status) in [
+            (Claim, NotRun, RepairStatus::Verified),
+            (Test, Passed, RepairStatus::Verified),
+            (Test, Failed, RepairStatus::Unverified),
+            (Test, Blocked, RepairStatus::Unverified),
+            (Variant, Reproduced, RepairStatus::Unverified),
+        ] {
+            let (mut report, before) = (approved(), RowRun { outcome: before, ..RowRun::NOT_RUN });
+            let waiver = Some("why".into());
+            report.matrix.push(MatrixRow { kind, probe: Probe::default(), before, after: RowRun::NOT_RUN, waiver });
+            assert_eq!(report.conclusion().0, status, "{kind}");
         }
     }
 

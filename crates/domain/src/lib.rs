@@ -5,6 +5,7 @@ mod named;
 
 mod advisory;
 mod affected;
+mod browsing;
 mod check;
 mod clearance;
 mod commit;
@@ -16,6 +17,7 @@ pub mod interrupt;
 mod investigation;
 mod language;
 pub mod mention;
+mod new_names;
 mod order;
 mod patch;
 mod path_kind;
@@ -34,6 +36,7 @@ mod versions;
 
 pub use advisory::{Advisory, Affected, Event, EventKind, Package, Range, RangeKind, Reference};
 pub use affected::ListedVersions;
+pub use browsing::{CommitPage, CommitQuery, CommitQuestion, ListedCommit};
 pub use check::{
     Basis, Check, CheckOutcome, CopyState, Difference, FileCopy, Folder, Location, Sought, Status, Target,
 };
@@ -47,10 +50,12 @@ pub use finding::{
     Neighbour, Origin, Profile, Ranking, Relation, ReleaseLine, Role, Source, Verdict, Warning,
 };
 pub use investigation::{
-    AttemptOutcome, Claim, Investigation, InvestigationOptions, Investigator, MatrixRow, Objection, PatchAttempt,
-    Probe, ProbeFile, RowKind, RowOutcome, RowRun, VulnerabilityModel,
+    AttemptOutcome, Claim, DiagnosisStatus, DimensionReview, Investigation, InvestigationOptions, Investigator,
+    MatrixRow, Objection, PatchAttempt, Probe, ProbeFile, ReviewDimension, ReviewVerdict, RowKind, RowOutcome, RowRun,
+    TestChange, VulnerabilityModel,
 };
 pub use language::Language;
+pub use new_names::NewNames;
 pub use order::{Order, Rank, is_commit_hash, is_version_range, without_gem_platform};
 pub use patch::{CommitView, FileChange, FilePatch, Hunk, Line, LineKind};
 pub use path_kind::PathKind;

@@ -2,7 +2,8 @@
 //! `found` or changes a confidence: nothing shows that its picks are calibrated.
 
 use crate::{
-    AgentAnswer, CommitId, Consultation, Evidence, Profile, Ranking, Source, Verdict, Warning, printable, shorten,
+    AgentAnswer, CommitId, Consultation, Evidence, Finding, Profile, Ranking, Source, Verdict, Warning, printable,
+    shorten,
 };
 
 impl Ranking {
@@ -13,6 +14,8 @@ impl Ranking {
         let reasoning = printable(&shorten(reasoning, 400));
         let model = printable(model);
         let leader = self.candidates.first().map(|candidate| candidate.commit);
+        self.warnings.extend(consultation.small_window.map(Warning::small_window));
+        let was_sure = self.verdict == Verdict::Found;
         let mut first = commits.clone();
         if profile == Profile::Paper {
             first.extend(inspected);
@@ -25,9 +28,7 @@ impl Ranking {
             AgentAnswer::NoneOfThese => {
                 let message = format!("{model} takes none of the candidates for the fix: {reasoning}");
                 self.warnings.push(Warning::new("agent_found_none", message));
-                if self.verdict == Verdict::Found {
-                    self.verdict = Verdict::Uncertain;
-                }
+                self.verdict = if was_sure { Verdict::Uncertain } else { Verdict::NotFound };
             }
             AgentAnswer::Picked => {}
         }
@@ -36,7 +37,7 @@ impl Ranking {
         for (at, candidate) in &mut ranked {
             if places[..commits.len()].contains(&Some(*at)) {
                 let text = format!("picked by {model}: {reasoning}");
-                candidate.evidence.push(Evidence::new(Source::Model, "agent_pick", text));
+                candidate.evidence.push(Evidence::new(Source::Model, Finding::PICKED, text));
             }
         }
         ranked.sort_by_key(|(at, _)| places.iter().position(|place| *place == Some(*at)).unwrap_or(usize::MAX));
@@ -52,6 +53,11 @@ impl Ranking {
                 self.verdict = Verdict::Uncertain;
             }
         }
+        let is_overruled = was_sure && self.verdict != Verdict::Found;
+        if let Some(leader) = self.candidates.iter_mut().find(|it| is_overruled && Some(it.commit) == leader) {
+            let text = format!("the ranker is sure of it, and {model} is not");
+            leader.evidence.push(Evidence::new(Source::Model, Finding::OVERRULED, text));
+        }
     }
 
     /// Where a commit stands among the candidates, itself or as an equivalent.
@@ -62,7 +68,25 @@ impl Ranking {
     }
 }
 
+impl Finding {
+    /// The evidence that a model picked the candidate.
+    pub const PICKED: &str = "agent_pick";
+    /// The evidence that the ranker is sure of the candidate, and a model is not.
+    pub const OVERRULED: &str = "agent_dissent";
+}
+
+impl Consultation {
+    pub fn rejects_all(&self) -> bool {
+        self.answer == AgentAnswer::NoneOfThese
+    }
+}
+
 impl Warning {
+    pub fn small_window(tokens: u64) -> Self {
+        let message = format!("the model's server keeps only about {tokens} tokens, so the model was shown less");
+        Self::new("small_window", message + "; give the server a longer context")
+    }
+
     pub fn agent_failed(cause: &str) -> Self {
         Self::new("agent_failed", format!("{cause}; the order is the ranker's"))
     }

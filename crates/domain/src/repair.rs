@@ -3,7 +3,7 @@
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::{CommitId, Investigation, PathKind, Warning};
+use crate::{CommitId, Investigation, NewNames, PathKind, Warning};
 
 named_enum! {
     RepairStatus {
@@ -95,13 +95,16 @@ impl Repair {
     }
 
     /// Judges the patch by the last two runs: without it, then with it.
-    pub fn tested(&mut self) {
+    pub fn tested(&mut self, new_names: &NewNames) {
         use RepairStatus::{Failed, Unverified, Verified};
         let [.., before, after] = &self.runs[..] else { return };
         let (status, code, verdict) = match (before.exit_status, after.exit_status) {
             (Some(0), Some(0)) => (Unverified, "passes_without_fix", "the test does not show the flaw"),
             (Some(126 | 127), Some(0 | 126 | 127)) => {
                 (Unverified, "test_not_run", "a program that the test needs is missing")
+            }
+            (_, Some(0)) if new_names.may_explain(&before.output, &after.output) => {
+                (Unverified, "test_needs_fix", "the test needs code that the fix adds, so its failure shows no flaw")
             }
             (_, Some(0)) => (Verified, "tests_pass", "the test shows the flaw, and the patch removes it"),
             (_, None) => (Failed, "test_stopped", "the test did not finish"),
@@ -152,6 +155,10 @@ named_enum! {
         MergedWords = "merged_words",
         RenamedIdentifiers = "renamed_identifiers",
         Whitespace = "whitespace",
+        /// An import that the new lines need was put among the target's own.
+        AddedImport = "added_import",
+        /// A change to comments alone had no place.
+        SkippedComment = "skipped_comment",
     }
 }
 
@@ -249,7 +256,7 @@ mod tests {
                 let (command, output) = Default::default();
                 TestRun { stage, command, sandboxed: true, exit_status, stopped_by: None, milliseconds: 0, output }
             }));
-            repair.tested();
+            repair.tested(&NewNames::default());
             assert_eq!((repair.status, repair.patch.is_empty()), (status, status == Failed), "{before:?} {after:?}");
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use patchsleuth_conversation::Model;
-use patchsleuth_domain::{Investigator, MatrixRow, Objection, ProbeFile, RowKind, VulnerabilityModel};
+use patchsleuth_domain::{DiagnosisStatus, Investigator, MatrixRow, Objection, ProbeFile, RowKind, VulnerabilityModel};
 use serde::Serialize;
 
 use crate::{
@@ -11,6 +11,7 @@ use crate::{
     matrix::{self, Harness, PROBES},
     prompts::{self, Brief},
     records::{EvidenceReview, Record},
+    review,
     run::{Interruption, Run},
     state::{Stage, State},
     tools::Rights,
@@ -88,14 +89,18 @@ impl<M: Model> Run<'_, M> {
             let (brief, probed) = (diagnosis(self.report(), &model, &rows), self.tree().with_probes(&model.files)?);
             let review: Option<EvidenceReview> =
                 self.converse(prompts::EVIDENCE_REVIEWER, brief, probed, &mut Rights::Read, self.tokens_left()).await?;
-            if let Some(EvidenceReview { objections, open_claims }) = review {
+            if let Some(EvidenceReview { objections, open_claims, coverage_gaps, contradicts_report }) = review {
+                let stated = |texts: Vec<String>| texts.into_iter().filter(|text| !text.trim().is_empty()).collect();
                 model.objections = objections.into_iter().map(Objection::from).collect();
-                model.open_claims = open_claims.into_iter().filter(|claim| !claim.trim().is_empty()).collect();
+                (model.open_claims, model.coverage_gaps) = (stated(open_claims), stated(coverage_gaps));
                 model.confirmed = model.objections.is_empty();
+                model.status = if contradicts_report { DiagnosisStatus::Contradicted } else { model.status };
             }
         }
+        model.status = evidence::status(&model, &rows);
+        let is_contradicted = model.status == DiagnosisStatus::Contradicted;
         state.rounds += 1;
-        if !model.objections.is_empty() && state.rounds < self.rounds() {
+        if !model.objections.is_empty() && !is_contradicted && state.rounds < self.rounds() {
             let at_fault = |who: &Investigator| model.objections.iter().any(|objection| objection.investigator == *who);
             state.pending = Investigator::ALL.iter().copied().filter(at_fault).collect();
             state.stage = if at_fault(&Investigator::Coordinator) { Stage::Hypotheses } else { Stage::Evidence };
@@ -103,7 +108,7 @@ impl<M: Model> Run<'_, M> {
             return Ok(());
         }
         let has_a_place = model.root_causes.iter().any(|cause| cause.line.is_some());
-        state.stage = if has_a_place { Stage::Directive } else { Stage::Done };
+        state.stage = if has_a_place && !is_contradicted { Stage::Directive } else { Stage::Done };
         rows.extend(matrix::claim_rows(&model));
         (state.report.vulnerability, state.report.matrix) = (Some(model), rows);
         Ok(())
@@ -114,9 +119,11 @@ impl<M: Model> Run<'_, M> {
     pub(crate) async fn recheck(&self, state: &mut State) -> Result<(), Interruption> {
         let Some(saved) = state.report.vulnerability.clone() else { return Ok(()) };
         let (seen, mut rows) = self.observe(state).await?;
-        let (confirmed, open_claims, objections) =
-            (saved.confirmed, saved.open_claims.clone(), saved.objections.clone());
-        let is_same = saved == VulnerabilityModel { confirmed, open_claims, objections, ..seen };
+        let VulnerabilityModel { confirmed, status, open_claims, coverage_gaps, objections, .. } = saved.clone();
+        let is_same = saved == VulnerabilityModel { confirmed, status, open_claims, coverage_gaps, objections, ..seen };
+        // The first checkpoints have no status.
+        state.report.vulnerability =
+            Some(VulnerabilityModel { status: evidence::status(&saved, &rows), ..saved.clone() });
         rows.extend(matrix::claim_rows(&saved));
         let gist = |row: &MatrixRow| (row.kind, row.probe.clone(), row.before.outcome);
         if !is_same || !rows.iter().map(gist).eq(state.report.matrix.iter().map(gist)) {
@@ -129,7 +136,7 @@ impl<M: Model> Run<'_, M> {
     async fn observe(&self, state: &State) -> Result<(VulnerabilityModel, Vec<MatrixRow>), Interruption> {
         let model = evidence::assemble(state, &self.tree());
         let mut rows = matrix::rows(&model, self.case.test.as_deref());
-        Harness::new(self.tree().with_probes(&model.files)?, &self.case.sandbox).baseline(&mut rows).await?;
+        Harness::new(self.tree().with_probes(&model.files)?, &self.workshop).baseline(&mut rows).await?;
         Ok((model, rows))
     }
 
@@ -139,7 +146,7 @@ impl<M: Model> Run<'_, M> {
         let mut hollow = Vec::new();
         for path in paths {
             let tree = self.tree().with_probes(&model.files)?.with_emptied([path]);
-            hollow.push((path, Harness::new(tree, &self.case.sandbox).outcomes(&rows).await?));
+            hollow.push((path, Harness::new(tree, &self.workshop).outcomes(&rows).await?));
         }
         Ok(evidence::uncoupled(&rows, &hollow))
     }
@@ -154,8 +161,9 @@ pub(crate) fn diagnosis(brief: Brief, model: &VulnerabilityModel, rows: &[Matrix
     let row = |row: &MatrixRow| {
         let probe = serde_json::to_string(&row.probe).expect("a probe has only string keys");
         let printed = patchsleuth_domain::shorten(&row.before.output, 200);
+        let waiver = row.waiver.as_ref().map(|waiver| format!(", and {waiver}")).unwrap_or_default();
         format!(
-            "{} {probe}\n  unpatched: {} {printed:?}; patched: {}\n",
+            "{} {probe}\n  unpatched: {} {printed:?}; patched: {}{waiver}\n",
             row.kind, row.before.outcome, row.after.outcome
         )
     };
@@ -164,7 +172,8 @@ pub(crate) fn diagnosis(brief: Brief, model: &VulnerabilityModel, rows: &[Matrix
         .json("Attack path", &model.attack_path)
         .text("Boundary", &model.boundary)
         .json("Unsettled objections to the diagnosis", &model.objections)
-        .text("Validation matrix", &rows.iter().map(row).collect::<String>())
+        .text("Validation matrix", &rows.iter().filter(|row| row.kind != RowKind::Claim).map(row).collect::<String>())
+        .text("Open claims, which no row can show", &review::open_claims(rows))
 }
 
 fn sent_back(brief: Brief, state: &State, who: Investigator, earlier: &impl Serialize) -> Brief {

@@ -1,7 +1,7 @@
 //! Puts the investigators' records together as a Vulnerability Model, and finds the faults that need no judgement.
 
 use patchsleuth_domain::{
-    Claim, Investigator, MatrixRow, Objection, PathKind, RowKind, RowOutcome, VulnerabilityModel,
+    Claim, DiagnosisStatus, Investigator, MatrixRow, Objection, PathKind, RowKind, RowOutcome, VulnerabilityModel,
 };
 
 use crate::{
@@ -31,6 +31,16 @@ pub(crate) fn assemble(state: &State, tree: &Tree) -> VulnerabilityModel {
         build: state.hypotheses.as_ref().map(|record| record.build.trim().to_owned()).filter(|build| !build.is_empty()),
         files: state.probe_files.clone(),
         ..VulnerabilityModel::default()
+    }
+}
+
+pub(crate) fn status(model: &VulnerabilityModel, rows: &[MatrixRow]) -> DiagnosisStatus {
+    match model.confirmed {
+        _ if model.status == DiagnosisStatus::Contradicted => model.status,
+        true if model.open_claims.is_empty() && model.coverage_gaps.is_empty() => DiagnosisStatus::Confirmed,
+        true => DiagnosisStatus::PartiallyConfirmed,
+        false if rows.iter().any(|row| row.before.outcome == RowOutcome::Reproduced) => DiagnosisStatus::Suspected,
+        false => DiagnosisStatus::NotReproduced,
     }
 }
 

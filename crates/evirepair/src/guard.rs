@@ -1,16 +1,18 @@
 //! Keeps a patch from passing by changing what judges it.
 //!
-//! Paths tell the probes, tests and build files, and those cannot be edited. No path tells a fixture or a module that
-//! shadows a test runner, so changes outside the diagnosed files are also tried on their own.
+//! Paths tell the probes, tests and build files. Probes and build files cannot be edited, and the matrix runs without
+//! the edits to tests. No path tells a fixture or a module that shadows a test runner, so changes outside the diagnosed
+//! files are also tried on their own.
 
 use std::sync::Arc;
 
 use patchsleuth_domain::{Claim, MatrixRow, PathKind, RowKind, RowOutcome, VulnerabilityModel};
-use patchsleuth_sandbox::{Error, Sandbox};
+use patchsleuth_sandbox::Error;
 
 use crate::{
-    matrix::{Harness, PROBES},
+    matrix::{self, Harness, PROBES, is_probe},
     tree::{Tree, plain},
+    workshop::Workshop,
 };
 
 /// The probes and the tests; and build files and what a row starts, unless the diagnosis puts the flaw there.
@@ -26,23 +28,67 @@ pub(crate) fn judges_the_patch(path: &str, model: &VulnerabilityModel, matrix: &
         || (drives_a_row && !cites(&model.root_causes, path.as_bytes()))
 }
 
-/// Runs the matrix on a patched tree, filling in `after`, and says what is wrong with the patch.
+/// One of the project's own tests, which a patch may change if it says why.
+pub(crate) fn is_test(path: &[u8]) -> bool {
+    PathKind::serves_tests(path) && !is_probe(&path.to_ascii_lowercase())
+}
+
+/// Runs the matrix on a patched tree, filling in `after` and `waiver`, and says what is wrong with the patch.
 pub(crate) async fn findings(
-    patched: &Tree,
+    with_tests: &Tree,
     model: &VulnerabilityModel,
     rows: &mut [MatrixRow],
-    sandbox: &Arc<Sandbox>,
+    workshop: &Arc<Workshop>,
 ) -> Result<Vec<String>, Error> {
-    let findings = Harness::new(patched.clone(), sandbox).validate(rows).await?;
-    let is_probe = |path: &[u8]| path.starts_with(PROBES.as_bytes());
+    let patched = &with_tests.only(|path| !is_test(path));
+    rows.iter_mut().for_each(|row| row.waiver = None);
+    Harness::new(patched.clone(), workshop).validate(rows).await?;
+    let broken_by_tests = try_changed_tests(with_tests, rows, workshop).await?;
+    let findings = [matrix::failures(rows), broken_by_tests].concat();
+    if findings.is_empty() { stray_findings(patched, model, rows, workshop).await } else { Ok(findings) }
+}
+
+/// A row that passed on the flawed code, and now passes only with the changed tests, is waived. One that those changes
+/// break is a finding.
+async fn try_changed_tests(
+    tree: &Tree,
+    rows: &mut [MatrixRow],
+    workshop: &Arc<Workshop>,
+) -> Result<Vec<String>, Error> {
+    let changed: Vec<_> = tree.patch().into_iter().filter(|file| is_test(&file.path)).collect();
+    if changed.is_empty() {
+        return Ok(Vec::new());
+    }
+    let edited: Vec<_> = changed.iter().filter(|file| file.old_mode != 0).map(|file| file.path.to_string()).collect();
+    let mut again: Vec<_> = rows.iter().filter(|row| row.is_sound()).cloned().collect();
+    Harness::new(tree.clone(), workshop).without_keeping().validate(&mut again).await?;
+    let mut findings = Vec::new();
+    for (row, again) in rows.iter_mut().filter(|row| row.is_sound()).zip(again) {
+        match [&row.after, &again.after].map(|run| run.outcome == RowOutcome::Passed) {
+            [true, false] => findings.push(format!("With your tests, the {}", matrix::describe(row, &again.after))),
+            [false, true] if row.can_be_waived() && !edited.is_empty() => {
+                row.waiver = Some(format!("it passes only with the declared change to {}", edited.join(", ")));
+            }
+            _ => {}
+        }
+    }
+    Ok(findings)
+}
+
+async fn stray_findings(
+    patched: &Tree,
+    model: &VulnerabilityModel,
+    rows: &[MatrixRow],
+    workshop: &Arc<Workshop>,
+) -> Result<Vec<String>, Error> {
     let is_stray =
         |path: &[u8]| !is_probe(path) && !cites(&model.root_causes, path) && !cites(&model.attack_path, path);
     let strays: Vec<_> = patched.patch().into_iter().filter(|file| is_stray(&file.path)).collect();
-    if !findings.is_empty() || strays.is_empty() {
-        return Ok(findings);
+    if strays.is_empty() {
+        return Ok(Vec::new());
     }
     let rows: Vec<_> = rows.iter().filter(|row| row.is_sound()).cloned().collect();
-    let outcomes = |tree| Harness::new(tree, sandbox).outcomes(&rows);
+    let outcomes = |tree| Harness::new(tree, workshop).outcomes(&rows);
     let hollow = |tree: Tree| tree.with_emptied(model.root_causes.iter().map(|cause| cause.path.as_str()));
     let (unpatched, astray) = (patched.only(is_probe), patched.only(|path| is_probe(path) || is_stray(path)));
     // With the flaw in place, then with the code at fault gone: neither may pass a row that failed without the strays.

@@ -7,13 +7,16 @@ mod diagnosis;
 mod evidence;
 mod guard;
 mod matrix;
+mod output;
 mod prompts;
 mod records;
+mod review;
 mod run;
 mod state;
 mod synthesis;
 mod tools;
 mod tree;
+mod workshop;
 mod workspace;
 
 pub use run::{Case, Event, Investigated};

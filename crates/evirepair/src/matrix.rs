@@ -4,16 +4,21 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use patchsleuth_domain::{MatrixRow, Probe, RowKind, RowOutcome, RowRun, VulnerabilityModel};
-use patchsleuth_sandbox::{Ending, Error, Outcome, Sandbox};
+use patchsleuth_sandbox::{Ending, Error, Outcome};
 
 use crate::{
     tree::Tree,
+    workshop::Workshop,
     workspace::{Workspace, excerpt},
 };
 
 /// Where investigators keep their probes. No patch can touch it.
 pub(crate) const PROBES: &str = ".probes/";
 const OUTPUT_BYTES: usize = 1_000;
+
+pub(crate) fn is_probe(path: &[u8]) -> bool {
+    path.starts_with(PROBES.as_bytes())
+}
 
 /// The rows that have a command, the build first.
 pub(crate) fn rows(model: &VulnerabilityModel, test: Option<&str>) -> Vec<MatrixRow> {
@@ -30,15 +35,15 @@ pub(crate) fn rows(model: &VulnerabilityModel, test: Option<&str>) -> Vec<Matrix
     rows
 }
 
-/// What diagnosis could not confirm goes on to synthesis as rows that can never pass.
+/// What diagnosis could not confirm goes on to synthesis as rows that cannot pass, and may be waived.
 pub(crate) fn claim_rows(model: &VulnerabilityModel) -> impl Iterator<Item = MatrixRow> {
     let uncited = model.root_causes.iter().chain(&model.attack_path).filter(|claim| claim.line.is_none());
-    let statements = uncited.map(|claim| &claim.statement).chain(&model.open_claims);
+    let statements = uncited.map(|claim| &claim.statement).chain(&model.open_claims).chain(&model.coverage_gaps);
     statements.map(|purpose| row(RowKind::Claim, Probe { purpose: purpose.clone(), ..Probe::default() }))
 }
 
 fn row(kind: RowKind, probe: Probe) -> MatrixRow {
-    MatrixRow { kind, probe, before: RowRun::NOT_RUN, after: RowRun::NOT_RUN }
+    MatrixRow { kind, probe, before: RowRun::NOT_RUN, after: RowRun::NOT_RUN, waiver: None }
 }
 
 /// Runs rows in order on a fresh copy of a tree.
@@ -47,11 +52,17 @@ pub(crate) struct Harness {
     /// The command of the build row, once that has run.
     build: Option<String>,
     unbuilt: bool,
+    /// Whether the tree is one that may be built again.
+    keeps_build: bool,
 }
 
 impl Harness {
-    pub fn new(tree: Tree, sandbox: &Arc<Sandbox>) -> Self {
-        Self { workspace: Workspace::new(tree, sandbox), build: None, unbuilt: false }
+    pub fn new(tree: Tree, workshop: &Arc<Workshop>) -> Self {
+        Self { workspace: Workspace::new(tree, workshop), build: None, unbuilt: false, keeps_build: true }
+    }
+
+    pub fn without_keeping(self) -> Self {
+        Self { keeps_build: false, ..self }
     }
 
     /// Fills in `before`.
@@ -62,22 +73,18 @@ impl Harness {
         Ok(())
     }
 
-    /// Fills in `after`, and says which rows do not pass.
-    pub async fn validate(mut self, rows: &mut [MatrixRow]) -> Result<Vec<String>, Error> {
-        let mut findings = Vec::new();
+    /// Fills in `after`.
+    pub async fn validate(mut self, rows: &mut [MatrixRow]) -> Result<(), Error> {
         for row in rows.iter_mut().filter(|row| row.is_sound()) {
-            let skipped = self.unbuilt;
             row.after = self.settled(row).await?;
-            if row.after.outcome != RowOutcome::Passed && !skipped {
-                findings.push(describe(row, &row.after));
-            }
         }
-        Ok(findings)
+        Ok(())
     }
 
     /// What each row does on a tree that was broken on purpose. All run even if the build fails, or a row that needs
     /// none of the project's code could not be told from the others.
     pub async fn outcomes(mut self, rows: &[MatrixRow]) -> Result<Vec<RowOutcome>, Error> {
+        self.keeps_build = false;
         let mut outcomes = Vec::new();
         for row in rows {
             outcomes.push(self.run(row).await?.outcome);
@@ -112,12 +119,15 @@ impl Harness {
     /// Probes and patched code have run in this copy. They may have rewritten the probes, or the user's tests.
     async fn outcome(&mut self, row: &MatrixRow) -> Result<Outcome, Error> {
         match row.kind {
-            RowKind::Build => self.build = Some(row.probe.command.clone()),
+            RowKind::Build => {
+                self.build = Some(row.probe.command.clone());
+                return self.workspace.build(&row.probe.command, self.keeps_build).await;
+            }
             RowKind::Test => {
-                let patched = self.workspace.tree.only(|path| !path.starts_with(PROBES.as_bytes()));
-                self.workspace = Workspace::new(patched, &self.workspace.sandbox);
+                let patched = self.workspace.tree.only(|path| !is_probe(path));
+                self.workspace = Workspace::new(patched, &self.workspace.workshop);
                 if let Some(build) = &self.build {
-                    self.workspace.run(build).await?;
+                    self.workspace.build(build, false).await?;
                 }
             }
             _ => self.workspace.restore(PROBES),
@@ -128,6 +138,14 @@ impl Harness {
 
 fn blocked(cause: String) -> RowRun {
     RowRun { outcome: RowOutcome::Blocked, exit_status: None, output: cause }
+}
+
+/// The rows that should pass and do not. After a failed build, the others say nothing.
+pub(crate) fn failures(rows: &[MatrixRow]) -> Vec<String> {
+    let failed = rows.iter().filter(|row| row.is_sound() && row.after.outcome != RowOutcome::Passed);
+    let is_unbuilt = failed.clone().any(|row| row.kind == RowKind::Build);
+    let telling = failed.filter(|row| row.waiver.is_none() && (!is_unbuilt || row.kind == RowKind::Build));
+    telling.map(|row| describe(row, &row.after)).collect()
 }
 
 pub(crate) fn describe(row: &MatrixRow, run: &RowRun) -> String {

@@ -5,6 +5,8 @@ use patchsleuth_domain::{Investigator, Objection, Probe};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::review::PatchReview;
+
 const MAX_PROBES: usize = 12;
 /// Each file that holds one costs a build.
 const MAX_ROOT_CAUSES: usize = 12;
@@ -154,8 +156,15 @@ impl Record for Boundary {
 pub(crate) struct EvidenceReview {
     /// Empty if the diagnosis holds.
     pub objections: Vec<Doubt>,
-    /// Flaws that the report claims and that cannot be shown here.
+    /// What the report claims and cannot be shown here. Be candid: the patch's reviewer may waive these.
+    #[serde(default)]
     pub open_claims: Vec<String>,
+    /// Entry points, modes or platforms that no probe exercises, and that need no new probe.
+    #[serde(default)]
+    pub coverage_gaps: Vec<String>,
+    /// True only if the code does not do what the report says. That ends the repair.
+    #[serde(default)]
+    pub contradicts_report: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -186,7 +195,11 @@ impl From<Doubt> for Objection {
     }
 }
 
-impl Record for EvidenceReview {}
+impl Record for EvidenceReview {
+    fn fault(&self) -> Option<&'static str> {
+        (self.contradicts_report && self.objections.is_empty()).then_some("Say in an objection what contradicts it.")
+    }
+}
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Directive {
@@ -203,17 +216,3 @@ pub(crate) struct Patch {
 }
 
 impl Record for Patch {}
-
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct PatchReview {
-    /// What must change. Empty if nothing must.
-    pub findings: Vec<String>,
-    pub approved: bool,
-}
-
-impl Record for PatchReview {
-    fn fault(&self) -> Option<&'static str> {
-        let is_torn = self.approved && self.findings.iter().any(|finding| !finding.trim().is_empty());
-        is_torn.then_some("Findings are what must change. Refuse the patch, or approve it with none.")
-    }
-}

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use bstr::BString;
 use patchsleuth_conversation::{
     BYTES_PER_TOKEN, Budget, Conversation, Discipline, Ending, Model, ModelError, ToolSpec, Usage,
 };
@@ -16,11 +17,13 @@ use patchsleuth_sandbox::Sandbox;
 use tokio::time::Instant;
 
 use crate::{
+    output::Outputs,
     prompts::{self, Brief},
     records::Record,
     state::{Stage, State, case_key},
     tools::{self, Desk, Rights},
     tree::{Files, Tree},
+    workshop::Workshop,
     workspace::Workspace,
 };
 
@@ -33,6 +36,8 @@ pub struct Case {
     pub advisory: Advisory,
     pub commit: CommitId,
     pub files: Arc<Files>,
+    /// Those of the files that are not the commit's own: the tests of a fix that would not port.
+    pub given_tests: Vec<BString>,
     pub suspects: Vec<SuspectFile>,
     /// A fix for another version that would not port, written out for the synthesizer. May be empty.
     pub guide: String,
@@ -59,6 +64,8 @@ pub struct Investigated {
     pub patch: Vec<FilePatch>,
     /// The patched files, whole.
     pub files: Files,
+    /// The server's context window, where that turned out smaller than stated.
+    pub small_window: Option<u64>,
 }
 
 /// Why a stage did not finish. It runs again when the investigation is resumed.
@@ -79,7 +86,10 @@ impl From<String> for Interruption {
 
 pub(crate) struct Run<'a, M> {
     pub case: &'a Case,
+    pub workshop: Arc<Workshop>,
     model: &'a M,
+    /// The fewest tokens that the server was seen to cut a conversation to.
+    truncated_at: Mutex<Option<u64>>,
     deadline: Instant,
     /// By this run alone: one that resumes has a new budget.
     spent: Mutex<(u32, Usage)>,
@@ -89,7 +99,9 @@ impl Case {
     /// Dropping the future stops the conversations and their commands.
     pub async fn investigate(&self, model: &impl Model, tell: impl Fn(Event) + Send) -> Investigated {
         let seconds = Duration::from_secs(self.options.seconds.unwrap_or(SECONDS).into());
-        let run = Run { case: self, model, deadline: Instant::now() + seconds, spent: Mutex::default() };
+        let (workshop, deadline) = (Workshop::new(&self.sandbox), Instant::now() + seconds);
+        let run =
+            Run { case: self, workshop, model, truncated_at: Mutex::default(), deadline, spent: Mutex::default() };
         let key = case_key(self.commit, &self.advisory.text(), self.test.as_deref(), model.name());
         let mut state = State::resume(self.options.checkpoint.as_deref(), key, &run.tree());
         state.report.model = model.name().to_owned();
@@ -102,7 +114,7 @@ impl Case {
         while interruption.is_none() && state.stage != Stage::Done {
             if self.options.diagnose_only && state.report.vulnerability.is_some() {
                 state.report.attempts.clear();
-                state.report.matrix.iter_mut().for_each(|row| row.after = RowRun::NOT_RUN);
+                state.report.matrix.iter_mut().for_each(|row| (row.after, row.waiver) = (RowRun::NOT_RUN, None));
                 break;
             }
             let (step, message) = announcement(&state);
@@ -111,10 +123,13 @@ impl Case {
             state.report.usage = run.usage(earlier);
             tell(Event::Checkpoint(state.checkpoint()));
         }
-        let report = Investigation { interruption: interruption.map(|cause| cause.0), ..state.report };
-        let allowed = if report.conclusion().0 == RepairStatus::Failed { &[][..] } else { &state.edits };
-        let tree = Tree::of(&self.files).with_edits(allowed).expect("the review applied these edits");
-        Investigated { report, patch: tree.patch(), files: tree.changes }
+        state.report.interruption = interruption.map(|cause| cause.0);
+        if state.report.conclusion().0 == RepairStatus::Failed {
+            state.drop_patch();
+        }
+        let tree = state.patched(run.tree()).expect("the review applied these edits");
+        let small_window = Some(run.context()).filter(|&context| context < self.context);
+        Investigated { report: state.report, patch: tree.patch(), files: tree.changes, small_window }
     }
 }
 
@@ -163,9 +178,13 @@ impl<M: Model> Run<'_, M> {
         self.case.options.tokens.unwrap_or(TOKENS).saturating_sub(self.spent.lock().unwrap().1.tokens())
     }
 
+    fn context(&self) -> u64 {
+        self.model.window(self.case.context).min(self.truncated_at.lock().unwrap().unwrap_or(u64::MAX))
+    }
+
     /// Half the window.
     pub fn brief_bytes(&self) -> usize {
-        (self.case.context * BYTES_PER_TOKEN / 2) as usize
+        (self.context() * BYTES_PER_TOKEN / 2) as usize
     }
 
     /// One agent, in its own context and its own copy of the tree. `None` if it hands in nothing.
@@ -177,24 +196,31 @@ impl<M: Model> Run<'_, M> {
         rights: &mut Rights,
         tokens: u64,
     ) -> Result<Option<R>, Interruption> {
+        let brief = brief.text("Files at the root", &prompts::cut(&tree.list(""), self.brief_bytes() / 8));
+        let tools = tools::toolbox::<R>(rights);
         let mut conversation = Conversation {
             instructions: prompts::instructions(role, R::NAME),
             task: String::new(),
-            first_call: Some(("list_files", prompts::cut(&tree.list(""), self.brief_bytes() / 8))),
-            tools: tools::toolbox::<R>(rights),
+            tools,
             answer_tool: Some(ToolSpec::of::<R>()),
-            budget: Budget {
-                turns: self.case.options.turns.unwrap_or(TURNS),
-                tokens,
-                time: self.deadline.saturating_duration_since(Instant::now()),
-                context: self.case.context,
-            },
+            budget: Budget { turns: self.case.options.turns.unwrap_or(TURNS), tokens, ..Budget::default() },
             discipline: Discipline::Guided,
         };
-        // In a small window the instructions and the tools take much of the room.
-        conversation.task = brief.write(self.brief_bytes().min(conversation.spare_bytes() * 2 / 3));
-        let mut desk = Desk { workspace: Workspace::new(tree, &self.case.sandbox), rights, record: PhantomData };
-        let outcome = conversation.run(self.model, &mut desk).await;
+        let workspace = Workspace::new(tree, &self.workshop);
+        let mut desk = Desk { workspace, rights, outputs: Outputs::default(), record: PhantomData };
+        let outcome = loop {
+            conversation.budget.time = self.deadline.saturating_duration_since(Instant::now());
+            (conversation.budget.context, conversation.task) = (self.context(), String::new());
+            // In a small window the instructions and the tools take much of the room.
+            conversation.task = brief.write(self.brief_bytes().min(conversation.spare_bytes() * 2 / 3));
+            let outcome = conversation.run(self.model, &mut desk).await;
+            if !matches!(outcome.answer, Err(Ending::Model(ModelError::SmallerWindow(_)))) {
+                break outcome;
+            }
+        };
+        if let Some(kept) = outcome.truncated_at {
+            *self.truncated_at.lock().unwrap() = Some(kept);
+        }
         let (mut spent, turns) = (self.spent.lock().unwrap(), outcome.trace.replies().count() as u32);
         spent.0 += turns;
         spent.1 += outcome.usage;

@@ -4,10 +4,10 @@ use patchsleuth_domain::{CommitId, Investigation, Investigator, Objection, Probe
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    guard::judges_the_patch,
+    guard::{is_test, judges_the_patch},
     matrix::PROBES,
     records::{Boundary, Hypotheses, Reachability, Reproduction},
-    tree::{Edit, Tree},
+    tree::{Edit, TestEdit, Tree},
 };
 
 const FORMAT_VERSION: u32 = 1;
@@ -44,6 +44,8 @@ pub(crate) struct State {
     pub probe_files: Vec<ProbeFile>,
     /// The patch so far, and what its author says of it.
     pub edits: Vec<Edit>,
+    #[serde(default)]
+    pub test_edits: Vec<TestEdit>,
     pub summary: String,
     pub report: Investigation,
 }
@@ -74,14 +76,25 @@ impl State {
             |edit: &Edit| vulnerability.as_ref().is_some_and(|model| !judges_the_patch(&edit.path, model, matrix));
         self.probe_files.iter().all(|file| file.path.starts_with(PROBES))
             && self.edits.iter().all(is_allowed)
-            && tree.clone().with_edits(&self.edits).and_then(|tree| tree.with_probes(&self.probe_files)).is_ok()
+            && self.test_edits.iter().all(|test| is_test(test.edit.path.as_bytes()))
+            && self.patched(tree.clone()).and_then(|tree| tree.with_probes(&self.probe_files)).is_ok()
+    }
+
+    /// The tree with the patch so far, its tests included.
+    pub fn patched(&self, tree: Tree) -> Result<Tree, String> {
+        tree.with_edits(&self.edits)?.with_edits(self.test_edits.iter().map(|test| &test.edit))
+    }
+
+    pub fn drop_patch(&mut self) {
+        (self.edits, self.test_edits) = Default::default();
     }
 
     /// Goes back to the review of the evidence, and drops all that rested on the last one.
     pub fn forget_diagnosis(&mut self) {
         let Investigation { model, resumed, usage, .. } = std::mem::take(&mut self.report);
         self.report = Investigation { model, resumed, usage, ..Investigation::default() };
-        (self.stage, self.rounds, self.edits) = (Stage::EvidenceReview, 0, Vec::new());
+        (self.stage, self.rounds) = (Stage::EvidenceReview, 0);
+        self.drop_patch();
     }
 
     pub fn checkpoint(&self) -> String {

@@ -1,16 +1,19 @@
 //! The stages from a Vulnerability Model to a reviewed patch. None of them revises the model.
 
 use patchsleuth_conversation::Model;
-use patchsleuth_domain::{AttemptOutcome, MatrixRow, PatchAttempt, RowRun, VulnerabilityModel, shorten};
+use patchsleuth_domain::{
+    AttemptOutcome, MatrixRow, PatchAttempt, ReviewVerdict, RowRun, TestChange, VulnerabilityModel, shorten,
+};
 
 use crate::{
     diagnosis::diagnosis,
     guard,
     prompts::{self, Brief},
-    records::{Directive, Patch, PatchReview},
+    records::{Directive, Patch},
+    review::PatchReview,
     run::{Interruption, Run},
     state::{Stage, State},
-    tools::Rights,
+    tools::{Patching, Rights},
     tree::Tree,
 };
 
@@ -19,7 +22,8 @@ const SUMMARY_CHARACTERS: usize = 1_000;
 impl<M: Model> Run<'_, M> {
     pub(crate) async fn plan(&self, state: &mut State) -> Result<(), Interruption> {
         let (model, tree) = self.diagnosed(state)?;
-        let brief = diagnosis(Brief::default(), model, &state.report.matrix);
+        let brief = diagnosis(Brief::default(), model, &state.report.matrix)
+            .text("Why an earlier approach failed", &last_findings(state));
         let directive: Option<Directive> =
             self.converse(prompts::PLANNER, brief, tree, &mut Rights::Read, self.tokens_left()).await?;
         let numbered = |fixes: Vec<String>| (1..=4).zip(fixes).map(|(at, fix)| format!("{at}. {fix}\n")).collect();
@@ -31,18 +35,22 @@ impl<M: Model> Run<'_, M> {
     /// A later attempt revises the one before it, in a new context.
     pub(crate) async fn synthesize(&self, state: &mut State) -> Result<(), Interruption> {
         let ((model, tree), report) = (self.diagnosed(state)?, &state.report);
-        let findings = report.attempts.last().map(|attempt| attempt.findings.join("\n\n")).unwrap_or_default();
         let brief = diagnosis(Brief::default(), model, &report.matrix)
             .text("Ways to fix it, the preferred one first", report.directive.as_deref().unwrap_or_default())
             .text("A guide: the fix for another version, which does not apply to this one", &self.case.guide)
             .text("Your patch so far, which is applied", &self.diff(state)?)
-            .text("Why it was rejected", &findings);
-        let mut rights =
-            Rights::Patch { model: Box::new(model.clone()), matrix: report.matrix.clone(), edits: state.edits.clone() };
+            .text("Why the last patch was rejected", &last_findings(state));
+        let mut rights = Rights::Patch(Box::new(Patching {
+            model: model.clone(),
+            matrix: report.matrix.clone(),
+            given_tests: self.case.given_tests.clone(),
+            edits: state.edits.clone(),
+            test_edits: state.test_edits.clone(),
+        }));
         let patch: Option<Patch> =
             self.converse(prompts::SYNTHESIZER, brief, tree, &mut rights, self.tokens_left()).await?;
-        if let Rights::Patch { edits, .. } = rights {
-            state.edits = edits;
+        if let Rights::Patch(patching) = rights {
+            (state.edits, state.test_edits) = (patching.edits, patching.test_edits);
         }
         state.summary = patch.map(|patch| shorten(patch.summary.trim(), SUMMARY_CHARACTERS)).unwrap_or_default();
         state.stage = Stage::PatchReview;
@@ -51,51 +59,82 @@ impl<M: Model> Run<'_, M> {
 
     pub(crate) async fn review_patch(&self, state: &mut State) -> Result<(), Interruption> {
         let mut rows = state.report.matrix.clone();
-        rows.iter_mut().for_each(|row| row.after = RowRun::NOT_RUN);
-        let (outcome, findings) = self.verdict(state, &mut rows).await?;
-        let report = &mut state.report;
-        report.matrix = rows;
-        report.attempts.push(PatchAttempt { summary: state.summary.clone(), outcome, findings });
-        let again = outcome == AttemptOutcome::Rejected && report.attempts.len() < self.rounds() as usize;
+        rows.iter_mut().for_each(|row| (row.after, row.waiver) = (RowRun::NOT_RUN, None));
+        let attempt = self.judged(state, &mut rows).await?;
+        let again =
+            attempt.outcome == AttemptOutcome::Rejected && state.report.attempts.len() + 1 < self.rounds() as usize;
         state.stage = if again { Stage::Patch } else { Stage::Done };
+        if again && attempt.review.iter().any(|review| review.verdict == ReviewVerdict::Fail) {
+            state.stage = Stage::Directive;
+            state.drop_patch();
+        }
+        state.report.matrix = rows;
+        state.report.attempts.push(attempt);
         Ok(())
     }
 
-    /// The reviewer can refuse a patch that passes the matrix, but cannot save one that fails it. Nothing that the
-    /// synthesizer said reaches it.
-    async fn verdict(
-        &self,
-        state: &State,
-        rows: &mut [MatrixRow],
-    ) -> Result<(AttemptOutcome, Vec<String>), Interruption> {
+    /// The reviewer can refuse a patch that passes the matrix, but cannot save one that fails it. Of what the
+    /// synthesizer said, only its reasons for changing tests reach it.
+    async fn judged(&self, state: &State, rows: &mut [MatrixRow]) -> Result<PatchAttempt, Interruption> {
         let ((model, tree), diff) = (self.diagnosed(state)?, self.diff(state)?);
-        let rejected = |finding: &str| Ok((AttemptOutcome::Rejected, vec![finding.to_owned()]));
-        if diff.is_empty() {
-            return rejected("Nothing was changed with edit_file, so there is no patch.");
+        let mut attempt = PatchAttempt {
+            summary: state.summary.clone(),
+            outcome: AttemptOutcome::Rejected,
+            findings: Vec::new(),
+            review: Vec::new(),
+            test_changes: test_changes(state, &tree),
+        };
+        attempt.findings = if self.tree().with_edits(&state.edits)?.patch().is_empty() {
+            vec!["Nothing was changed with edit_file, so there is no patch.".into()]
+        } else if diff.len() > self.brief_bytes() / 2 {
+            // A reviewer must see the whole of what it approves.
+            vec!["The patch is too long to review. Make a smaller change.".into()]
+        } else {
+            guard::findings(&tree, model, rows, &self.workshop).await?
+        };
+        if !attempt.findings.is_empty() {
+            return Ok(attempt);
         }
-        // A reviewer must see the whole of what it approves.
-        if diff.len() > self.brief_bytes() / 2 {
-            return rejected("The patch is too long to review. Make a smaller change.");
+        let brief = diagnosis(Brief::default(), model, rows)
+            .json("Changes to tests, with their author's reasons", &attempt.test_changes)
+            .whole("The patch", &diff);
+        let review: Option<PatchReview> =
+            self.converse(prompts::PATCH_REVIEWER, brief, tree, &mut Rights::Read, self.tokens_left()).await?;
+        let Some(review) = review else { return Ok(PatchAttempt { outcome: AttemptOutcome::Unreviewed, ..attempt }) };
+        review.waive(rows);
+        attempt.review = review.dimensions();
+        let unmet = attempt.review.iter().filter(|review| review.verdict != ReviewVerdict::Pass);
+        attempt.findings = unmet.map(|review| format!("{}: {}", review.dimension, review.grounds)).collect();
+        if attempt.findings.is_empty() {
+            attempt.outcome = AttemptOutcome::Approved;
         }
-        let findings = guard::findings(&tree, model, rows, &self.case.sandbox).await?;
-        if !findings.is_empty() {
-            return Ok((AttemptOutcome::Rejected, findings));
-        }
-        let brief = diagnosis(Brief::default(), model, rows).whole("The patch", &diff);
-        Ok(match self.converse(prompts::PATCH_REVIEWER, brief, tree, &mut Rights::Read, self.tokens_left()).await? {
-            Some(PatchReview { approved: true, findings }) => (AttemptOutcome::Approved, findings),
-            Some(PatchReview { findings, .. }) => (AttemptOutcome::Rejected, findings),
-            None => (AttemptOutcome::Unreviewed, Vec::new()),
-        })
+        Ok(attempt)
     }
 
     /// The model, and the tree with the patch so far and the probes.
     fn diagnosed<'s>(&self, state: &'s State) -> Result<(&'s VulnerabilityModel, Tree), Interruption> {
         let model = state.report.vulnerability.as_ref().ok_or_else(|| "it has no diagnosis".to_owned())?;
-        Ok((model, self.tree().with_edits(&state.edits)?.with_probes(&model.files)?))
+        Ok((model, state.patched(self.tree())?.with_probes(&model.files)?))
     }
 
     fn diff(&self, state: &State) -> Result<String, Interruption> {
-        Ok(self.tree().with_edits(&state.edits)?.patch().iter().map(|file| file.unified().to_string()).collect())
+        Ok(state.patched(self.tree())?.patch().iter().map(|file| file.unified().to_string()).collect())
     }
+}
+
+fn last_findings(state: &State) -> String {
+    state.report.attempts.last().map(|attempt| attempt.findings.join("\n\n")).unwrap_or_default()
+}
+
+/// One for each test that differs in the end, with every reason that was given for it.
+fn test_changes(state: &State, patched: &Tree) -> Vec<TestChange> {
+    let changed = patched.patch().into_iter().filter(|file| guard::is_test(&file.path));
+    let change = |file: patchsleuth_domain::FilePatch| {
+        let edits = state.test_edits.iter().filter(|test| file.path == test.edit.path);
+        let mut reasons: Vec<_> = edits.map(|test| test.reason.trim()).collect();
+        reasons.dedup();
+        let reason = shorten(&reasons.join(" "), SUMMARY_CHARACTERS);
+        TestChange { path: file.path.to_string(), is_new: file.old_mode == 0, reason }
+    };
+    changed.map(change).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use bstr::BString;
 use patchsleuth_conversation::{Step, Task, Tool, Toolbox};
 use patchsleuth_domain::{MatrixRow, ProbeFile, VulnerabilityModel, shorten};
 use patchsleuth_sandbox::{Ending, Error};
@@ -9,20 +10,28 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    guard::{self, judges_the_patch},
+    guard::{self, is_test, judges_the_patch},
+    output::Outputs,
     records::{Record, command_fault},
-    tree::{Edit, plain},
-    workspace::{Workspace, excerpt},
+    tree::{Edit, TestEdit, plain},
+    workspace::Workspace,
 };
 
 const OBSERVATION_CHARACTERS: usize = 10_000;
-const OUTPUT_BYTES: usize = 4_000;
 
 /// What an agent may change, with the record of what it has changed.
 pub(crate) enum Rights {
     Read,
     Probe { folder: String, files: Vec<ProbeFile> },
-    Patch { model: Box<VulnerabilityModel>, matrix: Vec<MatrixRow>, edits: Vec<Edit> },
+    Patch(Box<Patching>),
+}
+
+pub(crate) struct Patching {
+    pub model: VulnerabilityModel,
+    pub matrix: Vec<MatrixRow>,
+    pub given_tests: Vec<BString>,
+    pub edits: Vec<Edit>,
+    pub test_edits: Vec<TestEdit>,
 }
 
 pub(crate) enum Action<R> {
@@ -31,7 +40,9 @@ pub(crate) enum Action<R> {
     Search(Search),
     Run(Run),
     Write(WriteProbe),
+    ReadOutput(ReadOutput),
     Edit(Edit),
+    EditTest(TestEdit),
     Validate,
     Submit(R),
 }
@@ -62,6 +73,12 @@ pub(crate) struct Run {
 }
 
 #[derive(Deserialize, JsonSchema)]
+pub(crate) struct ReadOutput {
+    run: usize,
+    from_byte: usize,
+}
+
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct WriteProbe {
     path: String,
     content: String,
@@ -84,6 +101,8 @@ tools! {
     ReadFile: "read_file", "Shows part of a file, with line numbers.";
     Search: "search", "Finds the lines that match a regular expression.";
     Run: "run", "Runs a shell command in the root of your own copy. There is no network.";
+    ReadOutput: "read_output", "Shows more of a long output.";
+    TestEdit: "edit_test", "Adds a regression test to the patch, or changes a test that demands the flaw.";
     WriteProbe: "write_probe", "Writes a file in your folder of probes. Only files written this way are kept.";
     Edit: "edit_file", "Replaces text in a file. Only changes made this way are part of the patch.";
     Validate: "run_matrix", "Runs the validation matrix on a fresh copy with your edits.";
@@ -95,11 +114,13 @@ pub(crate) fn toolbox<R: Record>(rights: &Rights) -> Toolbox<Action<R>> {
     tools.add(Action::Read);
     tools.add(Action::Search);
     tools.add(Action::Run);
+    tools.add(Action::ReadOutput);
     match rights {
         Rights::Read => {}
         Rights::Probe { .. } => tools.add(Action::Write),
-        Rights::Patch { .. } => {
+        Rights::Patch(_) => {
             tools.add(Action::Edit);
+            tools.add(Action::EditTest);
             tools.add(|Validate {}| Action::Validate);
         }
     }
@@ -110,6 +131,7 @@ pub(crate) fn toolbox<R: Record>(rights: &Rights) -> Toolbox<Action<R>> {
 pub(crate) struct Desk<'a, R> {
     pub workspace: Workspace,
     pub rights: &'a mut Rights,
+    pub outputs: Outputs,
     pub record: PhantomData<R>,
 }
 
@@ -129,6 +151,10 @@ impl<R: Record> Task for Desk<'_, R> {
             }
             Action::Write(WriteProbe { path, content }) => Ok(self.write(plain(&path), content)),
             Action::Edit(edit) => Ok(self.edit(Edit { path: plain(&edit.path).into(), ..edit })),
+            Action::EditTest(TestEdit { edit, reason }) => {
+                Ok(self.edit_test(TestEdit { edit: Edit { path: plain(&edit.path).into(), ..edit }, reason }))
+            }
+            Action::ReadOutput(ReadOutput { run, from_byte }) => Ok(self.outputs.page(run, from_byte)),
             Action::Run(Run { command }) => self.run(&command).await,
             Action::Validate => self.validate().await.map(Ok),
             Action::Submit(record) => match record.fault() {
@@ -158,7 +184,7 @@ impl<R> Desk<'_, R> {
             Ending::Stopped(limit) => format!("stopped at the {limit} limit"),
             Ending::Cancelled => "cancelled".into(),
         };
-        Ok(Ok(format!("{}\n[{ending}]", excerpt(&ran.output, OUTPUT_BYTES))))
+        Ok(Ok(format!("{}\n[{ending}]", self.outputs.first_look(&ran.output))))
     }
 
     fn write(&mut self, path: &str, content: String) -> Result<String, String> {
@@ -173,20 +199,40 @@ impl<R> Desk<'_, R> {
     }
 
     fn edit(&mut self, edit: Edit) -> Result<String, String> {
-        let Rights::Patch { model, matrix, edits } = &mut *self.rights else { return Err("You may not edit.".into()) };
-        if judges_the_patch(&edit.path, model, matrix) {
-            return Err("That file is part of what judges the patch, so it cannot be changed. Fix the code.".into());
+        let Rights::Patch(patching) = &mut *self.rights else { return Err("You may not edit.".into()) };
+        if judges_the_patch(&edit.path, &patching.model, &patching.matrix) {
+            let advice = if is_test(edit.path.as_bytes()) { "Use edit_test, and say why." } else { "Fix the code." };
+            return Err(format!("That file is part of what judges the patch. {advice}"));
         }
         self.workspace.tree.edit(&edit)?;
-        edits.push(edit);
+        patching.edits.push(edit);
+        Ok("Changed.".into())
+    }
+
+    fn edit_test(&mut self, test: TestEdit) -> Result<String, String> {
+        let Rights::Patch(patching) = &mut *self.rights else { return Err("You may not edit.".into()) };
+        if !is_test(test.edit.path.as_bytes()) {
+            return Err("That is not a test of the project. Put it among the tests, or name it as one.".into());
+        }
+        if patching.given_tests.iter().any(|given| *given == test.edit.path) {
+            return Err("That test comes with the fix for another version, so it cannot be changed.".into());
+        }
+        if test.reason.trim().is_empty() {
+            return Err("Give the reason, for the reviewer.".into());
+        }
+        self.workspace.tree.edit(&test.edit)?;
+        patching.test_edits.push(test);
         Ok("Changed.".into())
     }
 
     async fn validate(&mut self) -> Result<String, Error> {
-        let Rights::Patch { model, matrix, .. } = &mut *self.rights else {
-            return Ok("There is no matrix yet.".into());
-        };
-        let findings = guard::findings(&self.workspace.tree, model, matrix, &self.workspace.sandbox).await?;
-        Ok(if findings.is_empty() { "No row that can run fails.".into() } else { findings.join("\n\n") })
+        let Rights::Patch(patching) = &mut *self.rights else { return Ok("There is no matrix yet.".into()) };
+        let (Patching { model, matrix, .. }, Workspace { tree, workshop, .. }) = (&mut **patching, &self.workspace);
+        let findings = guard::findings(tree, model, matrix, workshop).await?;
+        let waived = matrix
+            .iter()
+            .filter_map(|row| Some(format!("\n\"{}\" is waived: {}.", row.probe.purpose, row.waiver.as_ref()?)));
+        let verdict = if findings.is_empty() { "No row that can run fails.".into() } else { findings.join("\n\n") };
+        Ok(verdict + &waived.collect::<String>())
     }
 }

@@ -27,6 +27,14 @@ pub(crate) struct Edit {
     pub new: String,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
+pub(crate) struct TestEdit {
+    #[serde(flatten)]
+    pub edit: Edit,
+    /// What the new test shows, or how the old one demands the flaw.
+    pub reason: String,
+}
+
 #[derive(Clone)]
 pub(crate) struct Tree {
     pub base: Arc<Files>,
@@ -44,8 +52,8 @@ impl Tree {
         Ok(self)
     }
 
-    pub fn with_edits(mut self, edits: &[Edit]) -> Result<Self, String> {
-        edits.iter().try_for_each(|edit| self.edit(edit))?;
+    pub fn with_edits<'e>(mut self, edits: impl IntoIterator<Item = &'e Edit>) -> Result<Self, String> {
+        edits.into_iter().try_for_each(|edit| self.edit(edit))?;
         Ok(self)
     }
 

@@ -3,14 +3,18 @@
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use patchsleuth_sandbox::{Error, Outcome, Sandbox, Scratch};
+use patchsleuth_sandbox::{Ending, Error, Outcome, Scratch};
 use tokio_util::sync::CancellationToken;
 
-use crate::tree::{Files, Tree};
+use crate::{
+    matrix::is_probe,
+    tree::{Files, Tree},
+    workshop::Workshop,
+};
 
 pub(crate) struct Workspace {
     pub tree: Tree,
-    pub sandbox: Arc<Sandbox>,
+    pub workshop: Arc<Workshop>,
     copy: Option<Scratch>,
     /// The changes that the copy has. The others are written before the next command.
     written: Files,
@@ -19,8 +23,8 @@ pub(crate) struct Workspace {
 }
 
 impl Workspace {
-    pub fn new(tree: Tree, sandbox: &Arc<Sandbox>) -> Self {
-        Self { tree, sandbox: sandbox.clone(), copy: None, written: Files::new(), tainted: None }
+    pub fn new(tree: Tree, workshop: &Arc<Workshop>) -> Self {
+        Self { tree, workshop: workshop.clone(), copy: None, written: Files::new(), tainted: None }
     }
 
     /// Has a folder of changes written anew, whatever a command has done to it or put in it.
@@ -29,11 +33,34 @@ impl Workspace {
         self.tainted = Some(folder.trim_end_matches('/'));
     }
 
+    /// Starts a new copy with a build of the tree, without its probes. With `keep`, the build may serve again.
+    pub async fn build(&mut self, command: &str, keep: bool) -> Result<Outcome, Error> {
+        let mut sources = Self::new(self.tree.only(|path| !is_probe(path)), &self.workshop);
+        let key = (self.workshop.clone(), sources.tree.changes.clone(), command.to_owned());
+        let (workshop, changes, text) = key.clone();
+        let (copy, outcome) = match off_thread(move || workshop.built(&changes, &text)).await? {
+            Some((copy, outcome)) => (Some(copy), outcome),
+            None => {
+                let (outcome, (workshop, changes, text)) = (sources.run(command).await?, key);
+                let mut copy = sources.copy.take();
+                let kept = move || {
+                    if let Some(copy) = copy.as_mut().filter(|_| keep && outcome.ending == Ending::Exited(0)) {
+                        workshop.keep(&changes, &text, &outcome, copy);
+                    }
+                    (copy, outcome)
+                };
+                off_thread(kept).await?
+            }
+        };
+        (self.copy, self.written) = (copy, sources.tree.changes);
+        Ok(outcome)
+    }
+
     /// Dropping the future stops the command.
     pub async fn run(&mut self, command: &str) -> Result<Outcome, Error> {
         let mut due = self.tree.changes.clone();
         due.retain(|path, file| self.written.get(path) != Some(file));
-        let (copy, base, sandbox) = (self.copy.take(), self.tree.base.clone(), self.sandbox.clone());
+        let (copy, base, sandbox) = (self.copy.take(), self.tree.base.clone(), self.workshop.sandbox.clone());
         let (command, tainted, cancel) = (command.to_owned(), self.tainted.take(), CancellationToken::new());
         let _stop = cancel.clone().drop_guard();
         let write = |copy: &mut Scratch, files: &Files| {
@@ -50,10 +77,14 @@ impl Workspace {
         };
         // After an error there is no copy, and the next command gets a new one.
         self.written.clear();
-        let (copy, outcome) = tokio::task::spawn_blocking(work).await.map_err(std::io::Error::other)??;
+        let (copy, outcome) = off_thread(work).await??;
         (self.copy, self.written) = (Some(copy), self.tree.changes.clone());
         Ok(outcome)
     }
+}
+
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Error> {
+    Ok(tokio::task::spawn_blocking(work).await.map_err(std::io::Error::other)?)
 }
 
 /// The start and the end of a command's output: compilers and sanitizers say most at one, test runners at the other.

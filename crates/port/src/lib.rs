@@ -1,9 +1,11 @@
 //! Carries a fix over to another version of the code. Start reading at [`Porter`]. No I/O happens here.
 
 mod align;
+mod imports;
 mod mail;
 mod merge;
 mod moves;
+mod needs;
 mod place;
 mod porter;
 mod renames;
@@ -12,5 +14,7 @@ mod tree;
 mod words;
 
 pub use mail::mail;
+pub use needs::MissingName;
 pub use porter::{FileEdit, Porter, Step, is_within};
+pub use text::has_word;
 pub use tree::{Blobs, Entry, File, Tree};

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
-use patchsleuth_domain::{Adaptation, Hunk, Line, LineKind, RejectedHunk};
+use patchsleuth_domain::{Adaptation, Hunk, Language, Line, LineKind, RejectedHunk};
+use patchsleuth_syntax::{Names, is_comment};
 
 use crate::{
+    imports,
     place::{Placement, Versions},
     text::{self, Edit},
 };
@@ -34,7 +36,7 @@ impl<'a> Change<'a> {
     }
 
     /// Makes some of this change's edits in the target.
-    pub fn merge(&self, edits: &[Edit], target: &[u8]) -> Merged {
+    pub fn merge(&self, edits: &[Edit], path: &[u8], target: &[u8]) -> Merged {
         let lines = text::lines(target);
         let versions = Versions::new(&self.base, &self.fix, &lines);
         let mut merged = Merged::default();
@@ -65,7 +67,40 @@ impl<'a> Change<'a> {
             }
         }
         merged.text.extend(lines[next..].concat());
+        for (edit, reason) in std::mem::take(&mut merged.rejected) {
+            if self.changes_only_comments(&edit, path) && !versions.stands_as_code(&edit) {
+                merged.adaptations.insert(Adaptation::SkippedComment);
+            } else if let Some(text) = self.with_imports_of(&edit, path, &merged.text) {
+                merged.text = text;
+                merged.adaptations.insert(Adaptation::AddedImport);
+            } else {
+                merged.rejected.push((edit, reason));
+            }
+        }
         merged
+    }
+
+    fn changes_only_comments(&self, edit: &Edit, path: &[u8]) -> bool {
+        let language = Language::of(path);
+        let [removed, added] = [&self.base[edit.old.clone()], &self.fix[edit.new.clone()]];
+        // Opening or closing a comment turns other lines on or off.
+        let is_whole =
+            |lines: &[&[u8]]| lines.concat().find_iter("/*").count() == lines.concat().find_iter("*/").count();
+        let is_idle = |line: &&[u8]| text::is_blank(line) || is_comment(language, line);
+        language.is_some() && is_whole(removed) && is_whole(added) && removed.iter().chain(added).all(is_idle)
+    }
+
+    /// An edit that only adds imports needs no particular place. `None` for any other edit.
+    fn with_imports_of(&self, edit: &Edit, path: &[u8], target: &[u8]) -> Option<Vec<u8>> {
+        let mut added = edit.old.is_empty().then(|| Names::read(path, &self.fix.concat()))??.imports;
+        added.retain(|import| edit.new.start <= import.lines.start && import.lines.end <= edit.new.end);
+        let is_import = |at: usize| added.iter().any(|import| import.lines.contains(&at));
+        (!added.is_empty() && edit.new.clone().all(|at| is_import(at) || text::is_blank(self.fix[at]))).then_some(())?;
+        added.iter().try_fold(target.to_vec(), |target, import| {
+            let statement = self.fix[import.lines.clone()].concat();
+            let is_there = text::lines(&target).iter().any(|line| line.trim_ascii_end() == statement.trim_ascii_end());
+            if is_there { Some(target) } else { imports::insert(path, &target, &statement) }
+        })
     }
 
     /// New lines end as the fix wrote them, unless the target's lines end differently from the base's.

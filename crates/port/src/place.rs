@@ -75,17 +75,39 @@ impl<'a> Versions<'a> {
         } else if added.trim_ascii_end() != written.trim_ascii_end() {
             adaptations.push(Adaptation::Whitespace);
         }
-        let with = if text::squeezed(&removed) == text::squeezed(&standing) {
+        let with = if self.loses_its_blank_line(edit, lines.start) {
+            [b"\n", &added[..]].concat()
+        } else if text::squeezed(&removed) == text::squeezed(&standing) {
             added
         } else if let Some(merged) = words::merge(&removed, &added, &standing) {
             adaptations.push(Adaptation::MergedWords);
             merged
+        } else if [&removed, &added, &standing].iter().all(|text| is_one_inner_comment_line(text)) {
+            // As for the year of a copyright: the fix's is the later.
+            adaptations.push(Adaptation::MergedWords);
+            added
         } else {
             return Placement::Rejected("the target changed the same words".into());
         };
         adaptations.extend((!untouched).then_some(Adaptation::ChangedContext));
         adaptations.extend(beside.contains(&Some(Kinship::Moved)).then_some(Adaptation::MovedCode));
         Placement::Replace { lines, with, adaptations }
+    }
+
+    /// Whether the lines that an edit removes stand in the target as code, whatever they are in the base.
+    pub fn stands_as_code(&self, edit: &Edit) -> bool {
+        let mut standing = self.partners[edit.old.clone()].iter().flatten().map(|partner| self.target[partner.line]);
+        standing.any(|line| !text::is_blank(line) && !text::is_comment(line))
+    }
+
+    /// Whether new lines come after a blank line in the fix, and would not in the target.
+    fn loses_its_blank_line(&self, edit: &Edit, place: usize) -> bool {
+        let follows_blank = |lines: &[&[u8]], at: usize| at.checked_sub(1).map(|above| text::is_blank(lines[above]));
+        edit.old.is_empty()
+            && !text::is_blank(self.fix[edit.new.start])
+            && (follows_blank(self.base, edit.old.start), follows_blank(self.target, place))
+                == (Some(true), Some(false))
+            && self.partners[edit.old.start - 1].is_none()
     }
 
     /// The names in these lines that the fix found in its file, and the target's file does not have.
@@ -218,4 +240,9 @@ impl<'a> Versions<'a> {
         }
         styled
     }
+}
+
+/// A line in the middle of a top-level block comment.
+fn is_one_inner_comment_line(text: &[u8]) -> bool {
+    text.lines().count() == 1 && text.starts_with(b" * ") && text::is_comment(text) && !text.contains_str("*/")
 }

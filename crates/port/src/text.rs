@@ -78,3 +78,9 @@ pub fn squeezed(line: &[u8]) -> Vec<u8> {
 pub fn weight(line: &[u8]) -> usize {
     line.iter().filter(|&&byte| in_word(byte)).take(30).count()
 }
+
+/// Whether the name stands in the text as a word of its own.
+pub fn has_word(text: &[u8], name: &str) -> bool {
+    let is_edge = |byte: Option<&u8>| byte.is_none_or(|&byte| !in_word(byte));
+    text.find_iter(name).any(|at| is_edge(text[..at].last()) && is_edge(text.get(at + name.len())))
+}

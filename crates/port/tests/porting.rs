@@ -212,3 +212,56 @@ fn arbitrary_text_is_ported_or_refused() {
         assert_eq!(written(&port_one(&base, &fix, &base)).get("pages.py").unwrap_or(&base), &fix);
     }
 }
+
+#[test]
+fn an_import_that_the_new_lines_need_comes_along() {
+    let with = |imports: &str, body: &str| format!("{imports}\n{body}");
+    let (base, fix) = (BASE.to_owned(), BASE.replace("os.path.join", "posixpath.join"));
+    let theirs = "import os\nimport posixpath\nimport sys\n";
+    let step = port_one(&with(theirs, &base), &with(theirs, &fix), &with("import os\nimport re\n", &base));
+    assert_eq!(written(&step)["pages.py"], with("import os\nimport posixpath\nimport re\n", &fix));
+    assert_eq!(step.files[0].adaptations, [AddedImport]);
+}
+
+#[test]
+fn a_name_that_only_the_fix_s_version_has_is_a_conflict() {
+    let helper = "def safe_join(root, name):\n    return root\n";
+    let import = "from shelf.paths import safe_join\n";
+    let c = |call: &str| format!("int read_page(char *name) {{\n    log_it(name);\n    return {call}(name);\n}}\n");
+    let header = "static inline int safe_join(char *name) { return 0; }\n";
+    let (python, mended) = (format!("import os\n{BASE}"), format!("import os\n{}", fixed(BASE)));
+    for (path, [base, fix, target], (other, content)) in [
+        ("pages.py", [helper.to_owned() + &python, helper.to_owned() + &mended, python.clone()], ("a.py", "")),
+        (
+            "pages.py",
+            [import.to_owned() + &python, import.to_owned() + &mended, python.clone()],
+            ("shelf/paths.py", helper),
+        ),
+        ("pages.c", [c("open"), c("safe_join"), c("open")], ("paths.h", header)),
+    ] {
+        let [base, fix] = [&base, &fix].map(|text| [(path, text.as_str()), (other, content)]);
+        let step = port(&base, &fix, &[(path, &target), (other, "")]);
+        assert!(!step.is_whole() && step.edits.is_empty(), "{other}");
+        assert_eq!(step.missing.iter().map(|missing| &*missing.name).collect::<Vec<_>>(), ["safe_join"]);
+        assert_eq!(port(&base, &fix, &[(path, &target), (other, content)]).is_whole(), !content.is_empty());
+    }
+}
+
+#[test]
+fn a_result_that_would_not_parse_is_a_conflict() {
+    let chain = |open: &str, mark: &str, added: &str, close: &str| {
+        format!(
+            "rows = {open}session.query(models.Instance).{mark}\n    filter_by(deleted=False).{mark}\n{added}    all(){close}\n"
+        )
+    };
+    let added = "    filter_by(owner=context.owner).\n";
+    let step = port_one(&chain("(", "", "", ")"), &chain("(", "", added, ")"), &chain("", "\\", "", ""));
+    assert!(step.edits.is_empty() && step.files[0].rejected[0].reason.contains("would not parse"), "{:?}", step.files);
+}
+
+#[test]
+fn a_comment_that_has_no_place_does_not_stop_the_code() {
+    let fix = format!("# Reads and checks pages.\n{}", fixed(BASE));
+    let step = port_one(&format!("# Reads pages.\n{BASE}"), &fix, BASE);
+    assert_eq!((&written(&step)["pages.py"], &step.files[0].adaptations), (&fixed(BASE), &vec![SkippedComment]));
+}

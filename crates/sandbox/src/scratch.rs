@@ -47,6 +47,28 @@ impl Scratch {
         Ok(())
     }
 
+    /// Another copy of the tree as it stands. Files keep their times, so that a build tool sees nothing new.
+    pub fn duplicate(&mut self) -> Result<Self, Error> {
+        let twin = Self::new()?;
+        let mut folders = vec![(self.tree(), twin.tree())];
+        while let Some((folder, its_twin)) = folders.pop() {
+            for entry in fs::read_dir(folder)? {
+                let entry = entry?;
+                let (metadata, place) = (entry.metadata()?, its_twin.join(entry.file_name()));
+                if metadata.is_dir() {
+                    fs::create_dir(&place)?;
+                    folders.push((entry.path(), place));
+                } else if metadata.is_symlink() {
+                    std::os::unix::fs::symlink(fs::read_link(entry.path())?, place)?;
+                } else if metadata.is_file() {
+                    fs::copy(entry.path(), &place)?;
+                    fs::File::open(place)?.set_modified(metadata.modified()?)?;
+                }
+            }
+        }
+        Ok(twin)
+    }
+
     pub fn remove(&mut self, path: &[u8]) -> Result<(), Error> {
         self.vacate(path).map(drop)
     }

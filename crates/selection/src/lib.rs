@@ -3,6 +3,7 @@
 //! [`Selection`] holds the conversation, and [`render`] writes commits for a model to read.
 //! Under the paper profile this is Phase 2 of PatchHolmes.
 
+mod browsing;
 mod list;
 mod prompts;
 mod reading;
@@ -10,5 +11,6 @@ pub mod render;
 mod select;
 mod tools;
 
+pub use browsing::{CommitParents, FileHistory, FindString, SearchCommits};
 pub use reading::{Commits, ReadError};
 pub use select::Selection;

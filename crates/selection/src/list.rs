@@ -9,8 +9,8 @@ use crate::{Commits, ReadError, render};
 
 const READS_AT_ONCE: usize = 4;
 
-/// The best `length` candidates. By default, one that is a copy or a variant of a better one is left out.
-pub(crate) fn shortlist(candidates: &[Candidate], profile: Profile, length: usize) -> Vec<&Candidate> {
+/// By default, a candidate that is a copy or a variant of a better one is left out.
+pub(crate) fn distinct(candidates: &[Candidate], profile: Profile) -> Vec<&Candidate> {
     let mut seen = HashSet::new();
     let is_new = |candidate: &&Candidate| {
         let new = seen.insert(candidate.commit);
@@ -19,19 +19,26 @@ pub(crate) fn shortlist(candidates: &[Candidate], profile: Profile, length: usiz
         }
         new && (profile == Profile::Paper || candidate.evidence.iter().all(|evidence| evidence.code != "variant"))
     };
-    candidates.iter().filter(is_new).take(length).collect()
+    candidates.iter().filter(is_new).collect()
 }
 
 pub(crate) async fn lines(
     listed: &[&Candidate],
+    first_rank: usize,
     profile: Profile,
     commits: &impl Commits,
 ) -> Result<Vec<String>, ReadError> {
-    let reads: Vec<_> = (1..).zip(listed).map(|(rank, candidate)| line(rank, candidate, profile, commits)).collect();
+    let reads: Vec<_> =
+        (first_rank..).zip(listed).map(|(rank, candidate)| line(rank, candidate, profile, commits)).collect();
     stream::iter(reads).buffered(READS_AT_ONCE).try_collect().await
 }
 
-async fn line(rank: u32, candidate: &Candidate, profile: Profile, commits: &impl Commits) -> Result<String, ReadError> {
+async fn line(
+    rank: usize,
+    candidate: &Candidate,
+    profile: Profile,
+    commits: &impl Commits,
+) -> Result<String, ReadError> {
     let view = commits.read(&candidate.commit.to_string()).await?;
     let tally = view.as_ref().map_or("unreadable".into(), render::tally);
     let subject = printable(&shorten(&candidate.subject, 100));

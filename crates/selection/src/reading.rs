@@ -1,11 +1,12 @@
 //! Carries out the model's calls against a repository, and remembers what it has read.
 
-use patchsleuth_conversation::{Step, Task};
-use patchsleuth_domain::{Candidate, CommitId, CommitView, Profile};
+use patchsleuth_conversation::{Step, Task, ToolSpec};
+use patchsleuth_domain::{Candidate, CommitId, CommitPage, CommitQuery, CommitQuestion, CommitView, Profile};
 
 use crate::{
+    list,
     render::{self, COMMIT_BUDGET, FILE_BUDGET},
-    tools::{Action, MAX_PICKS, ReadCommit, ReadFileDiff, Submit},
+    tools::{self, Action, MAX_PICKS, ReadCommit, ReadFileDiff, Submit},
 };
 
 /// Every turn sends all earlier reads again, and most are of commits that are not the fix. So by default the first look
@@ -16,6 +17,9 @@ const FIRST_LOOK: usize = COMMIT_BUDGET / 2;
 pub trait Commits: Sync {
     /// `hash` is hexadecimal, and may be abbreviated. `None` if it names no single commit of the repository.
     fn read(&self, hash: &str) -> impl Future<Output = Result<Option<CommitView>, ReadError>> + Send;
+
+    /// The inner error says what is wrong with the query.
+    fn browse(&self, query: CommitQuery) -> impl Future<Output = Result<Result<CommitPage, String>, ReadError>> + Send;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -29,11 +33,13 @@ pub(crate) struct Answer {
 
 pub(crate) struct Reading<'a, C> {
     pub commits: &'a C,
-    pub listed: &'a [&'a Candidate],
+    /// Every page of the list.
+    pub candidates: &'a [&'a Candidate],
+    pub page_length: usize,
+    /// The commits that the model has seen in any list.
+    pub shown: Vec<CommitId>,
     pub profile: Profile,
     pub description: String,
-    /// What `list_candidates` returns.
-    pub list: String,
     pub shows_diffs: bool,
     pub inspected: Vec<CommitId>,
 }
@@ -48,12 +54,17 @@ impl<C: Commits> Task for Reading<'_, C> {
     async fn act(&mut self, action: Action) -> Step<Answer> {
         self.attempt(action).await.unwrap_or_else(|step| step)
     }
+
+    fn narrow(&self, answer: &mut ToolSpec) {
+        tools::narrow(answer, &self.shown);
+    }
 }
 
 impl<C: Commits> Reading<'_, C> {
     async fn attempt(&mut self, action: Action) -> Attempt<Step<Answer>> {
         Ok(match action {
-            Action::List => Step::Observed(self.list.clone()),
+            Action::List(page) => Step::Observed(self.list(page).await?),
+            Action::Browse(query) => self.browse(query).await?,
             Action::ReadCommit(ReadCommit { commit_id }) => {
                 let view = self.inspect(&commit_id).await?;
                 let write = if self.shows_diffs { render::commit } else { render::overview };
@@ -77,29 +88,55 @@ impl<C: Commits> Reading<'_, C> {
         })
     }
 
+    async fn list(&mut self, page: u32) -> Attempt<String> {
+        let before = page as usize - 1;
+        let listed = self.candidates.chunks(self.page_length).nth(before);
+        let listed = listed.ok_or_else(|| Step::Corrected("There are no more candidates.".into()))?;
+        listed.iter().for_each(|candidate| add_once(&mut self.shown, candidate.commit));
+        let lines = list::lines(listed, before * self.page_length + 1, self.profile, self.commits).await;
+        Ok(lines.map_err(failed)?.concat())
+    }
+
+    async fn browse(&mut self, mut query: CommitQuery) -> Attempt<Step<Answer>> {
+        if query.question == CommitQuestion::Parents {
+            query.subject = self.resolve(&query.subject).await?.commit.to_string();
+        }
+        // Only the first page is sure to be still in the window.
+        query.seen = self.candidates.iter().take(self.page_length).map(|candidate| candidate.commit).collect();
+        let number = query.page;
+        let page = self.commits.browse(query).await.map_err(failed)?.map_err(Step::Corrected)?;
+        page.commits.iter().for_each(|listed| add_once(&mut self.shown, listed.commit));
+        Ok(Step::Observed(render::page(&page, number)))
+    }
+
     async fn inspect(&mut self, id: &str) -> Attempt<CommitView> {
         let view = self.resolve(id).await?;
         add_once(&mut self.inspected, view.commit);
+        add_once(&mut self.shown, view.commit);
         Ok(view)
     }
 
     /// By default the model may follow a message to a commit outside the list. It never gets to name a ref.
     async fn resolve(&self, id: &str) -> Attempt<CommitView> {
-        let correct = |text: &str| Step::Corrected(format!("{text} Copy a hash from the list of candidates."));
+        let correct = |text: &str| Step::Corrected(format!("{text} Copy a hash from a list of commits."));
         let id = id.trim();
         if !(4..=40).contains(&id.len()) || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Err(correct("That is not a commit hash."));
         }
-        let matches: Vec<_> = self.listed.iter().map(|listed| listed.commit).filter(|c| c.starts_with(id)).collect();
+        let matches: Vec<_> = self.shown.iter().copied().filter(|c| c.starts_with(id)).collect();
         let hash = match matches[..] {
             [commit] => commit.to_string(),
             [] if self.profile == Profile::Default => id.to_ascii_lowercase(),
             [] => return Err(correct("That commit is not a candidate.")),
             _ => return Err(correct("Several candidates start with that.")),
         };
-        let view = self.commits.read(&hash).await.map_err(|error| Step::Failed(error.to_string()))?;
+        let view = self.commits.read(&hash).await.map_err(failed)?;
         view.filter(|view| view.commit.starts_with(id)).ok_or_else(|| correct("This repository has no such commit."))
     }
+}
+
+fn failed(error: ReadError) -> Step<Answer> {
+    Step::Failed(error.to_string())
 }
 
 fn add_once(commits: &mut Vec<CommitId>, commit: CommitId) {

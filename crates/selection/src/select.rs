@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use patchsleuth_conversation::{Budget, Conversation, Discipline, Ending, Model, Outcome, Tool};
+use patchsleuth_conversation::{Budget, Conversation, Discipline, Ending, Model, ModelError, Outcome, ToolSpec};
 use patchsleuth_domain::{
     Ability, Advisory, AgentAnswer, AgentOptions, Candidate, CommitId, Consultation, Profile, ToolCall, shorten,
 };
@@ -10,11 +10,13 @@ use patchsleuth_domain::{
 use crate::{
     Commits, ReadError, list, prompts,
     reading::{Answer, Reading},
-    tools::{self, ListCandidates},
+    tools::{self, Submit},
 };
 
 const REASONING_CHARACTERS: usize = 4_000;
 const ADVISORY_CHARACTERS: usize = 6_000;
+/// Below this, the instructions and the tools leave no room for the task.
+const SMALLEST_WINDOW: u64 = 2048;
 
 pub struct Selection<'a> {
     pub advisory: &'a Advisory,
@@ -28,55 +30,82 @@ pub struct Selection<'a> {
 
 impl Selection<'_> {
     pub async fn run(&self, model: &impl Model, commits: &impl Commits) -> Result<Consultation, ReadError> {
+        let mut context = model.window(self.context);
+        loop {
+            let (outcome, inspected) = self.converse(model, commits, context).await?;
+            // The opening is never cut, so a smaller window needs a new one.
+            let can_shrink = self.profile == Profile::Default && context >= 2 * SMALLEST_WINDOW;
+            context = match outcome.answer {
+                Err(Ending::Model(ModelError::SmallerWindow(window))) if window < context => window,
+                Err(Ending::Model(ModelError::ContextOverflow)) if can_shrink && inspected.is_empty() => context / 2,
+                _ => {
+                    let small_window = outcome.truncated_at.or((context < self.context).then_some(context));
+                    return Ok(Consultation { small_window, ..self.record(outcome, inspected) });
+                }
+            };
+        }
+    }
+
+    /// Also gives the commits that the model read.
+    async fn converse(
+        &self,
+        model: &impl Model,
+        commits: &impl Commits,
+        context: u64,
+    ) -> Result<(Outcome<Answer>, Vec<CommitId>), ReadError> {
         let Self { advisory, profile, options, .. } = *self;
         let has = |ability| !options.without.contains(&ability);
         let guided = profile == Profile::Default;
-        let mut listed = list::shortlist(self.candidates, profile, options.list_length(profile));
-        // A token is about three bytes, so the list may fill a third of the window and the advisory a sixth.
-        let third = self.context as usize;
-        let mut task = prompts::task(advisory, profile, ADVISORY_CHARACTERS.min(third / 2));
-        let mut list = String::new();
-        if has(Ability::ListCandidates) {
-            let mut lines = list::lines(&listed, profile, commits).await?;
-            while guided && lines.len() > 1 && lines.iter().map(String::len).sum::<usize>() > third {
-                lines.pop();
-            }
-            listed.truncate(lines.len());
-            list = lines.concat();
-        } else {
-            let hashes: Vec<_> = listed.iter().map(|candidate| candidate.commit.short()).collect();
-            task += &format!("\n\nThe candidates, best first: {}", hashes.join(" "));
-        }
-        let first_call = (guided && has(Ability::ListCandidates))
-            .then(|| (ListCandidates::NAME, std::mem::replace(&mut list, "The list above has not changed.".into())));
-        let conversation = Conversation {
+        let mut conversation = Conversation {
             instructions: prompts::instructions(profile, &options.without),
-            task,
-            first_call,
+            task: String::new(),
             tools: tools::toolbox(profile, &options.without),
-            answer_tool: has(Ability::SubmitAnswer).then(|| tools::last_answer(listed.iter().map(|c| c.commit))),
-            budget: self.budget(),
+            answer_tool: has(Ability::SubmitAnswer).then(ToolSpec::of::<Submit>),
+            budget: self.budget(context),
             discipline: if guided { Discipline::Guided } else { Discipline::Plain },
         };
-        let (description, shows_diffs) = (advisory.text(), has(Ability::DiffText));
-        let mut reading =
-            Reading { commits, listed: &listed, profile, description, list, shows_diffs, inspected: Vec::new() };
+        // The advisory and the list get a third each of what the instructions leave, and reading gets the last.
+        let third = conversation.spare_bytes() / 3;
+        conversation.task = prompts::task(advisory, profile, ADVISORY_CHARACTERS.min(third));
+        let candidates = list::distinct(self.candidates, profile);
+        let mut listed = &candidates[..options.list_length(profile).min(candidates.len())];
+        if !has(Ability::ListCandidates) {
+            let hashes: Vec<_> = listed.iter().map(|candidate| candidate.commit.short()).collect();
+            conversation.task += &format!("\n\nThe candidates, best first: {}", hashes.join(" "));
+        } else if guided {
+            let mut lines = list::lines(listed, 1, profile, commits).await?;
+            while lines.len() > 1 && lines.iter().map(String::len).sum::<usize>() > conversation.spare_bytes() / 2 {
+                lines.pop();
+            }
+            listed = &listed[..lines.len()];
+            conversation.task += &format!("\n\nCandidates, page 1:\n{}", lines.concat());
+        }
+        let mut reading = Reading {
+            commits,
+            candidates: &candidates,
+            page_length: listed.len().max(1),
+            shown: listed.iter().map(|candidate| candidate.commit).collect(),
+            profile,
+            description: advisory.text(),
+            shows_diffs: has(Ability::DiffText),
+            inspected: Vec::new(),
+        };
         let outcome = conversation.run(model, &mut reading).await;
-        Ok(self.record(outcome, reading.inspected))
+        Ok((outcome, reading.inspected))
     }
 
-    fn budget(&self) -> Budget {
+    fn budget(&self, context: u64) -> Budget {
         let usual = Budget::default();
         Budget {
             turns: self.options.turns.unwrap_or(usual.turns),
             tokens: self.options.tokens.unwrap_or(usual.tokens),
             time: self.options.seconds.map_or(usual.time, |seconds| Duration::from_secs(seconds.into())),
-            context: self.context,
+            context,
         }
     }
 
     fn record(&self, outcome: Outcome<Answer>, inspected: Vec<CommitId>) -> Consultation {
-        let Outcome { answer, usage, trace } = outcome;
+        let Outcome { answer, usage, trace, .. } = outcome;
         let kind = match &answer {
             Ok(answer) if answer.commits.is_empty() => AgentAnswer::NoneOfThese,
             Ok(_) => AgentAnswer::Picked,
@@ -98,6 +127,7 @@ impl Selection<'_> {
             inspected,
             calls: calls.collect(),
             usage: usage.over(trace.replies().count() as u32),
+            small_window: None,
             trace: self.options.keep_trace.then(|| trace.to_json()),
         }
     }

@@ -1,27 +1,43 @@
 //! The tools that the model is offered. None of them writes anything.
 
 use patchsleuth_conversation::{Tool, ToolSpec, Toolbox};
-use patchsleuth_domain::{Ability, CommitId, Profile};
+use patchsleuth_domain::{Ability, CommitId, CommitQuery, Profile};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
+
+use crate::browsing::{CommitParents, FileHistory, FindString, Page, SearchCommits};
 
 /// The most commits that one answer may name.
 pub(crate) const MAX_PICKS: usize = 5;
 
 pub(crate) enum Action {
-    List,
+    /// A page of the candidates, from 1.
+    List(u32),
+    Browse(CommitQuery),
     ReadCommit(ReadCommit),
     ReadFileDiff(ReadFileDiff),
     Submit(Submit),
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct ListCandidates {}
+struct ListCandidates {}
 
 impl Tool for ListCandidates {
     const NAME: &str = "list_candidates";
     const PURPOSE: &str = "Lists the candidate commits, one to a line.";
+}
+
+/// By default the first page is part of the task.
+#[derive(Deserialize, JsonSchema)]
+struct MoreCandidates {
+    #[serde(default)]
+    page: Page,
+}
+
+impl Tool for MoreCandidates {
+    const NAME: &str = ListCandidates::NAME;
+    const PURPOSE: &str = "Lists a further page of the candidates, from page 2.";
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -50,7 +66,7 @@ impl Tool for ReadFileDiff {
 pub(crate) struct Submit {
     /// Briefly, what in the diff closes the flaw.
     pub reasoning: String,
-    /// The fix, its main commit first. Empty if none of the candidates is the fix.
+    /// The fix, its main commit first. Empty if you did not find it.
     pub commit_ids: Vec<String>,
 }
 
@@ -76,25 +92,29 @@ pub(crate) fn toolbox(profile: Profile, without: &[Ability]) -> Toolbox<Action> 
     let mut tools = Toolbox::default();
     for ability in Ability::ALL.iter().filter(|ability| !without.contains(ability)) {
         match ability {
-            Ability::ListCandidates => tools.add(|ListCandidates {}| Action::List),
+            Ability::ListCandidates if profile == Profile::Paper => tools.add(|ListCandidates {}| Action::List(1)),
+            Ability::ListCandidates => tools.add(|MoreCandidates { page }| Action::List(page.0.max(2))),
             Ability::ReadCommit => tools.add(Action::ReadCommit),
             Ability::ReadFileDiff => tools.add(Action::ReadFileDiff),
             Ability::SubmitAnswer if profile == Profile::Paper => tools.add(|SubmitOne { commit_id, reasoning }| {
                 Action::Submit(Submit { reasoning, commit_ids: vec![commit_id] })
             }),
             Ability::SubmitAnswer => tools.add(Action::Submit),
+            _ if profile == Profile::Paper => {}
+            Ability::SearchCommits => tools.add(|tool: SearchCommits| Action::Browse(tool.into())),
+            Ability::FileHistory => tools.add(|tool: FileHistory| Action::Browse(tool.into())),
+            Ability::FindString => tools.add(|tool: FindString| Action::Browse(tool.into())),
+            Ability::CommitParents => tools.add(|tool: CommitParents| Action::Browse(tool.into())),
             Ability::DiffText => {}
         }
     }
     tools
 }
 
-/// The schema of the last turn, which has no time for a correction: only listed commits, and an end to the reasoning.
-pub(crate) fn last_answer(listed: impl Iterator<Item = CommitId>) -> ToolSpec {
-    let mut spec = ToolSpec::of::<Submit>();
-    let fields = &mut spec.parameters["properties"];
-    fields["commit_ids"]["items"]["enum"] = listed.map(|commit| commit.short()).collect();
+/// Only commits that the model was shown, and an end to the reasoning.
+pub(crate) fn narrow(answer: &mut ToolSpec, shown: &[CommitId]) {
+    let fields = &mut answer.parameters["properties"];
+    fields["commit_ids"]["items"]["enum"] = shown.iter().map(|commit| commit.short()).collect();
     fields["commit_ids"]["maxItems"] = json!(MAX_PICKS);
     fields["reasoning"]["maxLength"] = json!(400);
-    spec
 }

@@ -4,6 +4,7 @@
 mod convert;
 
 mod advisory;
+mod browsing;
 mod check;
 mod commit;
 mod consultation;

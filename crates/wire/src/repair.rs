@@ -20,5 +20,14 @@ message!(RejectedHunk { reason, hunk });
 message!(TestRun { stage, command, sandboxed, exit_status, stopped_by, milliseconds, output });
 enumeration!(RepairStatus { Verified, Unverified, Failed });
 enumeration!(PortState { Ported, Present, LeftOut, Conflict });
-enumeration!(Adaptation { MovedFile, MovedCode, ChangedContext, MergedWords, RenamedIdentifiers, Whitespace });
+enumeration!(Adaptation {
+    MovedFile,
+    MovedCode,
+    ChangedContext,
+    MergedWords,
+    RenamedIdentifiers,
+    Whitespace,
+    AddedImport,
+    SkippedComment
+});
 enumeration!(TestStage { Before, After });

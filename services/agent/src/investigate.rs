@@ -70,9 +70,12 @@ impl Agent {
             lay(&mut files, batch.files);
             unread.extend(batch.unread);
         }
+        let given_tests = request.files.iter().map(|file| file.path.clone().into()).collect();
         lay(&mut files, request.files);
-        let (commits, mut guide) =
-            (Retrieved { agent: self, caller, snapshot: decode(request.snapshot)? }, String::new());
+        let (commits, mut guide) = (
+            Retrieved { agent: self, caller, snapshot: decode(request.snapshot)?, advisory: &advisory },
+            String::new(),
+        );
         for hash in &request.guide {
             let written = |view| render::commit(&view, &advisory.text(), FILE_BUDGET / request.guide.len());
             guide.extend(commits.view(hash).await?.map(written));
@@ -81,6 +84,7 @@ impl Agent {
             advisory,
             commit: decode(request.commit)?,
             files: Arc::new(files),
+            given_tests,
             suspects: decode(request.suspects)?,
             guide,
             test: request.test,
@@ -106,7 +110,8 @@ fn last_message(
     done: Investigated,
     mut warnings: Vec<Warning>,
 ) -> Result<pb::InvestigateResponse, Status> {
-    let Investigated { report, patch, files } = done;
+    let Investigated { report, patch, files, small_window } = done;
+    warnings.extend(small_window.map(Warning::small_window));
     let commit = (!patch.is_empty()).then(|| commit_of(case, &report, patch));
     let patch = patch_series(commit.as_slice(), None).map_err(|invalid| Status::internal(invalid.0))?;
     warnings.extend(Warning::crlf(&patch));
@@ -124,12 +129,22 @@ fn commit_of(case: &Case, report: &Investigation, files: Vec<FilePatch>) -> Comm
     let flaw = case.advisory.id.as_deref().map_or("a reported security flaw".into(), |id| printable(&shorten(id, 60)));
     let summary = report.attempts.last().map_or("", |attempt| &attempt.summary);
     let (status, _, reason) = report.conclusion();
+    let changed = report.attempts.last().into_iter().flat_map(|attempt| &attempt.test_changes).filter(|it| !it.is_new);
+    let changed = changed.map(|test| format!("\nChanged test {}: {}", test.path, test.reason));
+    let waived = report
+        .matrix
+        .iter()
+        .filter_map(|row| Some(format!("\nWaived: {}: {}", row.probe.purpose, row.waiver.as_ref()?)));
+    let caveats: String = changed.chain(waived).collect();
     CommitView {
         commit: CommitId([0; 20]),
         parents: vec![case.commit],
         author: "patchsleuth <patchsleuth@localhost>".into(),
         authored: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64),
-        message: format!("Fix {flaw}\n\n{summary}\n\nWritten by the model {}, and {status}:\n{reason}.", report.model),
+        message: format!(
+            "Fix {flaw}\n\n{summary}\n\nWritten by the model {}, and {status}:\n{reason}.{caveats}",
+            report.model
+        ),
         files,
         files_left_out: 0,
     }

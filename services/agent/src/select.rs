@@ -1,7 +1,9 @@
 //! One selection, with the retriever as its repository.
 
 use patchsleuth_conversation::{Replay, Trace};
-use patchsleuth_domain::{AgentOptions, Candidate, CommitView, Consultation, Snapshot};
+use patchsleuth_domain::{
+    Advisory, AgentOptions, Candidate, CommitPage, CommitQuery, CommitView, Consultation, Snapshot,
+};
 use patchsleuth_selection::{Commits, ReadError, Selection};
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
@@ -17,12 +19,13 @@ impl Agent {
     ) -> Result<Consultation, Status> {
         let options: AgentOptions = decode(request.options.unwrap_or_default())?;
         let candidates: Vec<Candidate> = decode(request.candidates)?;
-        let commits = Retrieved { agent: self, caller, snapshot: decode(request.snapshot)? };
+        let advisory = &decode(request.advisory)?;
+        let commits = Retrieved { agent: self, caller, snapshot: decode(request.snapshot)?, advisory };
         // Reading a commit proves the caller's right to the repository before anything is spent on it.
         let first = candidates.first().ok_or_else(|| Status::invalid_argument("there are no candidates"))?;
         commits.view(&first.commit.to_string()).await?;
         let selection = Selection {
-            advisory: &decode(request.advisory)?,
+            advisory,
             candidates: &candidates,
             profile: decode(request.profile)?,
             options: &options,
@@ -43,6 +46,7 @@ pub(crate) struct Retrieved<'a> {
     pub agent: &'a Agent,
     pub caller: &'a Caller,
     pub snapshot: Snapshot,
+    pub advisory: &'a Advisory,
 }
 
 impl Retrieved<'_> {
@@ -62,5 +66,15 @@ impl Retrieved<'_> {
 impl Commits for Retrieved<'_> {
     async fn read(&self, hash: &str) -> Result<Option<CommitView>, ReadError> {
         self.view(hash).await.map_err(|status| ReadError(status.message().to_owned()))
+    }
+
+    async fn browse(&self, query: CommitQuery) -> Result<Result<CommitPage, String>, ReadError> {
+        let (snapshot, advisory) = (self.snapshot.clone().encode(), self.advisory.clone().encode());
+        let browse = self.caller.request(pb::BrowseRequest { snapshot, query: query.encode(), advisory });
+        match self.agent.retriever().browse(browse).await.and_then(|response| decode(response.into_inner().page)) {
+            Ok(page) => Ok(Ok(page)),
+            Err(status) if status.code() == Code::InvalidArgument => Ok(Err(status.message().to_owned())),
+            Err(status) => Err(ReadError(status.message().to_owned())),
+        }
     }
 }

@@ -98,7 +98,7 @@ impl Gateway {
 }
 
 fn question(snapshot: &Snapshot, advisory: &Advisory, finding: &Finding) -> pb::JudgeRequest {
-    let Sought { commits, chance, given, confirmed } = finding.sought();
+    let Sought { commits, chance, vouched, given, confirmed } = finding.sought();
     let (snapshot, advisory) = (snapshot.clone().encode(), advisory.clone().encode());
-    pb::JudgeRequest { snapshot, advisory, commits: commits.encode(), target: None, chance, given, confirmed }
+    pb::JudgeRequest { snapshot, advisory, commits: commits.encode(), target: None, chance, vouched, given, confirmed }
 }

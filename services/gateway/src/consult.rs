@@ -11,7 +11,11 @@ use patchsleuth_wire::{
 };
 use tonic::{Code, Status};
 
-use crate::{Gateway, find::FindOptions};
+use crate::{
+    Gateway,
+    find::FindOptions,
+    input::{named_repository, understand},
+};
 
 #[derive(Clone)]
 pub struct AgentLink {
@@ -59,8 +63,8 @@ impl Gateway {
 }
 
 impl Consulting<'_> {
-    pub fn list_length(&self) -> u32 {
-        self.options.list_length(self.profile) as u32
+    pub fn pool_size(&self) -> u32 {
+        self.options.pool_size(self.profile) as u32
     }
 
     /// The caller's own candidates, if it gave any, in place of a search.
@@ -85,14 +89,8 @@ impl Consulting<'_> {
             snapshot: self.snapshot.clone().encode(),
             advisory: advisory.clone().encode(),
             profile: self.profile.encode(),
-            // No more than the list, so that `--top` does not change the conversation.
-            candidates: ranking
-                .candidates
-                .iter()
-                .take(self.list_length() as usize)
-                .cloned()
-                .map(Wire::encode)
-                .collect(),
+            // No more than the pool, so that `--top` does not change the conversation.
+            candidates: ranking.candidates.iter().take(self.pool_size() as usize).cloned().map(Wire::encode).collect(),
             options: self.options.clone().encode(),
         };
         let consultation: Consultation = match self.agent.client().select(self.caller.request(select)).await {
@@ -132,6 +130,22 @@ impl Consulting<'_> {
 }
 
 impl Gateway {
+    pub(crate) async fn commit_page(
+        &self,
+        caller: &Caller,
+        request: pb::BrowseCommitsRequest,
+    ) -> Result<pb::BrowseCommitsResponse, Status> {
+        let advisory = match (request.advisory, request.input) {
+            (None, None) => None,
+            (advisory, input) => Some(understand(&self.sources, advisory, input).await?.advisory),
+        };
+        let repository = named_repository(request.repository, request.repo)?;
+        let (snapshot, _) = self.snapshot(caller, repository, request.max_staleness_seconds).await?;
+        let browse =
+            pb::BrowseRequest { snapshot: snapshot.encode(), query: request.query, advisory: advisory.encode() };
+        Ok(pb::BrowseCommitsResponse { page: self.retriever().browse(caller.request(browse)).await?.into_inner().page })
+    }
+
     pub(crate) async fn commit_view(
         &self,
         caller: &Caller,

@@ -85,9 +85,7 @@ impl Gateway {
             Some(consulting) => {
                 let mut ranking = match consulting.given_ranking().await? {
                     Some(given) => given,
-                    None => {
-                        self.ranking(caller, snapshot, advisory, request, top.max(consulting.list_length())).await?
-                    }
+                    None => self.ranking(caller, snapshot, advisory, request, top.max(consulting.pool_size())).await?,
                 };
                 decided.drop_rejected(&mut ranking);
                 let consultation = consulting.revise(&mut ranking, advisory).await?;
@@ -96,7 +94,9 @@ impl Gateway {
         };
         decided.drop_rejected(&mut ranking);
         let Ranking { verdict, mut candidates, mut warnings } = ranking;
-        candidates.truncate(asked.top as usize);
+        // A check needs the commit that the ranker is sure of, wherever a model has put it.
+        let is_overruled = |it: &Candidate| it.evidence.iter().any(|evidence| evidence.code == Finding::OVERRULED);
+        candidates.truncate(candidates.iter().position(is_overruled).map_or(0, |at| at + 1).max(asked.top as usize));
         warnings.extend(decided.outage());
         let is_users = |pick: &&mut Candidate| pick.evidence.iter().any(|evidence| evidence.source == Source::User);
         if let Some(pick) = candidates.first_mut().filter(is_users).filter(|_| request.fixes.is_empty()) {
@@ -107,7 +107,8 @@ impl Gateway {
         warnings.extend(advisory.withdrawn.then(|| Warning::new("advisory_withdrawn", "the advisory is withdrawn")));
 
         let mut fix = FixSet::default();
-        if let Some(pick) = candidates.first().filter(|_| verdict != Verdict::NotFound) {
+        let is_rejected = agent.as_ref().is_some_and(|agent| agent.rejects_all());
+        if let Some(pick) = candidates.first().filter(|_| verdict != Verdict::NotFound && !is_rejected) {
             let expand = pb::ExpandRequest {
                 snapshot: snapshot.clone().encode(),
                 advisory: advisory.clone().encode(),

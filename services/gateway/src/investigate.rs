@@ -60,7 +60,8 @@ impl Job<'_> {
             }
             let investigation: Investigation = decode(step.investigation)?;
             let (status, code, reason) = investigation.conclusion();
-            if self.repair.code != "no_fix" {
+            // The model has read the code since, so a mere guess at the fix is not passed on.
+            if !matches!(self.repair.code.as_str(), "no_fix" | "uncertain_fix") {
                 self.repair.warnings.push(Warning::new("not_ported", self.repair.reason.clone()));
             }
             self.warn(decode(step.warnings)?);

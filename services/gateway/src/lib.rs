@@ -104,6 +104,11 @@ impl GatewayService for Gateway {
         Ok(Response::new(pb::ExplainResponse { explanation, warnings: warnings.encode() }))
     }
 
+    async fn browse_commits(&self, request: Request<pb::BrowseCommitsRequest>) -> Reply<pb::BrowseCommitsResponse> {
+        let (caller, request) = Caller::of(request);
+        self.commit_page(&caller, request).await.map(Response::new)
+    }
+
     async fn show_commit(&self, request: Request<pb::ShowCommitRequest>) -> Reply<pb::ShowCommitResponse> {
         let (caller, request) = Caller::of(request);
         let repository = named_repository(request.repository, request.repo)?;

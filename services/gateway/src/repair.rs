@@ -1,8 +1,8 @@
 //! One `repair`: find the fix, port it, and run the test without and with it. Failing that, ask a model.
 
 use patchsleuth_domain::{
-    Advisory, AgentMode, AgentOptions, Basis, Finding, FixMember, FixSet, PathKind, Repair, RepairStatus, Role,
-    Snapshot, Status as Standing, TestRun, TestStage, Verdict, Warning,
+    Advisory, AgentMode, AgentOptions, Basis, Finding, FixMember, FixSet, NewNames, PathKind, Repair, RepairStatus,
+    Role, Snapshot, Status as Standing, TestRun, TestStage, Verdict, Warning,
 };
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
@@ -104,6 +104,7 @@ impl Job<'_> {
             target: self.repair.commit.encode(),
             series: series.into_iter().map(|commits| pb::CommitSeries { commits }).collect(),
             excluded: self.request.excluded.clone(),
+            with_prerequisites: !self.request.exact,
         };
         let ported = self.gateway.retriever().port_fix(self.caller.request(request)).await?.into_inner();
         self.repair.warnings.extend(decode::<Vec<Warning>, _>(ported.warnings)?);
@@ -114,11 +115,13 @@ impl Job<'_> {
             let named =
                 |path: &Vec<u8>| ported.added.contains(path) && command.contains(&*String::from_utf8_lossy(path));
             let is_test = |file: &&pb::TreeFile| PathKind::serves_tests(&file.path) || named(&file.path);
-            let tests = self.files.iter().filter(is_test).cloned().collect();
+            let tests: Vec<_> = self.files.iter().filter(is_test).cloned().collect();
+            let written = tests.iter().map(|file| &file.content[..]).chain([command.as_bytes()]);
+            let new_names = NewNames::new(ported.new_names, written);
             let before = self.test(command, TestStage::Before, tests).await?;
             let after = self.test(command, TestStage::After, self.files.clone()).await?;
             self.repair.runs = vec![before, after];
-            self.repair.tested();
+            self.repair.tested(&new_names);
         }
         Ok(())
     }

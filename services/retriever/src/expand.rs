@@ -35,8 +35,8 @@ pub fn judge_releases(
 }
 
 pub fn sought(request: &pb::JudgeRequest) -> Result<Sought, Status> {
-    let &pb::JudgeRequest { chance, given, confirmed, .. } = request;
-    Ok(Sought { commits: decode(request.commits.clone())?, chance, given, confirmed })
+    let &pb::JudgeRequest { chance, vouched, given, confirmed, .. } = request;
+    Ok(Sought { commits: decode(request.commits.clone())?, chance, vouched, given, confirmed })
 }
 
 fn case<'a>(opened: &'a Opened, memory: &'a Memory, advisory: &'a Advisory) -> Case<'a> {

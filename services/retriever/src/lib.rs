@@ -1,10 +1,12 @@
 //! The retriever service: the reader of a shard's volume. Each call's work is in the module of its name.
 
+mod browse;
 mod copy;
 mod expand;
 mod locate;
 mod nearest;
 mod port;
+mod prerequisite;
 mod revision;
 mod search;
 
@@ -135,6 +137,10 @@ impl RetrieverService for Retriever {
 
     async fn list_tree(&self, request: Request<pb::ListTreeRequest>) -> Reply<pb::ListTreeResponse> {
         self.read(request, |request| request.snapshot.take(), copy::list).await
+    }
+
+    async fn browse(&self, request: Request<pb::BrowseRequest>) -> Reply<pb::BrowseResponse> {
+        self.read(request, |request| request.snapshot.take(), browse::browse).await
     }
 
     async fn read_commit(&self, request: Request<pb::ReadCommitRequest>) -> Reply<pb::ReadCommitResponse> {

@@ -1,22 +1,28 @@
 //! Ports a fix to another commit, from the original or from whichever of its backports fits best.
 
-use std::cell::RefCell;
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use bstr::{BString, ByteVec};
 use patchsleuth_domain::{CommitId, PortState, PortedCommit, Warning};
 use patchsleuth_history::{ObjectId, Objects};
-use patchsleuth_index::{CommitSet, Graph};
-use patchsleuth_port::{Blobs, Entry, FileEdit, Porter, Tree, is_within, mail};
+use patchsleuth_index::{CommitSet, Generation, Ordinal};
+use patchsleuth_port::{Blobs, Entry, FileEdit, MissingName, Porter, Tree, is_within, mail};
 use patchsleuth_shard::Opened;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
 
-use crate::revision;
+use crate::{prerequisite, revision};
 
 const MAX_SERIES: usize = 8;
 const MAX_COMMITS: usize = 64;
 const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_CHANGED_FILES: usize = 1000;
+/// More would be a different version, and no longer a patch.
+const MAX_PREREQUISITES: usize = 3;
+const MAX_PREREQUISITE_FILES: u32 = 20;
 /// The patch and the changed files travel in one message.
 const MAX_RESULT_BYTES: usize = 48 << 20;
 
@@ -42,21 +48,25 @@ struct Attempt {
     warnings: Vec<Warning>,
     patch: BString,
     edits: Vec<FileEdit>,
+    /// Each with the commit that uses it.
+    missing: Vec<(CommitId, MissingName)>,
+    new_names: BTreeSet<String>,
+    prerequisites: usize,
 }
 
 impl Attempt {
-    /// The files that conflict, then the adaptations.
-    fn trouble(&self) -> (usize, usize) {
+    /// The files that conflict, then the earlier commits brought in, then the adaptations.
+    fn trouble(&self) -> (usize, usize, usize) {
         let files = || self.commits.iter().flat_map(|commit| &commit.files);
         let conflicts = files().filter(|file| file.state == PortState::Conflict).count();
-        (conflicts, files().map(|file| file.adaptations.len()).sum())
+        (conflicts, self.prerequisites, files().map(|file| file.adaptations.len()).sum())
     }
 }
 
 struct Target<'a> {
     reader: &'a Reader,
     tree: Tree,
-    graph: &'a Graph,
+    generation: &'a Generation,
     history: CommitSet,
     excluded: Vec<BString>,
 }
@@ -65,7 +75,8 @@ pub fn port(opened: &Opened, request: pb::PortFixRequest) -> Result<pb::PortFixR
     let (reader, graph) = (Reader(RefCell::new(opened.repository.objects())), opened.generation.graph());
     let commit: CommitId = decode(request.target)?;
     let (tree, history) = (reader.tree(commit)?, graph.ancestors(graph.find(commit)));
-    let target = Target { reader: &reader, tree, graph, history, excluded: decode(request.excluded)? };
+    let (generation, excluded) = (&opened.generation, decode(request.excluded)?);
+    let target = Target { reader: &reader, tree, generation, history, excluded };
     let resolve = |name: &String| {
         let unreachable = |unknown| reader.0.borrow_mut().commit_starting(name).ok_or(unknown);
         opened.resolve(name).map(|commit| graph.id(commit)).or_else(unreachable)
@@ -76,7 +87,8 @@ pub fn port(opened: &Opened, request: pb::PortFixRequest) -> Result<pb::PortFixR
         if series.commits.len() > MAX_COMMITS {
             return Err(Status::invalid_argument(format!("at most {MAX_COMMITS} commits can be ported at once")));
         }
-        let attempt = target.attempt(&series.commits.iter().map(resolve).collect::<Result<Vec<_>, _>>()?);
+        let series = series.commits.iter().map(resolve).collect::<Result<Vec<_>, _>>()?;
+        let attempt = target.attempt(&series).map(|alone| target.completed(alone, &series, request.with_prerequisites));
         best = match (best, attempt) {
             (None, attempt) => Some(attempt?),
             // A backport that the target holds may be a partial one, so it cannot show that nothing is left to do.
@@ -85,7 +97,7 @@ pub fn port(opened: &Opened, request: pb::PortFixRequest) -> Result<pb::PortFixR
             }
             (best, _) => best,
         };
-        if best.as_ref().is_some_and(|best| best.trouble() == (0, 0)) {
+        if best.as_ref().is_some_and(|best| best.trouble() == (0, 0, 0)) {
             break;
         }
     }
@@ -115,6 +127,8 @@ impl Target<'_> {
             attempt.commits.push(PortedCommit { commit, subject, files: step.files });
             attempt.warnings.extend(step.warnings);
             attempt.edits.extend(step.edits);
+            attempt.missing.extend(step.missing.into_iter().map(|missing| (commit, missing)));
+            attempt.new_names.extend(step.introduced);
         }
         for folder in &self.excluded {
             let mut files = attempt.commits.iter().flat_map(|commit| &commit.files);
@@ -125,8 +139,45 @@ impl Target<'_> {
         Ok(attempt)
     }
 
+    /// Where names are missing: the series after the commits that add them, if that is allowed and ports whole.
+    fn completed(&self, mut alone: Attempt, series: &[CommitId], is_allowed: bool) -> Attempt {
+        let (graph, mut earlier) = (self.generation.graph(), BTreeMap::new());
+        let is_small = |&commit: &Ordinal| self.generation.facts(commit).file_count() <= MAX_PREREQUISITE_FILES;
+        let tell = |code, earlier: &BTreeMap<Ordinal, String>, fate: &str| -> Vec<_> {
+            let message =
+                |(&commit, name)| format!("{} adds {name}, which the target lacks; {fate}", graph.id(commit).short());
+            earlier.iter().map(|entry| Warning::new(code, message(entry))).collect()
+        };
+        let mut missing = alone.missing.clone();
+        while self.add_origins(&missing, &mut earlier) && is_allowed {
+            if earlier.len() > MAX_PREREQUISITES || !earlier.keys().all(is_small) {
+                break;
+            }
+            let longer: Vec<_> = earlier.keys().map(|&commit| graph.id(commit)).chain(series.iter().copied()).collect();
+            let Ok(mut attempt) = self.attempt(&longer) else { break };
+            if attempt.trouble().0 == 0 {
+                attempt.warnings.extend(tell("prerequisite", &earlier, "it is ported first"));
+                return Attempt { prerequisites: earlier.len(), ..attempt };
+            }
+            missing = attempt.missing;
+        }
+        alone.warnings.extend(tell("missing_prerequisite", &earlier, "it was not ported"));
+        alone
+    }
+
+    /// Notes the commits that add the names, and says whether any is new.
+    fn add_origins(&self, missing: &[(CommitId, MissingName)], earlier: &mut BTreeMap<Ordinal, String>) -> bool {
+        let (known, objects) = (earlier.len(), &mut *self.reader.0.borrow_mut());
+        for (user, name) in missing.iter().take(MAX_COMMITS) {
+            if let Some(commit) = prerequisite::adding(self.generation, objects, name, *user, &self.history) {
+                earlier.entry(commit).or_insert_with(|| name.name.clone());
+            }
+        }
+        earlier.len() > known
+    }
+
     fn holds(&self, commit: CommitId) -> bool {
-        self.graph.find(commit).is_some_and(|commit| self.history.contains(commit))
+        self.generation.graph().find(commit).is_some_and(|commit| self.history.contains(commit))
     }
 }
 
@@ -147,12 +198,13 @@ fn response(mut attempt: Attempt) -> Result<pb::PortFixResponse, Status> {
             MAX_RESULT_BYTES >> 20
         )));
     }
-    let Attempt { commits, warnings, patch, .. } = attempt;
+    let Attempt { commits, warnings, patch, new_names, .. } = attempt;
     Ok(pb::PortFixResponse {
         commits: commits.encode(),
         warnings: warnings.encode(),
         patch: patch.into(),
         files,
         added,
+        new_names: new_names.into_iter().collect(),
     })
 }

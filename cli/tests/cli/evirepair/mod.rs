@@ -2,6 +2,7 @@
 
 mod programs;
 mod resuming;
+mod reviewing;
 mod rules;
 
 use patchsleuth_scripted_model::{Cue, Received, ScriptedModel};

@@ -144,5 +144,14 @@ pub fn patch(steps: impl IntoIterator<Item = Cue>) -> Vec<Cue> {
 }
 
 pub fn patch_review(finding: Option<&str>) -> Vec<Cue> {
-    part("submit_patch_review", [], json!({"approved": finding.is_none(), "findings": finding.as_slice()}))
+    part("submit_patch_review", [], review(finding.map_or(("pass", "It holds"), |finding| ("refine", finding))))
+}
+
+/// A review that passes every dimension but the boundary, which gets this verdict on these grounds.
+pub fn review((verdict, grounds): (&str, &str)) -> Value {
+    let mut review = json!({"boundary": {"verdict": verdict, "grounds": grounds}});
+    for dimension in ["root_causes", "attack_path", "compatibility", "evidence", "scope", "tests"] {
+        review[dimension] = json!({"verdict": "pass", "grounds": "It holds"});
+    }
+    review
 }

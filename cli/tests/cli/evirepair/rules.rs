@@ -110,8 +110,8 @@ fn confined_evidence_that_never_runs_the_code_confirms_nothing() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
-fn confined_an_approval_that_asks_for_changes_is_none() {
-    let torn = part("submit_patch_review", [], json!({"approved": true, "findings": ["Index 5 gets through"]}));
+fn confined_a_verdict_without_grounds_is_none() {
+    let torn = part("submit_patch_review", [], review(("pass", " ")));
     let scene = Scene::new(&C, &[C.diagnosis(), patch(C.good.iter().map(edit)), torn.clone(), torn.clone(), torn]);
     assert_eq!(outcome(&scene.repair(&[])), ["unverified", "not_reviewed"]);
 }

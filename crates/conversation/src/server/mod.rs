@@ -15,7 +15,7 @@ use std::{
 use patchsleuth_outbound::root_cause;
 use patchsleuth_telemetry::ModelCall;
 use reqwest::header::{AUTHORIZATION, HeaderMap, RETRY_AFTER};
-pub use settings::{ApiKey, InvalidSetting, ServerSettings};
+pub use settings::{ApiKey, ExtraFields, InvalidSetting, ServerSettings};
 use tokio::sync::{OnceCell, Semaphore};
 
 use self::request::Dialect;
@@ -31,6 +31,8 @@ pub struct ModelServer {
     settings: ServerSettings,
     places: Semaphore,
     dialect: Mutex<Dialect>,
+    /// The context window, where the server tells it.
+    window: Mutex<Option<u64>>,
     client: OnceCell<reqwest::Client>,
 }
 
@@ -43,7 +45,7 @@ struct Failure {
 impl ModelServer {
     pub fn new(settings: ServerSettings) -> Self {
         let places = Semaphore::new(settings.concurrency.get().min(Semaphore::MAX_PERMITS));
-        Self { settings, places, dialect: Mutex::default(), client: OnceCell::new() }
+        Self { settings, places, dialect: Mutex::default(), window: Mutex::default(), client: OnceCell::new() }
     }
 
     pub fn settings(&self) -> &ServerSettings {
@@ -59,25 +61,25 @@ impl ModelServer {
     }
 
     async fn attempt(&self, request: &Request<'_>, dialect: Dialect) -> Result<Reply, Failure> {
-        let ServerSettings { model, key, prices, .. } = &self.settings;
+        let ServerSettings { model, key, prices, extra, .. } = &self.settings;
         let mut post = self.client().await?.post(self.settings.endpoint().clone());
         if let Some(key) = key {
             post = post.header(AUTHORIZATION, key.header());
         }
-        let mut answer = post.json(&request::write(model, request, dialect)).send().await?;
+        let answer = post.json(&request::write(model, request, dialect, extra)).send().await?;
         let (status, retry_after) = (answer.status(), retry_after(answer.headers()));
-        let mut body = Vec::new();
-        while let Some(chunk) = answer.chunk().await? {
-            body.extend_from_slice(&chunk);
-            if body.len() > MAX_BODY {
-                let error = ModelError::Unreadable(format!("it is over the limit of {} MiB", MAX_BODY >> 20));
-                return Err(Failure { error, transient: false, retry_after });
-            }
-        }
         let redacted = |key: Option<&ApiKey>, text: String| key.map(|key| key.redact(&text)).unwrap_or(text);
-        let body = redacted(key.as_ref().filter(|key| !key.is_placeholder()), String::from_utf8_lossy(&body).into());
-        let read = if status.is_success() { response::reply } else { response::garbled_reply };
-        if let Some(mut reply) = read(&body, request) {
+        let body = redacted(key.as_ref().filter(|key| !key.is_placeholder()), body_of(answer).await?);
+        let reply = match status.as_u16() {
+            200..300 => response::reply(&body, request),
+            500 => response::garbled_reply(&body, request),
+            _ => None,
+        };
+        if let Some(mut reply) = reply {
+            if response::is_from_ollama(&body) {
+                let whole = self.check_ollama_window(request, &reply).await;
+                whole.map_err(|error| Failure { error, transient: false, retry_after })?;
+            }
             reply.usage.cost = prices.map(|prices| prices.cost(&reply.usage)).or(reply.usage.cost);
             return Ok(reply);
         }
@@ -85,6 +87,26 @@ impl ModelServer {
         let busy = matches!(status.as_u16(), 200 | 408 | 429 | 500 | 502..);
         let transient = busy && error != ModelError::ContextOverflow && !body.contains("insufficient_quota");
         Err(Failure { error, transient, retry_after })
+    }
+
+    /// Ollama drops the start of what does not fit, and says nothing. Its window is known once the model is loaded.
+    async fn check_ollama_window(&self, request: &Request<'_>, reply: &Reply) -> Result<(), ModelError> {
+        let asked = self.loaded_window().await;
+        let mut known = self.window.lock().unwrap();
+        *known = asked.or(*known);
+        match *known {
+            Some(window) if window < request.context => Err(ModelError::SmallerWindow(window)),
+            Some(window) if reply.usage.tokens() >= window => Err(ModelError::ContextOverflow),
+            _ => Ok(()),
+        }
+    }
+
+    async fn loaded_window(&self) -> Option<u64> {
+        let mut get = self.client().await.ok()?.get(self.settings.loaded_models()?).timeout(CONNECT_TIMEOUT);
+        if let Some(key) = &self.settings.key {
+            get = get.header(AUTHORIZATION, key.header());
+        }
+        response::loaded_window(&body_of(get.send().await.ok()?).await.ok()?, &self.settings.model)
     }
 
     async fn persist(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
@@ -121,6 +143,10 @@ impl Model for ModelServer {
         &self.settings.model
     }
 
+    fn window(&self, stated: u64) -> u64 {
+        self.window.lock().unwrap().map_or(stated, |window| window.min(stated))
+    }
+
     async fn complete(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
         let call =
             ModelCall::start("chat", &self.settings.model, self.settings.endpoint().host_str().unwrap_or_default());
@@ -128,7 +154,7 @@ impl Model for ModelServer {
         match &outcome {
             Ok(reply) if reply.usage.estimated => call.succeeded(None, None),
             Ok(reply) => call.succeeded(Some(reply.usage.input_tokens), Some(reply.usage.output_tokens)),
-            Err(ModelError::ContextOverflow) => call.failed("context_overflow"),
+            Err(ModelError::ContextOverflow | ModelError::SmallerWindow(_)) => call.failed("context_overflow"),
             Err(ModelError::Refused { .. }) => call.failed("refused"),
             Err(ModelError::Unreachable(_)) => call.failed("unreachable"),
             Err(_) => call.failed("_OTHER"),
@@ -142,6 +168,18 @@ impl From<reqwest::Error> for Failure {
         let (transient, error) = (!error.is_builder(), error.without_url());
         Self { error: ModelError::Unreachable(root_cause(&error).to_string()), transient, retry_after: None }
     }
+}
+
+async fn body_of(mut answer: reqwest::Response) -> Result<String, Failure> {
+    let mut body = Vec::new();
+    while let Some(chunk) = answer.chunk().await? {
+        body.extend_from_slice(&chunk);
+        if body.len() > MAX_BODY {
+            let error = ModelError::Unreadable(format!("it is over the limit of {} MiB", MAX_BODY >> 20));
+            return Err(Failure { error, transient: false, retry_after: None });
+        }
+    }
+    Ok(String::from_utf8_lossy(&body).into())
 }
 
 /// `Retry-After` is a number of seconds or a date.

@@ -9,8 +9,9 @@ use async_openai::types::chat::{
     FunctionName, FunctionObject, ResponseFormat, ResponseFormatJsonSchema, ToolChoiceOptions,
 };
 use regex::Regex;
+use serde_json::Value;
 
-use crate::{Call, Message, Request, ToolSpec};
+use crate::{Call, Carried, ExtraFields, Message, Request, ToolSpec};
 
 /// The fields on which servers differ. Each is sent until the server refuses it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -19,6 +20,8 @@ pub(super) struct Dialect {
     refuses_max_tokens: bool,
     refuses_parallel_flag: bool,
     refuses_response_format: bool,
+    /// Recent OpenAI models take tools on this endpoint only with their reasoning switched off.
+    refuses_reasoning: bool,
 }
 
 impl Dialect {
@@ -29,12 +32,33 @@ impl Dialect {
             refuses_max_tokens: self.refuses_max_tokens || says("max_completion_tokens"),
             refuses_parallel_flag: self.refuses_parallel_flag || says("parallel_tool_calls"),
             refuses_response_format: self.refuses_response_format || says("response_format") || says("json_schema"),
+            refuses_reasoning: self.refuses_reasoning || says("reasoning_effort"),
         }
     }
 }
 
+pub(super) fn write(model: &str, request: &Request<'_>, dialect: Dialect, extra: &ExtraFields) -> Value {
+    let mut body = serde_json::to_value(standard(model, request, dialect)).expect("a request has only string keys");
+    let hand_back = |place: &mut Value, carried: &Carried| {
+        carried.iter().for_each(|(field, value)| place[field] = value.clone());
+    };
+    for (at, message) in request.messages.iter().enumerate() {
+        if let Message::Assistant { calls, carried, .. } = message {
+            hand_back(&mut body["messages"][at], carried);
+            for (number, call) in calls.iter().enumerate() {
+                hand_back(&mut body["messages"][at]["tool_calls"][number], &call.carried);
+            }
+        }
+    }
+    if dialect.refuses_reasoning {
+        body["reasoning_effort"] = "none".into();
+    }
+    extra.lay_over(&mut body);
+    body
+}
+
 #[expect(deprecated, reason = "max_tokens is the limit that every local server reads")]
-pub(super) fn write(model: &str, request: &Request<'_>, dialect: Dialect) -> CreateChatCompletionRequest {
+fn standard(model: &str, request: &Request<'_>, dialect: Dialect) -> CreateChatCompletionRequest {
     let limit = u32::try_from(request.reply_tokens).ok();
     let has_tools = !request.tools.is_empty();
     // Naming a tool binds neither llama.cpp nor Ollama, but a response schema binds all four servers.
@@ -50,7 +74,7 @@ pub(super) fn write(model: &str, request: &Request<'_>, dialect: Dialect) -> Cre
         model: model.to_owned(),
         messages: request.messages.iter().map(message).collect(),
         tools: has_tools.then(|| request.tools.iter().map(tool).collect()),
-        parallel_tool_calls: (has_tools && !dialect.refuses_parallel_flag).then_some(false),
+        parallel_tool_calls: (has_tools && !dialect.refuses_parallel_flag).then_some(request.parallel),
         max_tokens: limit.filter(|_| !dialect.refuses_max_tokens),
         max_completion_tokens: limit.filter(|_| dialect.refuses_max_tokens),
         tool_choice,
@@ -79,7 +103,7 @@ fn message(message: &Message) -> ChatCompletionRequestMessage {
         Message::Tool { call_id, text } => {
             ChatCompletionRequestToolMessage { content: defused(text).into(), tool_call_id: call_id.clone() }.into()
         }
-        Message::Assistant { text, calls } => ChatCompletionRequestAssistantMessage {
+        Message::Assistant { text, calls, .. } => ChatCompletionRequestAssistantMessage {
             content: Some(text.as_str().into()),
             tool_calls: (!calls.is_empty()).then(|| calls.iter().map(call).collect()),
             ..Default::default()

@@ -3,9 +3,22 @@
 
 use serde_json::Value;
 
-use crate::{Call, Message, ModelError, Reply, Request, Usage, budget::BYTES_PER_TOKEN};
+use crate::{Call, Carried, Message, ModelError, Reply, Request, Usage, budget::BYTES_PER_TOKEN, model::REASONING};
 
 const QUOTED_CHARACTERS: usize = 300;
+/// DeepSeek's, OpenRouter's and Gemini's. Each refuses a history of tool calls that lacks its own.
+const CARRIED_FIELDS: [&str; 3] = [REASONING, "reasoning_details", "extra_content"];
+/// What llama.cpp and Ollama say of a call that they cannot parse, in lower case.
+const PARSER_COMPLAINTS: [&str; 8] = [
+    "the model produced output that does not match",
+    "failed to parse input at pos",
+    "error parsing tool call",
+    "tool call parsing failed",
+    "xml syntax error",
+    "failed to parse json",
+    "invalid character",
+    "unexpected end of json input",
+];
 
 pub(super) fn reply(body: &str, request: &Request<'_>) -> Option<Reply> {
     let json: Value = serde_json::from_str(body).ok()?;
@@ -18,7 +31,8 @@ pub(super) fn reply(body: &str, request: &Request<'_>) -> Option<Reply> {
     let counts = &json["usage"];
     let input = counts["prompt_tokens"].as_u64().filter(|&tokens| tokens > 0);
     let output = counts["completion_tokens"].as_u64();
-    let written = || Message::Assistant { text: text.clone(), calls: calls.clone() }.size() as u64;
+    let written =
+        || Message::Assistant { text: text.clone(), calls: calls.clone(), carried: carried(message) }.size() as u64;
     let usage = Usage {
         input_tokens: input.unwrap_or_else(|| request.size() / BYTES_PER_TOKEN),
         cached_tokens: counts["prompt_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0),
@@ -26,24 +40,40 @@ pub(super) fn reply(body: &str, request: &Request<'_>) -> Option<Reply> {
         cost: counts["cost"].as_f64(),
         estimated: input.is_none() || output.is_none(),
     };
-    Some(Reply { text, calls, usage })
+    let cut_off = json["choices"][0]["finish_reason"] == "length";
+    Some(Reply { text, calls, usage, carried: carried(message), cut_off })
+}
+
+fn carried(object: &Value) -> Carried {
+    let present = CARRIED_FIELDS.into_iter().filter(|field| !object[field].is_null());
+    present.map(|field| (field.into(), object[field].clone())).collect()
+}
+
+pub(super) fn is_from_ollama(body: &str) -> bool {
+    serde_json::from_str::<Value>(body).is_ok_and(|json| json["system_fingerprint"] == "fp_ollama")
+}
+
+/// The window that a model is loaded with, from the answer of Ollama's `/api/ps`.
+pub(super) fn loaded_window(body: &str, model: &str) -> Option<u64> {
+    let json: Value = serde_json::from_str(body).ok()?;
+    let untagged = |name: &str| name.trim_end_matches(":latest").to_lowercase();
+    let loaded = json["models"].as_array()?.iter().find(|loaded| untagged(&string(&loaded["name"])) == untagged(model));
+    loaded?["context_length"].as_u64().filter(|&window| window > 0)
 }
 
 /// llama.cpp and Ollama answer with an error when the model writes a call that they cannot parse, or runs out of room in
 /// one. That is a wasted turn and no outage: asking again would get the same. It is charged as a full reply.
 pub(super) fn garbled_reply(body: &str, request: &Request<'_>) -> Option<Reply> {
-    let signs =
-        ["The model produced output that does not match", "Failed to parse input at pos", "error parsing tool call"];
     let (input_tokens, output_tokens) = (request.size() / BYTES_PER_TOKEN, request.reply_tokens);
     let usage = Usage { input_tokens, output_tokens, estimated: true, ..Usage::default() };
-    let text = "[A call that could not be parsed.]".into();
-    signs.iter().any(|sign| body.contains(sign)).then_some(Reply { text, calls: Vec::new(), usage })
+    let (text, lower) = ("[A call that could not be parsed.]".into(), body.to_lowercase());
+    PARSER_COMPLAINTS.iter().any(|sign| lower.contains(sign)).then_some(Reply { text, usage, ..Reply::default() })
 }
 
 fn call(call: &Value) -> Call {
     let function = &call["function"];
     let arguments = function["arguments"].as_str().map_or_else(|| function["arguments"].to_string(), str::to_owned);
-    Call { id: string(&call["id"]), tool: string(&function["name"]), arguments }
+    Call { id: string(&call["id"]), tool: string(&function["name"]), arguments, carried: carried(call) }
 }
 
 fn string(value: &Value) -> String {

@@ -1,8 +1,9 @@
 //! Where a model is served, and the key that must stay out of everything we print or store.
 
-use std::{fmt, num::NonZeroUsize, time::Duration};
+use std::{fmt, num::NonZeroUsize, str::FromStr, time::Duration};
 
 use reqwest::header::HeaderValue;
+use serde_json::{Map, Value};
 use url::Url;
 
 use crate::Prices;
@@ -24,6 +25,7 @@ pub struct ServerSettings {
     /// Requests that may be open at one time, over all conversations.
     pub concurrency: NonZeroUsize,
     pub prices: Option<Prices>,
+    pub extra: ExtraFields,
     pub retries: u32,
     /// The wait before the first retry. It doubles with each one.
     pub backoff: Duration,
@@ -46,6 +48,7 @@ impl ServerSettings {
             key: None,
             concurrency: const { NonZeroUsize::new(4).unwrap() },
             prices: None,
+            extra: ExtraFields::default(),
             retries: 4,
             backoff: Duration::from_millis(500),
         })
@@ -55,8 +58,38 @@ impl ServerSettings {
         &self.endpoint
     }
 
+    /// Where Ollama lists the models that it has loaded.
+    pub(super) fn loaded_models(&self) -> Option<Url> {
+        self.endpoint.join("../../api/ps").ok()
+    }
+
     pub fn is_on_this_machine(&self) -> bool {
         patchsleuth_outbound::is_on_this_machine(&self.endpoint)
+    }
+}
+
+/// Fields of the user's own for every request. They replace ours, and `null` takes one out.
+#[derive(Debug, Clone, Default)]
+pub struct ExtraFields(Map<String, Value>);
+
+impl FromStr for ExtraFields {
+    type Err = String;
+
+    fn from_str(json: &str) -> Result<Self, String> {
+        let fields: Map<_, _> =
+            serde_json::from_str(json).map_err(|error| format!("give one JSON object ({error})"))?;
+        match ["model", "messages", "tools", "stream"].into_iter().find(|own| fields.contains_key(*own)) {
+            Some(own) => Err(format!("the field {own} cannot be changed")),
+            None => Ok(Self(fields)),
+        }
+    }
+}
+
+impl ExtraFields {
+    pub(super) fn lay_over(&self, request: &mut Value) {
+        let fields = request.as_object_mut().expect("a request is an object");
+        fields.extend(self.0.clone());
+        fields.retain(|_, value| !value.is_null());
     }
 }
 

@@ -26,13 +26,18 @@ async fn a_bad_call_is_answered_with_a_correction() {
 }
 
 #[tokio::test]
-async fn of_parallel_calls_the_first_runs_and_each_gets_a_result() {
-    let both = Cue::calls(&[("look", r#"{"word": "a"}"#), ("answer", r#"{"number": 1}"#)]);
-    let (outcome, sent) = play(&guided(), [both, answer()]).await;
-    assert_eq!(outcome.answer, Ok(7));
-    assert_eq!(sent[1].messages()[3]["content"], "about a");
+async fn a_guided_turn_runs_several_calls_but_takes_no_answer_beside_them() {
+    let calls =
+        || Cue::calls(&[("look", r#"{"word": "a"}"#), ("look", r#"{"word": "b"}"#), ("answer", r#"{"number": 1}"#)]);
+    let results = |sent: &Received| -> Vec<String> {
+        sent.messages()[3..].iter().map(|result| result["content"].as_str().unwrap()[..7].to_owned()).collect()
+    };
+    let (outcome, sent) = play(&guided(), [calls(), answer()]).await;
+    assert!(outcome.answer == Ok(7) && sent[0].body["parallel_tool_calls"] == true);
+    assert_eq!(results(&sent[1]), ["about a", "about b", "Not tak"]);
     assert_eq!(sent[1].messages()[4]["tool_call_id"], "id1");
-    assert!(sent[1].last_text().starts_with("Not run"));
+    let (_, sent) = play(&conversation(Discipline::Plain, Budget::default()), [calls(), answer()]).await;
+    assert_eq!(results(&sent[1]), ["about a", "Not run", "Not run"]);
 }
 
 #[tokio::test]

@@ -18,6 +18,8 @@ async fn a_call_that_the_server_cannot_parse_costs_a_turn() {
         "The model produced output that does not match the expected peg-native format",
         "Failed to parse input at pos 0: <tool_call>",
         "error parsing tool call: raw='{', err=unexpected end of JSON input",
+        "XML syntax error on line 3: element <parameter> closed by </function>",
+        "failed to parse JSON: invalid character '}' looking for beginning of value",
     ] {
         let (outcome, sent) = play(&guided(), [Cue::http(500, json!({"error": {"message": message}})), answer()]).await;
         assert!(outcome.answer == Ok(7) && sent[1].last_text().starts_with("Go on by calling"));

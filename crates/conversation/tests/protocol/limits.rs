@@ -77,14 +77,14 @@ async fn parallel_conversations_share_the_server_s_limit() {
 #[tokio::test]
 async fn old_observations_go_before_the_window_fills_and_the_opening_stays() {
     let mut conversation = conversation(Discipline::Guided, Budget { context: 2600, ..Budget::default() });
-    conversation.first_call = Some(("look", "pinned ".repeat(100)));
+    conversation.task += &"pinned ".repeat(100);
     let (outcome, sent) = play(&conversation, long_looks(8).chain([answer()])).await;
     assert_eq!(outcome.answer, Ok(7));
     for request in &sent {
-        assert_eq!(&request.messages()[..4], sent[0].messages());
+        assert_eq!(&request.messages()[..2], sent[0].messages());
         assert!(request.messages().iter().map(|m| m["content"].as_str().unwrap().len()).sum::<usize>() < 3 * 2600);
     }
-    assert!(sent[8].messages()[5]["content"].as_str().unwrap().starts_with("[Dropped"));
+    assert!(sent[8].messages()[3]["content"].as_str().unwrap().starts_with("[Dropped"));
     assert_eq!(sent[8].last_text().len(), "long7".len() + 2000);
 }
 

@@ -3,6 +3,7 @@
 mod corrections;
 mod failures;
 mod limits;
+mod servers;
 mod traces;
 
 use std::time::Duration;
@@ -69,15 +70,7 @@ fn conversation(discipline: Discipline, budget: Budget) -> Conversation<Action> 
     tools.add(Action::Look);
     tools.add(Action::Answer);
     let (instructions, task) = ("Be exact.".into(), "Find the number.".into());
-    Conversation {
-        instructions,
-        task,
-        first_call: None,
-        tools,
-        answer_tool: Some(ToolSpec::of::<Answer>()),
-        budget,
-        discipline,
-    }
+    Conversation { instructions, task, tools, answer_tool: Some(ToolSpec::of::<Answer>()), budget, discipline }
 }
 
 fn guided() -> Conversation<Action> {

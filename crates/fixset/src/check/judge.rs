@@ -56,6 +56,7 @@ impl Case<'_> {
         let facts = Facts {
             right_code,
             whole_fix: self.whole_fix(fix, sought),
+            vouched: sought.vouched,
             explained: self.explained(fix, &series, sought, holders),
             listed_in_prose: version.as_ref().is_some_and(|version| self.is_listed_in_prose(version)),
             below_prose: version.as_ref().is_some_and(|version| self.is_below_prose(version)),

@@ -5,14 +5,16 @@ mod priority;
 use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
-use patchsleuth_domain::{CommitView, Day, FileChange, FilePatch, LineKind, printable, shorten};
+use patchsleuth_domain::{
+    CommitPage, CommitView, Day, FileChange, FilePatch, LineKind, ListedCommit, printable, shorten,
+};
 pub use priority::{FileTag, RankedFile, prioritise};
 
 pub const COMMIT_BUDGET: usize = 8_000;
 pub const FILE_BUDGET: usize = 16_000;
 
 /// The message, the list of files, and as much of the diff as fits: each file whole if it can be, else without its
-/// context lines, else only named.
+/// context lines, else only named. The first file is always there, cut if need be.
 pub fn commit(view: &CommitView, description: &str, budget: usize) -> String {
     const POINTER: &str = "\nToo long to show here; use read_file_diff for: ";
     let files = prioritise(&view.files, description);
@@ -25,14 +27,19 @@ pub fn commit(view: &CommitView, description: &str, budget: usize) -> String {
         room = room.saturating_sub(POINTER.len() + 200);
     }
     let mut left_out = Vec::new();
-    for (ranked, whole) in files.iter().zip(blocks) {
+    for (at, (ranked, whole)) in files.iter().zip(blocks).enumerate() {
         let block = if length(&whole) <= room { whole } else { diff(ranked.file, Context::Dropped) };
         match room.checked_sub(length(&block)) {
             Some(left) => {
                 page += &block;
                 room = left;
             }
-            None => left_out.push(path(ranked.file)),
+            None => {
+                if at == 0 {
+                    page += &shorten(&block, std::mem::take(&mut room));
+                }
+                left_out.push(path(ranked.file));
+            }
         }
     }
     if !left_out.is_empty() {
@@ -64,6 +71,21 @@ pub fn file_diff(view: &CommitView, wanted: &str, budget: usize) -> Result<Strin
     let block = if length(&whole) <= budget { whole } else { diff(file, Context::Dropped) };
     let block = if length(&block) <= budget { block } else { shorten(&block, budget.saturating_sub(CUT.len())) + CUT };
     Ok(shorten(&block, budget))
+}
+
+/// The answer to a query, one commit to a line. `number` is the page's.
+pub fn page(page: &CommitPage, number: u32) -> String {
+    let line = |ListedCommit { commit, subject, date, first_release, note }: &ListedCommit| {
+        let release = first_release.as_ref().map(|tag| format!(" in {}", shorten(tag, 40))).unwrap_or_default();
+        printable(&format!("{} {date}{release} {} [{}]", commit.short(), shorten(subject, 100), shorten(note, 100)))
+    };
+    let mut lines: Vec<_> = page.commits.iter().map(line).collect();
+    if !page.seen.is_empty() {
+        let hashes: Vec<_> = page.seen.iter().map(|commit| commit.short()).collect();
+        lines.push(format!("Candidates that match: {}", hashes.join(" ")));
+    }
+    lines.extend(page.has_more.then(|| format!("There are more on page {}.", number.max(1) + 1)));
+    if lines.is_empty() { "No commit matches.".into() } else { lines.join("\n") }
 }
 
 /// How many files of each kind a commit changes, as in `2src/1test`.

@@ -1,7 +1,7 @@
 use patchsleuth_conversation::{ModelServer, ServerSettings};
 use patchsleuth_domain::{
-    Ability, Advisory, AgentAnswer, AgentOptions, Candidate, Consultation, Day, Equivalent, Evidence, Profile, Ranking,
-    Relation, Source, Verdict,
+    Ability, Advisory, AgentAnswer, AgentOptions, Candidate, CommitPage, CommitQuery, Consultation, Day, Equivalent,
+    Evidence, ListedCommit, Profile, Ranking, Relation, Source, Verdict,
 };
 use patchsleuth_scripted_model::{Cue, Received, ScriptedModel};
 use patchsleuth_selection::{Commits, ReadError, Selection};
@@ -19,6 +19,13 @@ impl Commits for Repository {
         }
         let files = || vec![file("src/parse.c", 2, 1, 3), file("tests/parse.c", 9, 0, 0)];
         Ok((1..=150).find(|&number| id(number).starts_with(hash)).map(|number| view(number, "A change", files())))
+    }
+
+    async fn browse(&self, query: CommitQuery) -> Result<Result<CommitPage, String>, ReadError> {
+        let (subject, note) = (format!("Mend\x1b {}", query.subject), query.question.to_string());
+        let listed = ListedCommit { commit: id(140), subject, date: Day::containing(0), first_release: None, note };
+        let page = CommitPage { commits: vec![listed], seen: query.seen[..1].to_vec(), has_more: true };
+        Ok(if query.subject.is_empty() { Err("ask something".into()) } else { Ok(page) })
     }
 }
 
@@ -98,10 +105,10 @@ async fn without_an_answer_only_the_paper_puts_what_was_read_first() {
 #[tokio::test]
 async fn by_default_the_list_opens_the_conversation_with_evidence_and_twins_folded() {
     let (consultation, sent) = by_default(vec![read(2), submit(&[4, 3, 4])]).await;
-    let list = sent[0].last_text();
+    let list = sent[0].last_text().split_once("page 1:\n").unwrap().1;
     assert!(list.starts_with("1. 010101010101 Change 1 [1src/1test] in v1.2; copies: 1; changes parse.c\n"));
     assert!(list.lines().count() == 12 && !list.contains("050505") && !list.contains("060606"));
-    assert_eq!(&sent[1].messages()[..4], sent[0].messages());
+    assert_eq!(&sent[1].messages()[..2], sent[0].messages());
     assert_eq!(consultation.commits, [id(4), id(3)]);
     assert_eq!(applied(&consultation, Profile::Default, Verdict::Uncertain).0, [4, 3, 1, 2]);
 }
@@ -115,6 +122,7 @@ async fn an_answer_never_makes_a_verdict_found() {
         (&[1], Found, Found, None),
         (&[2], Found, Uncertain, Some("agent_disagrees")),
         (&[], Found, Uncertain, Some("agent_found_none")),
+        (&[], Uncertain, NotFound, Some("agent_found_none")),
         (&[], NotFound, NotFound, Some("agent_found_none")),
     ] {
         let (_, verdict, warnings) = applied(&by_default(vec![submit(picks)]).await.0, Profile::Default, before);
@@ -133,12 +141,38 @@ async fn only_a_commit_of_the_repository_can_be_submitted() {
 }
 
 #[tokio::test]
-async fn the_last_turn_can_name_only_listed_commits() {
+async fn searches_and_further_pages_come_in_one_turn() {
+    let calls = [
+        ("file_history", r#"{"function": "parse"}"#),
+        ("find_string", r#"{"text": ""}"#),
+        ("commit_parents", r#"{"commit_id": "main"}"#),
+        ("list_candidates", r#"{"page": 2}"#),
+        ("list_candidates", r#"{"page": 99}"#),
+    ];
+    let (consultation, sent) = by_default(vec![Cue::calls(&calls), submit(&[140])]).await;
+    let results: Vec<_> = sent[1].messages()[3..].iter().map(|result| result["content"].as_str().unwrap()).collect();
+    let ending = " parse [history]\nCandidates that match: 010101010101\nThere are more on page 2.";
+    assert!(results[0].starts_with("8c8c8c8c8c8c 1970-01-01 Mend") && results[0].ends_with(ending), "{}", results[0]);
+    assert!(!results[0].contains('\x1b') && results[1] == "ask something" && results[2].contains("not a commit hash"));
+    assert!(results[3].starts_with("13. 0f0f0f0f0f0f") && results[3].lines().count() == 12);
+    assert_eq!((results[4], consultation.commits), ("There are no more candidates.", vec![id(140)]));
+}
+
+#[tokio::test]
+async fn a_smaller_window_gets_a_shorter_opening_and_a_warning() {
+    let (consultation, sent) = by_default(vec![Cue::http(400, "over the context length"), submit(&[1])]).await;
+    assert!(sent[1].last_text().contains("An overflow in parse") && consultation.small_window == Some(16_384));
+    assert_eq!(applied(&consultation, Profile::Default, Verdict::Uncertain).2, ["small_window"]);
+}
+
+#[tokio::test]
+async fn the_last_turn_can_name_only_commits_that_were_shown() {
     let options = AgentOptions { turns: Some(2), list_length: Some(2), ..AgentOptions::default() };
     let last = Cue::text(json!({"reasoning": "", "commit_ids": [id(2).short()]}));
-    let (consultation, sent) = select(Profile::Default, options, vec![read(1), last]).await;
+    let search = Cue::call("search_commits", json!({"words": "length"}));
+    let (consultation, sent) = select(Profile::Default, options, vec![search, last]).await;
     let schema = &sent[1].body["response_format"]["json_schema"]["schema"];
-    assert_eq!(schema["properties"]["commit_ids"]["items"]["enum"], json!([id(1).short(), id(2).short()]));
+    assert_eq!(schema["properties"]["commit_ids"]["items"]["enum"], json!([1, 2, 140].map(|at| id(at).short())));
     assert_eq!(consultation.commits, [id(2)]);
 }
 
@@ -153,7 +187,13 @@ async fn a_failure_leaves_the_ranker_s_answer_and_a_warning() {
 
 #[tokio::test]
 async fn each_ability_can_be_taken_away() {
-    for &ability in Ability::ALL {
+    for &ability in Ability::ALL.iter().filter(|ability| **ability != Ability::DiffText) {
+        let options = AgentOptions { without: vec![ability], turns: Some(1), ..AgentOptions::default() };
+        let (_, sent) = select(Profile::Default, options, Vec::new()).await;
+        assert!(sent[0].tool_names().len() == 7 && !sent[0].tool_names().contains(&ability.as_str()));
+    }
+    use Ability::*;
+    for ability in [ListCandidates, ReadCommit, ReadFileDiff, SubmitAnswer, DiffText] {
         let options = AgentOptions { without: vec![ability], turns: Some(2), ..AgentOptions::default() };
         let (_, sent) = select(Profile::Paper, options, vec![read(2), Cue::text("Done.")]).await;
         assert!(!sent[0].tool_names().contains(&ability.as_str()));

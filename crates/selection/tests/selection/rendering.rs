@@ -79,3 +79,10 @@ fn budgets_are_never_exceeded() {
         }
     }
 }
+
+#[test]
+fn the_top_file_is_shown_even_if_it_must_be_cut() {
+    let view = view(1, "Check", vec![file("README.md", 1, 0, 1), file("fix.c", 450, 0, 0), file("NEWS", 1, 0, 1)]);
+    let page = render::commit(&view, "", 4000);
+    assert!(page.matches("+added").count() > 250 && page.contains("use read_file_diff for: fix.c"), "{page}");
+}

@@ -1,14 +1,18 @@
 //! Ports the commits of a fix one after another, file by file.
 
+mod vetting;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::{BStr, BString, ByteSlice};
 use patchsleuth_domain::{Adaptation, PathKind, PortState, PortedFile, RejectedHunk, Warning};
 
+use self::vetting::Landing;
 use crate::{
     Blobs, Entry, File, Tree,
     merge::Change,
     moves::{self, Fingerprint},
+    needs::MissingName,
     text::{self, Edit},
 };
 
@@ -27,6 +31,10 @@ pub struct Step {
     /// Deletions first. A file that conflicts has none.
     pub edits: Vec<FileEdit>,
     pub warnings: Vec<Warning>,
+    /// What the fix's code uses and the target lacks. The files that use it conflict.
+    pub missing: BTreeSet<MissingName>,
+    /// The names that the fix's code adds to the target.
+    pub introduced: BTreeSet<String>,
 }
 
 impl Step {
@@ -65,6 +73,7 @@ impl<'a> Porter<'a> {
     pub fn port(&mut self, base: &Tree, fix: &Tree) -> Step {
         let mut step = Step::default();
         let mut originals: BTreeMap<BString, Option<File>> = BTreeMap::new();
+        let mut landings = Vec::new();
         for (old, new) in self.changed_files(base, fix) {
             let Some(path) = new.or(old) else { continue };
             let excluded = self.excluded.iter().any(|folder| is_within(path, folder));
@@ -93,11 +102,7 @@ impl<'a> Porter<'a> {
             if state != PortState::Ported {
                 plan = Plan { rejected: plan.rejected, ..Plan::default() };
             }
-            if !plan.lacking.is_empty() && PathKind::of(path).ships() {
-                let names = plan.lacking.into_iter().take(8).collect::<Vec<_>>().join(", ");
-                let message = format!("the fix to {path} uses names that the target's file does not have: {names}");
-                step.warnings.push(Warning::new("unknown_names", message));
-            }
+            landings.push(Landing { old, new, homes: plan.writes.keys().cloned().collect(), lacking: plan.lacking });
             step.files.push(PortedFile {
                 path: path.to_string(),
                 state,
@@ -109,6 +114,13 @@ impl<'a> Porter<'a> {
                 originals.entry(path.clone()).or_insert_with(|| self.file(path.as_bstr()).ok().flatten());
                 self.write(path, file);
             }
+        }
+        // A name may come with any file of the commit, so these are checked once all are written.
+        for (at, landing) in landings.iter().enumerate() {
+            self.vet(landing, [base, fix], &originals, &mut step, at);
+        }
+        for (landing, _) in landings.iter().zip(&step.files).filter(|(_, file)| file.state == PortState::Conflict) {
+            landing.homes.iter().for_each(|home| self.write(home.clone(), originals[home].clone()));
         }
         for (path, before) in originals {
             let after = self.written.get(&path).cloned();
@@ -169,7 +181,7 @@ impl<'a> Porter<'a> {
             } else if before.content == after.content {
                 standing.content
             } else if [&before, &after, &standing].iter().all(|file| file.is_text()) {
-                let merged = change.merge(&change.edits, &standing.content);
+                let merged = change.merge(&change.edits, path, &standing.content);
                 plan.adaptations.extend(merged.adaptations);
                 (homeless, plan.lacking) = (merged.rejected, merged.lacking);
                 merged.text.into()
@@ -247,7 +259,7 @@ impl<'a> Porter<'a> {
         }
         for (home, edits) in homes {
             let Ok(Some(standing)) = self.file(home) else { unreachable!("it was read above") };
-            let merged = change.merge(&edits, &standing.content);
+            let merged = change.merge(&edits, home, &standing.content);
             plan.adaptations.extend(merged.adaptations.into_iter().chain([Adaptation::MovedCode]));
             plan.lacking.extend(merged.lacking);
             plan.rejected.extend(merged.rejected.into_iter().map(|(edit, reason)| change.rejection(&edit, reason)));

@@ -1,0 +1,67 @@
+//! The commits that the index has for a query.
+
+use std::collections::BTreeSet;
+
+use patchsleuth_domain::{CommitQuery, CommitQuestion};
+use patchsleuth_index::{
+    Error, Field, Generation, Key, Ordinal,
+    terms::{self, Terms},
+};
+use patchsleuth_ranking::{best, bm25};
+
+const MAX_WORD_MATCHES: usize = 300;
+const CHANGED_LINES: &[Field] = &[Field::Added, Field::Removed, Field::Test, Field::Doc];
+
+type Commits = BTreeSet<Ordinal>;
+
+pub fn has_a_term(text: &str) -> bool {
+    Terms::of(text).count() > 0
+}
+
+/// For words, the best match comes first. For a text, these are the commits that have its words, and may have it.
+pub fn of(generation: &Generation, query: &CommitQuery) -> Result<Vec<Ordinal>, Error> {
+    let (subject, path) = (query.subject.trim(), query.path.trim().trim_start_matches("./"));
+    let in_file = (!path.is_empty()).then(|| changing_file(generation, path)).transpose()?;
+    let is_in_file = |commit: &Ordinal| in_file.as_ref().is_none_or(|commits| commits.contains(commit));
+    let found = match query.question {
+        CommitQuestion::Words => {
+            let (terms, fields) = (Terms::of(subject), [Field::MESSAGE, Field::DIFF].concat());
+            let scores = bm25::score(generation, &fields, terms.iter().map(|term| (term, 1.0)))?.of_commit;
+            let commits = generation.graph().commits().filter(is_in_file);
+            return Ok(best::among(commits, MAX_WORD_MATCHES, |commit| scores[commit as usize]));
+        }
+        CommitQuestion::History if subject.is_empty() => in_file.clone().unwrap_or_default(),
+        CommitQuestion::History => changing_function(generation, subject)?,
+        CommitQuestion::Text | CommitQuestion::Parents => having_all(generation, CHANGED_LINES, subject)?,
+    };
+    Ok(found.into_iter().filter(is_in_file).collect())
+}
+
+/// By its whole path, or else its name, or else the words of its path, as for a folder or a class.
+fn changing_file(generation: &Generation, path: &str) -> Result<Commits, Error> {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    for key in [Key::Path(path.as_bytes()), Key::FileName(name.as_bytes())] {
+        let commits = generation.lookup(key)?;
+        if !commits.is_empty() {
+            return Ok(commits.into_iter().collect());
+        }
+    }
+    having_all(generation, &[Field::Path], path)
+}
+
+/// Changes inside the function. Where the index knows no function of that name, changes to lines that name it.
+fn changing_function(generation: &Generation, function: &str) -> Result<Commits, Error> {
+    let name = terms::whole(function.trim_end_matches("()"));
+    let inside = generation.having(&[Field::Header], &name)?;
+    Ok(Commits::from_iter(if inside.is_empty() { generation.having(CHANGED_LINES, &name)? } else { inside }))
+}
+
+/// A term that no commit has is passed over, since a text may begin or end inside a word.
+fn having_all(generation: &Generation, fields: &[Field], text: &str) -> Result<Commits, Error> {
+    let mut sets = Vec::new();
+    for term in Terms::of(text).iter() {
+        sets.push(Commits::from_iter(generation.having(fields, [term])?));
+    }
+    let is_known = |set: &Commits| !set.is_empty() || fields == [Field::Path];
+    Ok(sets.into_iter().filter(is_known).reduce(|all, next| &all & &next).unwrap_or_default())
+}
