@@ -10,9 +10,11 @@ programs=$TOOLS/cluster-programs python=$TOOLS/cluster-python
     python3 -m venv "$python"
     "$python/bin/pip" install --quiet --requirement tests/cluster/requirements.txt
 }
-export PATH=$python/bin:$programs/bin:$PATH
+[ -x "$TOOLS/bubblewrap/bin/bwrap" ] || micromamba create --quiet --yes --prefix "$TOOLS/bubblewrap" --channel conda-forge bubblewrap
+export PATH=$python/bin:$programs/bin:$TOOLS/bubblewrap/bin:$PATH
 
-generated=$(mktemp -d)
-trap 'rm -rf "$generated"' EXIT
-clients/python/generate.sh "$generated"
-PYTHONPATH=$generated:$PWD/clients/python pytest -p no:cacheprovider --quiet tests/cluster "$@"
+client=$(mktemp -d)
+trap 'rm -rf "$client"' EXIT
+pip install --quiet --requirement clients/python/requirements.txt
+pip install --quiet --no-deps --target "$client" ./clients/python
+PYTHONPATH=$client pytest -p no:cacheprovider --quiet tests/cluster "$@"

@@ -40,8 +40,9 @@ spec:
           secret: {secretName: gateway-tls}
         - name: tokens
           secret: {secretName: tokens}
+        # Copies of the advisory database, and the room that an import needs.
         - name: data
-          emptyDir: {sizeLimit: 4Gi}
+          emptyDir: {sizeLimit: 16Gi}
 ---
 apiVersion: v1
 kind: Service

@@ -7,7 +7,6 @@ resources:
   - shard.yaml
   - agent.yaml
   - redis.yaml
-  - qdrant.yaml
   - network.yaml
 components:
   - ../hardening

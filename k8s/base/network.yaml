@@ -81,9 +81,6 @@ spec:
       ports: [{port: 7460}]
   egress:
     - to:
-        - podSelector: {matchLabels: {app.kubernetes.io/name: qdrant}}
-      ports: [{port: 6334}]
-    - to:
         - podSelector: {matchLabels: {app.kubernetes.io/name: embeddings}}
       ports: [{port: 8000}]
 ---
@@ -119,16 +116,3 @@ spec:
     - from:
         - podSelector: {matchLabels: {app.kubernetes.io/name: gateway}}
       ports: [{port: 6379}]
----
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata:
-  name: qdrant
-spec:
-  podSelector:
-    matchLabels: {app.kubernetes.io/name: qdrant}
-  policyTypes: [Ingress]
-  ingress:
-    - from:
-        - podSelector: {matchLabels: {app.kubernetes.io/name: shard}}
-      ports: [{port: 6334}]

@@ -27,9 +27,6 @@ spec:
             - name: PATCHSLEUTH_SHARD_NAME
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}
-            - name: PATCHSLEUTH_QDRANT_KEY
-              valueFrom:
-                secretKeyRef: {name: qdrant, key: key}
           resources:
             requests: {cpu: "2", memory: 8Gi}
             limits: {cpu: "4", memory: 16Gi}

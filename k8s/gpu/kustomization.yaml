@@ -1,4 +1,4 @@
-# The base, with vLLM servers for chat and embeddings. Each needs one GPU of 48 GB or more.
+# The base, with vLLM servers for chat and embeddings, and Qdrant. Each vLLM server needs one GPU of 48 GB or more.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: patchsleuth
@@ -6,6 +6,7 @@ resources:
   - ../base
   - chat.yaml
   - embeddings.yaml
+  - qdrant.yaml
 components:
   - ../hardening
 patches:
@@ -13,6 +14,20 @@ patches:
     target:
       name: chat|embeddings
       kind: StatefulSet
+  - patch: |-
+      apiVersion: apps/v1
+      kind: StatefulSet
+      metadata:
+        name: shard
+      spec:
+        template:
+          spec:
+            containers:
+              - name: patchsleuth
+                env:
+                  - name: PATCHSLEUTH_QDRANT_KEY
+                    valueFrom:
+                      secretKeyRef: {name: qdrant, key: key}
 configMapGenerator:
   - name: environment
     behavior: merge

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 import yaml
+from patchsleuth.v1.repair_pb2 import REPAIR_STATUS_VERIFIED
 from peers import advisory
 from rig import BINARY, ROOT, Process, Redis, Rig, Server, free_port, http_get, until
 
@@ -95,7 +96,7 @@ class Pod:
         return {name: self.localised(value) for name, value in variables.items()}
 
 
-@pytest.mark.parametrize("overlay", ["base", "gpu"])
+@pytest.mark.parametrize("overlay", ["base", "gpu", "sandbox"])
 def test_the_manifests_are_accepted_and_start_the_real_programs(rig, kubectl, secrets, forge, repositories, overlay):
     for folder in ROOT / "k8s" / overlay, secrets, ROOT / "k8s/bulk-job":
         kubectl("apply", "--validate=strict", "--kustomize", folder)
@@ -103,6 +104,7 @@ def test_the_manifests_are_accepted_and_start_the_real_programs(rig, kubectl, se
     stored = json.loads(kubectl("get", kinds, "--output", "json"))["items"]
     objects = {(one["kind"], one["metadata"]["name"]): one for one in stored}
     workloads = {name: one for (_, name), one in objects.items() if "template" in one.get("spec", {})}
+    assert overlay != "base" or "qdrant" not in workloads
     for name, workload in workloads.items():
         (container,) = workload["spec"]["template"]["spec"]["containers"]
         assert container["securityContext"]["readOnlyRootFilesystem"] and container["resources"]["limits"]["memory"]
@@ -134,6 +136,12 @@ def test_the_manifests_are_accepted_and_start_the_real_programs(rig, kubectl, se
         finding = client.find(repositories[0], advisory(3))
         assert finding.candidates and not finding.warnings, "an agent without a model is passed over in silence"
         assert "/Select" in servers["agent"].said("AgentService")
+    if overlay == "sandbox":
+        client = servers["gateway"].client(job.environment()["PATCHSLEUTH_TOKEN"], secrets / "ca.crt")
+        fix = subprocess.check_output(["git", "-C", repositories[0], "rev-parse", "v1.2.0"], text=True).strip()
+        test = f"! test -e {pods['agent'].root} && grep check_encoding src/upload.py"
+        repair = client.repair("A flaw", repositories[0], at="v1.1.0", fixes=[fix], exact=True, test=test)
+        assert repair.status == REPAIR_STATUS_VERIFIED, "the test ran, and saw none of the agent's files"
 
 
 def test_the_compose_file_is_valid_and_its_settings_pass(rig, secrets):

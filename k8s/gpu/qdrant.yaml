@@ -12,7 +12,7 @@ spec:
     spec:
       containers:
         - name: qdrant
-          image: qdrant/qdrant:v1.20.0-unprivileged
+          image: qdrant/qdrant:v1.19.0-unprivileged
           env:
             - {name: QDRANT__STORAGE__STORAGE_PATH, value: /data/storage}
             - {name: QDRANT__STORAGE__SNAPSHOTS_PATH, value: /data/snapshots}
@@ -62,3 +62,29 @@ spec:
   maxUnavailable: 1
   selector:
     matchLabels: {app.kubernetes.io/name: qdrant}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: qdrant
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: qdrant}
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector: {matchLabels: {app.kubernetes.io/name: shard}}
+      ports: [{port: 6334}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: shard-to-qdrant
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: shard}
+  policyTypes: [Egress]
+  egress:
+    - to:
+        - podSelector: {matchLabels: {app.kubernetes.io/name: qdrant}}
+      ports: [{port: 6334}]
