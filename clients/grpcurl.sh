@@ -13,9 +13,8 @@ call() { grpcurl "${options[@]}" -d @ "$server" "patchsleuth.v1.GatewayService/$
 grpcurl "${options[@]}" "$server" list
 grpcurl "${options[@]}" "$server" grpc.health.v1.Health/Check
 
-# Fields of type bytes, such as a repository, are base64 in JSON.
 jq -n --arg repository "$repository" --arg text "$description" \
-    '{repository: ($repository | @base64), advisory: {details: $text}, top: 1}' | call Find
+    '{repo: $repository, input: {text: $text}, top: 1}' | call Find
 
-# A bulk job on a list of ids: start it, then follow it to its end.
+# A bulk job on a list of ids: start it, then follow it to its end. Fields of type bytes are base64 in JSON.
 jq -n '{content: ("CVE-2020-11022\nCVE-2021-44228\n" | @base64)}' | call CreateScan | jq '{id: .scan.id}' | call WatchScan

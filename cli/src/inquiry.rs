@@ -84,7 +84,7 @@ pub enum Subject {
 }
 
 impl Subject {
-    fn target(&self) -> Option<pb::Target> {
+    pub fn target(&self) -> Option<pb::Target> {
         match self {
             Self::Revision(at) => Target::Revision(at.clone()).encode(),
             Self::Folder(folder) => Target::Folder(folder.sent.clone()).encode(),

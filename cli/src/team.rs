@@ -27,6 +27,11 @@ impl SignatureArgs {
         Ok(decode(client.gateway().withdraw_decision(request).await?.into_inner().decision)?)
     }
 
+    #[must_use]
+    pub fn or_because(&self, reason: &str) -> Self {
+        Self { reason: if self.reason.is_empty() { reason } else { &self.reason }.into(), ..self.clone() }
+    }
+
     fn author(&self) -> String {
         self.author.clone().or_else(|| std::env::var("USER").ok()).unwrap_or_default()
     }

@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 import pytest
 from peers import Model, make_repository
 from rig import ROOT, Rig
+from shelf import Shelf
 
 
 @pytest.fixture
@@ -18,6 +19,11 @@ def peer():
     """Takes a server of this process, and closes it after the test."""
     with ExitStack() as stack:
         yield lambda server: stack.enter_context(closing(server))
+
+
+@pytest.fixture
+def shelf(rig):
+    return Shelf(rig.folder)
 
 
 @pytest.fixture

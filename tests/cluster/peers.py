@@ -4,9 +4,11 @@ import json
 import random
 import re
 import select
+import socket
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -156,6 +158,44 @@ class Model(Http):
 
         super().__init__(Handler)
         self.flags = ["--model", "scripted", "--model-url", f"http://{self.host}/v1", "--model-concurrency", "16"]
+
+
+class Address:
+    """Passes connections on to `port`, as a Service does. Those that are open stay where they are when it changes."""
+
+    def __init__(self, port):
+        self.port, self.listener = port, socket.create_server(("127.0.0.1", 0))
+        self.host = f"127.0.0.1:{self.listener.getsockname()[1]}"
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def accept(self):
+        with suppress(OSError):
+            while True:
+                threading.Thread(target=self.relay, args=[self.listener.accept()[0]], daemon=True).start()
+
+    def relay(self, near):
+        with suppress(OSError), near, socket.create_connection(("127.0.0.1", int(self.port))) as far:
+            while data := (ready := select.select([near, far], [], [])[0][0]).recv(65536):
+                (far if ready is near else near).sendall(data)
+
+    def close(self):
+        self.listener.close()
+
+
+class HttpCollector(Http):
+    def __init__(self):
+        class Handler(BaseHTTPRequestHandler):
+            def log_message(self, *_):
+                pass
+
+            def do_POST(self):
+                self.server.owner.bodies[self.path] = self.rfile.read(int(self.headers["Content-Length"]))
+                self.send_response(200)
+                self.send_header("Content-Length", "0")
+                self.end_headers()
+
+        self.bodies = {}
+        super().__init__(Handler)
 
 
 class Collector:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import grpc
 import pytest
-from patchsleuth_client import Client
+from patchsleuth_client import Client, reason
 from prometheus_client.parser import text_string_to_metric_families
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -32,6 +32,13 @@ def refusal(call, *arguments, **options):
     with pytest.raises(grpc.RpcError) as caught:
         call(*arguments, **options)
     return caught.value.code().name
+
+
+def why(call, *arguments, **options):
+    with pytest.raises(grpc.RpcError) as caught:
+        call(*arguments, **options)
+    assert "grpc-status-details-bin" in dict(caught.value.trailing_metadata()) and " --" not in caught.value.details()
+    return reason(caught.value)
 
 
 def free_port():
@@ -141,13 +148,13 @@ class Rig:
         ports = {"PATCHSLEUTH_LISTEN": "127.0.0.1:0", "PATCHSLEUTH_METRICS_LISTEN": "127.0.0.1:0"}
         return self.start(Server, name, [*under, BINARY, "serve", *arguments], **ports | environment)
 
-    def redis(self, *arguments):
-        own = ["--port", free_port(), "--bind", "127.0.0.1", "--dir", self.folder / "redis"]
-        return self.start(Redis, "redis", ["redis-server", ROOT / "k8s/base/redis.conf", *own, *arguments])
+    def redis(self, *arguments, name="redis"):
+        own = ["--port", free_port(), "--bind", "127.0.0.1", "--dir", self.folder / name]
+        return self.start(Redis, name, ["redis-server", ROOT / "k8s/base/redis.conf", *own, *arguments])
 
     def run(self, *arguments, **environment):
         command, environment = [BINARY, *map(str, arguments)], self.environment("user", **environment)
-        return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=PATIENCE)
+        return subprocess.run(command, env=environment, cwd=self.folder, capture_output=True, text=True, timeout=PATIENCE)
 
     def tokens(self, **holders):
         """Each holder's secret is `secret-of-NAME`. A holder is a list of repositories, or all of its settings."""

@@ -140,7 +140,7 @@ def test_the_manifests_are_accepted_and_start_the_real_programs(rig, kubectl, se
         client = servers["gateway"].client(job.environment()["PATCHSLEUTH_TOKEN"], secrets / "ca.crt")
         fix = subprocess.check_output(["git", "-C", repositories[0], "rev-parse", "v1.2.0"], text=True).strip()
         test = f"! test -e {pods['agent'].root} && grep check_encoding src/upload.py"
-        repair = client.repair("A flaw", repositories[0], at="v1.1.0", fixes=[fix], exact=True, test=test)
+        repair = client.repair(repositories[0], "A flaw", at="v1.1.0", fixes=[fix], exact=True, test=test)
         assert repair.status == REPAIR_STATUS_VERIFIED, "the test ran, and saw none of the agent's files"
 
 

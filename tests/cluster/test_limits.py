@@ -6,6 +6,7 @@ from collections import Counter
 from functools import partial
 
 import pytest
+from patchsleuth.v1 import gateway_pb2
 from peers import GitHost, advisory, make_repository
 from rig import refusal, until
 from test_faults import asking_the_model, stored
@@ -51,7 +52,7 @@ def test_ten_times_the_capacity_keeps_memory_flat_and_recovers(rig, forge, repos
 
 
 @pytest.mark.parametrize("ending", ["deadline", "cancellation"])
-def test_the_end_of_a_call_reaches_git_and_the_model(rig, forge, repositories, model, peer, ending):
+def test_the_end_of_a_call_reaches_the_model_and_lets_the_index_finish(rig, forge, repositories, model, peer, ending):
     host = peer(GitHost(forge))
     shard = rig.serve("shard", "shard", "--allow", forge, "--allow", host.host, PATCHSLEUTH_OFFLINE="0")
     agent = rig.serve("agent", "agent", "--shards", shard.url, *model.flags)
@@ -64,9 +65,24 @@ def test_the_end_of_a_call_reaches_git_and_the_model(rig, forge, repositories, m
     until(lambda: host.held and model.held, "git and the agent are waiting")
     for call in calls:
         assert call.code().name == "DEADLINE_EXCEEDED" if limit else call.cancel()
-    until(lambda: host.abandoned and model.abandoned, "both have hung up")
+    until(lambda: model.abandoned, "the agent has hung up")
+    until(lambda: shard.metric("patchsleuth_calls_active") == 0, "the shard has no caller left")
     host.budget = model.budget = float("inf")
-    assert client.find(url, advisory()).candidates, "the clone that was cut off is no obstacle"
+    listed = partial(client.call, "ListCache", gateway_pb2.ListCacheRequest())
+    until(lambda: [one.commits for one in listed().repositories] == [30, 30], "the index is built, with no one asking")
+    assert not host.abandoned
+
+
+def test_only_two_updates_outlive_their_callers(rig, forge, repositories, peer):
+    host = peer(GitHost(forge))
+    client, host.budget = rig.serve("server", "--allow", host.host, PATCHSLEUTH_OFFLINE="0").client(), 0
+    urls = [f"http://{host.host}/project{number}.git" for number in range(3)]
+    calls = [client.call("Index", gateway_pb2.IndexRequest(repo=url)) for url in urls]
+    until(lambda: host.held == 3, "git is waiting")
+    assert all(call.cancel() for call in calls)
+    until(lambda: (host.abandoned, host.held) == (1, 2), "one git has been stopped")
+    host.budget = float("inf")
+    assert all(client.find(url, advisory()).candidates for url in urls), "the clone that was cut off is no obstacle"
 
 
 def test_identical_requests_in_flight_ask_the_model_once(rig, forge, repositories, model):

@@ -1,6 +1,7 @@
 """What an OTLP collector, Prometheus and a log reader get."""
 
-from peers import Collector, attributes
+import pytest
+from peers import Collector, HttpCollector, attributes, traces
 from rig import until
 from test_faults import asking_the_model
 
@@ -51,3 +52,17 @@ def test_one_trace_runs_through_all_four_services(rig, forge, repositories, mode
         "gen_ai.usage.output_tokens": 10,
         "server.address": "127.0.0.1",
     }
+
+
+@pytest.mark.parametrize("disabled", ["false", "true"])
+def test_the_standard_variables_choose_the_protocol_and_turn_export_off(rig, peer, disabled):
+    collector = peer(HttpCollector())
+    otlp = {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{collector.host}", "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf"}
+    server = rig.serve("server", **otlp, OTEL_SDK_DISABLED=disabled)
+    server.client().database()
+    server.process.terminate()
+    assert server.process.wait() == 0
+    assert sorted(collector.bodies) == ([] if disabled == "true" else ["/v1/metrics", "/v1/traces"])
+    if collector.bodies:
+        (group,) = traces.ExportTraceServiceRequest.FromString(collector.bodies["/v1/traces"]).resource_spans
+        assert group.scope_spans[0].spans[0].name.endswith("/GetAdvisoryDatabase")

@@ -46,6 +46,16 @@ async def main(patchsleuth: str, folder: str) -> None:
         checked = await call("check", advisory=ADVISORY, at="1.0.0", fix=[fix["commit"]])
         assert checked["structuredContent"]["status"] == "affected", checked
 
+        for tool, where in ("check", {"dir": f"{folder}/repo"}), ("versions", {}):
+            answer = (await call(tool, advisory=ADVISORY, fix=[fix["commit"]], **where))["structuredContent"]
+            assert answer.get("releases", [answer])[-1]["status"] == "fixed", answer
+        scanned = (await call("scan", content="pkg:npm/a@1\npkg:npm/b@2"))["structuredContent"]
+        assert scanned["summary"] == {"not_checked": 2}, scanned
+        copies = (await call("scan", dir=f"{folder}/repo", upstreams=[f"{folder}/repo"]))["structuredContent"]
+        assert len(copies["components"]) == 1, copies
+        for tool, more in ("scan", {}), ("check", {"advisory": ADVISORY}):
+            assert "allow" in (await call(tool, fails=True, dir=folder, **more))["text"]
+
         suspects = await call("locate", advisory=ADVISORY, at="1.0.0")
         assert suspects["structuredContent"]["files"][0]["path"] == "static.py", suspects
         steps = []

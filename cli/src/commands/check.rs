@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, ValueEnum};
-use patchsleuth_domain::Status;
+use patchsleuth_domain::{Gate, Status};
 
 use crate::{
     failure::Failure,
@@ -34,9 +34,12 @@ pub enum FailOn {
     Unknown,
 }
 
-impl FailOn {
-    fn stops(self, check: &patchsleuth_domain::Check) -> bool {
-        check.is_finding() || check.status == Status::Unknown && self == Self::Unknown
+impl From<FailOn> for Gate {
+    fn from(flag: FailOn) -> Self {
+        match flag {
+            FailOn::Affected => Self::Affected,
+            FailOn::Unknown => Self::Unknown,
+        }
     }
 }
 
@@ -44,7 +47,7 @@ impl Check {
     pub async fn run(self, settings: &Settings) -> Result<(), Failure> {
         let folder = self.dir.map(LocalFolder::list).transpose()?.map(Subject::Folder);
         match self.inquiry.run(settings, folder.or(self.at.map(Subject::Revision))).await? {
-            Some(check) if self.fail_on.iter().any(|gate| gate.stops(&check)) => {
+            Some(check) if self.fail_on.iter().any(|flag| Gate::from(*flag).catches(&check)) => {
                 let listed =
                     if check.status == Status::Unknown && check.listed { ", and the advisory lists it" } else { "" };
                 Err(Failure::Gate(format!("the status of {} is {}{listed}", check.at, check.status)))

@@ -16,7 +16,7 @@ mod manual;
 mod mcp;
 pub mod repair;
 mod repair_tree;
-mod scan;
+pub mod scan;
 mod serve;
 mod versions;
 

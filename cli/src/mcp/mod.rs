@@ -10,13 +10,16 @@ mod locate;
 mod progress;
 mod read;
 mod repair;
+mod scan;
 mod versions;
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use futures::future::BoxFuture;
 use patchsleuth_conversation::schema_of;
 use patchsleuth_selection::{CommitParents, FileHistory, FindString, SearchCommits};
+use patchsleuth_domain::RepoSource;
+use patchsleuth_serving::{Access, Caller};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -53,6 +56,16 @@ pub struct Session {
     pub confirmed: Confirmed,
     /// Stands in where a call names none.
     pub repository: Option<String>,
+    /// Which of this machine's folders a call may have read.
+    pub access: Access,
+}
+
+impl Session {
+    fn folder(&self, given: &str) -> Result<PathBuf, Failure> {
+        self.access.admit(&Caller::default(), &RepoSource::Path(given.into()))?;
+        let folder = Some(PathBuf::from(given)).filter(|folder| folder.is_dir());
+        folder.ok_or_else(|| Failure::BadInput(format!("{given} is not a folder")))
+    }
 }
 
 type Runner = for<'a> fn(Value, &'a Session) -> BoxFuture<'a, Result<CallToolResult, Failure>>;
@@ -68,6 +81,7 @@ impl Server {
             offer::<find::Find>(),
             offer::<check::Check>(),
             offer::<versions::Versions>(),
+            offer::<scan::Scan>(),
             offer::<locate::Locate>(),
             offer::<repair::Repair>(),
             offer::<read::ReadCommit>(),

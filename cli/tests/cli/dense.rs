@@ -158,3 +158,14 @@ fn locate_takes_its_precedents_by_meaning_and_only_from_the_past() {
     assert!(found["files"][0]["reasons"].to_string().contains("Retune the roster"));
     assert!(!user.json(&with(&server, &at("main~2"))).to_string().contains("Retune the roster"));
 }
+
+#[test]
+fn a_server_embeds_a_history_unasked() {
+    let ((project, _), embedder) = (Project::with_fix(), ScriptedModel::answering(vectors));
+    let (user, (other, _)) = (User::of(&project), Project::with_fix());
+    let commits = User::of(&other).json(&["index", "--repo", "repo"])["commits"].as_u64().unwrap() as usize;
+    let server = user.serve(&with(&embedder, &["--allow", "repo"]));
+    user.text(&[&FIND[..], &["--no-dense", "--server", &server.url]].concat());
+    let mut waits = (0..1200).map(|_| std::thread::sleep(std::time::Duration::from_millis(50)));
+    assert!(waits.any(|()| commits_sent(&embedder) == commits));
+}

@@ -4,6 +4,7 @@ mod agent;
 mod check;
 mod decisions;
 mod dense;
+mod enrich;
 mod eval;
 mod evirepair;
 mod find;

@@ -48,8 +48,8 @@ pub struct Doubt {
 }
 
 impl Doubt {
-    pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into() }
+    pub fn new(code: impl AsRef<str>, message: impl Into<String>) -> Self {
+        Self { code: code.as_ref().into(), message: message.into() }
     }
 }
 

@@ -112,8 +112,8 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub fn new(source: Source, code: &str, text: impl Into<String>) -> Self {
-        Self { source, code: code.into(), text: text.into() }
+    pub fn new(source: Source, code: impl AsRef<str>, text: impl Into<String>) -> Self {
+        Self { source, code: code.as_ref().into(), text: text.into() }
     }
 }
 
@@ -222,8 +222,8 @@ pub struct Warning {
 }
 
 impl Warning {
-    pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into() }
+    pub fn new(code: impl AsRef<str>, message: impl Into<String>) -> Self {
+        Self { code: code.as_ref().into(), message: message.into() }
     }
 
     /// For a patch that `git am` would damage.

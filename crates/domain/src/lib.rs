@@ -8,6 +8,7 @@ mod affected;
 mod browsing;
 mod check;
 mod clearance;
+mod code;
 mod commit;
 mod consultation;
 mod day;
@@ -41,6 +42,7 @@ pub use check::{
     Basis, Check, CheckOutcome, CopyState, Difference, FileCopy, Folder, Location, Sought, Status, Target,
 };
 pub use clearance::{Clearance, Doubt, Explained, Presence, RightCode, WholeFix};
+pub use code::Code;
 pub use commit::CommitId;
 pub use consultation::{Ability, AgentAnswer, AgentMode, AgentOptions, Consultation, ModelUsage, ToolCall};
 pub use day::Day;
@@ -63,7 +65,7 @@ pub use repair::{
     Adaptation, PortState, PortedCommit, PortedFile, RejectedHunk, Repair, RepairStatus, TestRun, TestStage,
 };
 pub use repository::{RemoteUrl, RepoId, RepoSource, Snapshot};
-pub use scan::{Gate, Outcome, ScanRow};
+pub use scan::{Gate, Outcome, Provenance, ScanRow};
 pub use severity::{Rating, Severity};
 pub use suspects::{PastIssue, SuspectFile, SuspectFunction, Suspects};
 pub use text::{decode_text, inert_json, printable, shorten};

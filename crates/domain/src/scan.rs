@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Check, CommitId, CopySummary, Doubt, Picks, Rating, Severity, Status, Verdict, Warning};
+use crate::{Check, Code, CommitId, CopySummary, Doubt, FixSet, Picks, Rating, Severity, Status, Verdict, Warning};
 
 named_enum! {
     /// In the order in which a reader should see them.
@@ -26,6 +26,26 @@ named_enum! {
 named_enum! {
     /// How much must be known for a scan to pass. Each gate catches what the one before it does.
     Gate { Affected = "affected", Unknown = "unknown", NotChecked = "not_checked" }
+}
+
+impl Gate {
+    pub fn catches(self, check: &Check) -> bool {
+        check.is_finding() || check.status == Status::Unknown && self >= Self::Unknown
+    }
+}
+
+/// What a row's search was made from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Provenance {
+    /// Where the repository was read.
+    pub source: String,
+    /// The generation of its index.
+    pub index: String,
+    /// The version of the ranking model.
+    pub model: String,
+    pub embedder: Option<String>,
+    /// A digest of the advisory as it was searched.
+    pub advisory: String,
 }
 
 impl From<Status> for Outcome {
@@ -88,6 +108,17 @@ pub struct ScanRow {
     /// For a copy that is likely affected.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub picks: Option<Picks>,
+    /// The repository's public address, where `repository` is a mirror of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository_url: Option<String>,
+    /// What `commit` grows into, unless the verdict is `not_found`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<Box<FixSet>>,
+    /// Those of the search.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Box<Provenance>>,
     /// In a row that was not checked, what the advisory's own ranges say. It is boxed since most rows have none.
     pub check: Option<Box<Check>>,
 }
@@ -125,13 +156,17 @@ impl Default for ScanRow {
             copy: None,
             inherited: false,
             picks: None,
+            repository_url: None,
+            fix: None,
+            warnings: Vec::new(),
+            provenance: None,
             check: None,
         }
     }
 }
 
 impl ScanRow {
-    pub fn not_checked(self, code: &str, why: impl Into<String>) -> Self {
+    pub fn not_checked(self, code: impl AsRef<str>, why: impl Into<String>) -> Self {
         Self { status: Outcome::NotChecked, reason: Some(Warning::new(code, why)), ..self }
     }
 
@@ -153,11 +188,11 @@ impl ScanRow {
 
     /// Whether the user has settled it, in a VEX or with a scanner's ignore rule. Nothing may overrule that.
     pub fn is_decided(&self) -> bool {
-        self.status == Outcome::Decided || self.has_reason("ignored")
+        self.status == Outcome::Decided || self.has_reason(Code::Ignored)
     }
 
-    pub fn has_reason(&self, code: &str) -> bool {
-        self.reason.as_ref().is_some_and(|reason| reason.code == code)
+    pub fn has_reason(&self, code: Code) -> bool {
+        self.reason.as_ref().is_some_and(|reason| reason.is(code))
     }
 
     /// Whether git, the advisory or a scanner calls the version affected, and that still stands.

@@ -13,6 +13,7 @@ mod vex;
 
 pub use advisory::{
     MAX_ADVISORY_BYTES, Record, merge_aliases, merge_records, osv_record, read_advisories, read_records,
+    read_with_originals,
 };
 pub use document::decode;
 pub use inventory::cyclonedx::local_part;

@@ -8,7 +8,9 @@ use std::{sync::LazyLock, time::Duration};
 
 use async_trait::async_trait;
 use patchsleuth_cluster::RedisLink;
-use patchsleuth_scan::{Claim, Input, Job, JobState, JobStore, Page, StoreError};
+use patchsleuth_scan::{
+    Attachment, Claim, FINDINGS_KEPT, FindingKey, Input, Job, JobState, JobStore, Page, StoreError,
+};
 use redis::{FromRedisValue, Script, ToRedisArgs};
 use serde::{Serialize, de::DeserializeOwned};
 pub use worker::Worker;
@@ -90,6 +92,27 @@ impl JobStore for Queue {
     async fn claim(&self, _: &str) -> Result<Option<Box<dyn Claim>>, StoreError> {
         Ok(None)
     }
+
+    async fn attach(&self, id: &str, kind: Attachment, content: Vec<u8>) -> Result<(), StoreError> {
+        self.step("attach", id, (kind.name(), content)).await
+    }
+
+    async fn attachment(&self, id: &str, kind: Attachment) -> Result<Option<Vec<u8>>, StoreError> {
+        self.step("attachment", id, kind.name()).await
+    }
+
+    /// With a time to live, so that Redis may evict it.
+    async fn remember(&self, key: &FindingKey, finding: Vec<u8>) {
+        _ = self.0.ask::<()>(redis::pipe().set_ex(finding_key(key), finding, FINDINGS_KEPT.as_secs())).await;
+    }
+
+    async fn recall(&self, key: &FindingKey) -> Option<Vec<u8>> {
+        self.0.ask::<(Option<_>,)>(redis::pipe().get(finding_key(key))).await.ok()?.0
+    }
+}
+
+fn finding_key(FindingKey { repository, state, question }: &FindingKey) -> String {
+    format!("patchsleuth:findings:{repository}:{state}:{question}")
 }
 
 const NO_ARGUMENTS: &[&str] = &[];

@@ -96,9 +96,17 @@ function steps.expire(seconds)
     local ended = redis.call('HGET', key('job'), 'ended')
     if ended and now() - ended > tonumber(seconds) then
       redis.call('SREM', JOBS, id)
-      redis.call('UNLINK', key('job'), key('rows'))
+      redis.call('UNLINK', key('job'), key('rows'), key('attached'))
     end
   end
+end
+
+function steps.attach(name, content)
+  redis.call('HSET', key('attached'), name, content)
+end
+
+function steps.attachment(name)
+  return redis.call('HGET', key('attached'), name)
 end
 
 function steps.rows(first, last)

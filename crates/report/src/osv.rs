@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 use patchsleuth_domain::{
-    Advisory, Affected, EventKind, Finding, Range, RangeKind, ReleaseStatus, Role, Verdict, Versions,
+    Advisory, Affected, CommitId, EventKind, Finding, FixSet, Range, RangeKind, ReleaseStatus, Role, Verdict, Versions,
+    Warning,
 };
 use serde_json::{Value, json};
 
@@ -45,7 +46,22 @@ pub fn osv_record(advisory: &Advisory, now: Timestamp) -> Value {
 
 /// Adds a FIX reference for each commit and a GIT range, if the fix is sure, and removes nothing. `repository` is the
 /// URL to write; `record` must be an object.
-pub fn osv(mut record: Value, finding: &Finding, repository: &str, now: Timestamp) -> Value {
+pub fn osv(record: Value, finding: &Finding, repository: &str, now: Timestamp) -> Value {
+    let pick = finding.candidates.first().map(|pick| (pick.commit, pick.confidence));
+    let Finding { verdict, fix, warnings, .. } = finding;
+    with_answer(record, &Answer { verdict: *verdict, pick, fix, warnings }, repository, now)
+}
+
+/// What a finding and a scan's row both hold.
+pub(crate) struct Answer<'a> {
+    pub verdict: Verdict,
+    /// The best candidate, and its confidence.
+    pub pick: Option<(CommitId, f64)>,
+    pub fix: &'a FixSet,
+    pub warnings: &'a [Warning],
+}
+
+pub(crate) fn with_answer(mut record: Value, finding: &Answer, repository: &str, now: Timestamp) -> Value {
     if !record.is_object() {
         return record;
     }
@@ -55,12 +71,12 @@ pub fn osv(mut record: Value, finding: &Finding, repository: &str, now: Timestam
         add_range(&mut record, finding, repository);
         add_functions(&mut record, finding);
     }
-    let pick = finding.candidates.first().filter(|_| finding.verdict != Verdict::NotFound);
+    let pick = finding.pick.filter(|_| finding.verdict != Verdict::NotFound);
     let note = present(json!({
         "version": TOOL_VERSION,
         "verdict": finding.verdict,
-        "commit": pick.map(|pick| pick.commit),
-        "confidence": pick.map(|pick| pick.confidence),
+        "commit": pick.map(|(commit, _)| commit),
+        "confidence": pick.map(|(_, confidence)| confidence),
         "introduced_estimate": finding.fix.introduced_by.as_ref().map(|origin| origin.commit),
         "warnings": finding.warnings,
     }));
@@ -87,7 +103,7 @@ pub fn add_estimate(record: &mut Value, versions: &Versions) {
 }
 
 /// Go's and RustSec's records have a field for the vulnerable functions. One that is filled is left alone.
-fn add_functions(record: &mut Value, finding: &Finding) {
+fn add_functions(record: &mut Value, finding: &Answer) {
     for entry in record.get_mut("affected").and_then(Value::as_array_mut).into_iter().flatten() {
         let (Some(ecosystem), Some(name)) = (entry["package"]["ecosystem"].as_str(), entry["package"]["name"].as_str())
         else {
@@ -110,7 +126,7 @@ fn list<'a>(object: &'a mut Value, key: &str) -> Option<&'a mut Vec<Value>> {
     value.as_array_mut()
 }
 
-fn add_references(record: &mut Value, finding: &Finding, repository: &str) {
+fn add_references(record: &mut Value, finding: &Answer, repository: &str) {
     let Some(references) = list(record, "references") else { return };
     for member in finding.fix.members.iter().filter(|member| member.is_part() || member.role == Role::Backport) {
         let hash = member.commit.to_string();
@@ -123,7 +139,7 @@ fn add_references(record: &mut Value, finding: &Finding, repository: &str) {
 }
 
 /// The range starts at `0`: the introducing commit is an estimate, and a late start would clear vulnerable commits.
-fn add_range(record: &mut Value, finding: &Finding, repository: &str) {
+fn add_range(record: &mut Value, finding: &Answer, repository: &str) {
     let mut events = vec![json!({"introduced": "0"})];
     for last in finding.fix.release_lines.iter().filter_map(|line| line.commits.last()) {
         let event = json!({"fixed": last});

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use patchsleuth_domain::{Invalid, Package, ScanRow, VendoredCopy};
-use patchsleuth_formats::{Inventory, Reported, Statement, read_advisories, read_vex};
+use patchsleuth_domain::{Advisory, Invalid, Package, ScanRow, VendoredCopy};
+use patchsleuth_formats::{Inventory, InventoryKind, Reported, Statement, read_vex, read_with_originals};
 use serde::{Deserialize, Serialize};
 
 /// A file that a list names, as its owner read it. A scan never opens a path itself, since it may run on a server.
@@ -43,6 +43,12 @@ pub struct Input {
     pub(crate) confirmed: BTreeMap<String, BTreeSet<String>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) vex: Vec<Vex>,
+    /// Whether records that are aliases of each other stay apart.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub each_record: bool,
+    /// The OSV records that were read, as JSON. They are attached to the job, which outlives its input.
+    #[serde(skip)]
+    pub originals: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub copies: Vec<FoundCopy>,
     /// What could not be looked at in a source tree.
@@ -51,26 +57,50 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn new(mut inventory: Inventory, files: Vec<ListedFile>) -> Self {
-        let contents: HashMap<_, _> = files.into_iter().map(|file| (file.name, file.content)).collect();
-        let mut unread = Vec::new();
-        let mut from_files = Vec::new();
-        for name in std::mem::take(&mut inventory.files) {
-            let read = match contents.get(&name) {
-                Some(Ok(bytes)) => read_advisories(bytes),
-                Some(Err(cause)) => Err(Invalid(cause.clone())),
-                None => Err(Invalid("it was not sent with the list".into())),
-            };
-            match read {
-                Ok(all) => from_files.extend(all.into_iter().map(|advisory| Reported { advisory, component: None })),
-                Err(error) => unread.push(format!("{name}: {error}")),
+    pub fn new(inventory: Inventory, files: Vec<ListedFile>) -> Self {
+        Self { inventory, ..Self::default() }.with_files(files)
+    }
+
+    /// Reads the files that the inventory names.
+    #[must_use]
+    pub fn with_files(mut self, files: Vec<ListedFile>) -> Self {
+        let mut contents: HashMap<_, _> = files.into_iter().map(|file| (file.name, file.content)).collect();
+        let (reported, mut seen) = (self.inventory.findings.len(), BTreeSet::new());
+        for name in std::mem::take(&mut self.inventory.files).into_iter().filter(|name| seen.insert(name.clone())) {
+            let content = contents.remove(&name).unwrap_or_else(|| Err("it was not sent with the list".into()));
+            self.add_file(&name, content.as_deref().map_err(String::as_str));
+        }
+        if self.inventory.findings.len() > reported && !self.each_record {
+            self.inventory.fold_findings();
+        }
+        self
+    }
+
+    /// For a database of advisories, whose records each get a row.
+    pub fn of_records(records: Vec<Advisory>) -> Self {
+        let findings = records.into_iter().map(|advisory| Reported { advisory, component: None }).collect();
+        let inventory = Inventory { kind: InventoryKind::List, findings, ..Inventory::default() };
+        Self { inventory, each_record: true, ..Self::default() }
+    }
+
+    pub fn add_file(&mut self, name: &str, content: Result<&[u8], &str>) {
+        match content.map_err(|cause| Invalid(cause.into())).and_then(read_with_originals) {
+            Ok((all, _)) if self.each_record && all.iter().any(|advisory| advisory.id.is_none()) => {
+                self.unread.push(format!("{name}: it has an advisory with no id"));
             }
+            Ok((all, originals)) => {
+                self.inventory.findings.extend(all.into_iter().map(|advisory| Reported { advisory, component: None }));
+                self.originals.extend(originals);
+            }
+            Err(error) => self.unread.push(format!("{name}: {error}")),
         }
-        if !from_files.is_empty() {
-            inventory.findings.extend(from_files);
-            inventory.fold_findings();
+    }
+
+    /// They come before the statements of any file, so a file of the same time overrules them.
+    pub fn add_team_statements(&mut self, statements: Vec<Statement>) {
+        if !statements.is_empty() {
+            self.vex.insert(0, Vex { name: "your team".into(), statements });
         }
-        Self { inventory, unread, ..Self::default() }
     }
 
     pub fn add_vex(&mut self, name: String, content: &[u8]) -> Result<(), Invalid> {

@@ -5,27 +5,32 @@ use std::{
     io::{self, BufRead, BufReader, BufWriter, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use async_trait::async_trait;
 use patchsleuth_domain::ScanRow;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Claim, Input, Job, JobState, JobStore, Page, Plan, RESUMABLE, RowSink, StoreError};
+use crate::{
+    Attachment, Claim, FindingKey, Input, Job, JobState, JobStore, Page, Plan, RESUMABLE, RowSink, StoreError, findings,
+};
 
 const JOB: &str = "job.json";
 const INPUT: &str = "input.json";
 const PLAN: &str = "plan.json";
 const ROWS: &str = "rows.jsonl";
+/// Rows that a power cut loses are made again, since a job is flushed before it counts as over.
+const FLUSH_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Journal {
     root: PathBuf,
+    findings: PathBuf,
 }
 
 impl Journal {
     pub fn new(home: &Path) -> Self {
-        Self { root: home.join("scans/v1") }
+        Self { root: home.join("scans/v1"), findings: home.join("findings") }
     }
 
     /// An id that is not hexadecimal could name any path, so it gets one that never exists.
@@ -48,8 +53,12 @@ fn read<T: DeserializeOwned>(path: &Path) -> io::Result<Option<T>> {
 }
 
 fn write(folder: &Path, name: &str, value: &impl Serialize) -> io::Result<()> {
+    replace(folder, name, |file| Ok(serde_json::to_writer(file, value)?))
+}
+
+fn replace(folder: &Path, name: &str, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut file = BufWriter::new(tempfile::NamedTempFile::new_in(folder)?);
-    serde_json::to_writer(&mut file, value)?;
+    fill(&mut file)?;
     let file = file.into_inner()?;
     file.as_file().sync_data()?;
     file.persist(folder.join(name))?;
@@ -141,6 +150,7 @@ impl JobStore for Journal {
     async fn end(&self, id: &str, state: JobState, failure: Option<String>) -> Result<(), StoreError> {
         let folder = self.folder(id);
         blocking(move || {
+            File::open(folder.join(ROWS))?.sync_data()?;
             change(&folder, |job| (job.state, job.failure) = (state, failure))?;
             [INPUT, PLAN].into_iter().for_each(|name| _ = fs::remove_file(folder.join(name)));
             Ok(())
@@ -149,8 +159,9 @@ impl JobStore for Journal {
     }
 
     async fn expire(&self, kept: Duration) -> Result<(), StoreError> {
-        let root = self.root.clone();
+        let (root, findings) = (self.root.clone(), self.findings.clone());
         blocking(move || {
+            findings::expire(&findings);
             // Another process may be removing a folder too.
             folders(&root).filter(|folder| is_idle(folder, kept)).for_each(|folder| _ = fs::remove_dir_all(folder));
             Ok(())
@@ -202,15 +213,36 @@ impl JobStore for Journal {
             }
             // The last holder may have died in the middle of a line.
             rows.set_len(walk(&rows, 0, |_| true)?)?;
-            Ok(Some(Box::new(Held { folder, rows: Arc::new(Mutex::new(rows)) }) as Box<dyn Claim>))
+            Ok(Some(Box::new(Held { folder, rows: Arc::new(Mutex::new((rows, Instant::now()))) }) as Box<dyn Claim>))
         })
         .await
+    }
+
+    async fn attach(&self, id: &str, kind: Attachment, content: Vec<u8>) -> Result<(), StoreError> {
+        let folder = self.folder(id);
+        blocking(move || replace(&folder, kind.name(), |file| file.write_all(&content))).await
+    }
+
+    async fn attachment(&self, id: &str, kind: Attachment) -> Result<Option<Vec<u8>>, StoreError> {
+        let path = self.folder(id).join(kind.name());
+        blocking(move || path.exists().then(|| fs::read(&path)).transpose()).await
+    }
+
+    async fn remember(&self, key: &FindingKey, finding: Vec<u8>) {
+        let path = findings::path(&self.findings, key);
+        _ = blocking(move || findings::write(&path, &finding)).await;
+    }
+
+    async fn recall(&self, key: &FindingKey) -> Option<Vec<u8>> {
+        let path = findings::path(&self.findings, key);
+        blocking(move || Ok(findings::read(&path))).await.ok()?
     }
 }
 
 struct Held {
     folder: PathBuf,
-    rows: Arc<Mutex<File>>,
+    /// With the time at which it was last flushed.
+    rows: Arc<Mutex<(File, Instant)>>,
 }
 
 #[async_trait]
@@ -245,9 +277,13 @@ impl RowSink for Held {
                 serde_json::to_writer(&mut lines, &row)?;
                 lines.push(b'\n');
             }
-            let mut file = file.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+            let (file, flushed) = &mut *file.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
             file.write_all(&lines)?;
-            file.sync_data()
+            if flushed.elapsed() > FLUSH_INTERVAL {
+                file.sync_data()?;
+                *flushed = Instant::now();
+            }
+            Ok(())
         })
         .await
     }

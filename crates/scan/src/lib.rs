@@ -1,6 +1,7 @@
 //! Bulk runs. An [`Input`] becomes a [`Plan`] with every row numbered, [`run`] finishes the rows one repository at
 //! a time, and a [`JobStore`] keeps all three, so that a killed run resumes where it stopped.
 
+mod findings;
 mod input;
 mod journal;
 mod parts;
@@ -12,4 +13,6 @@ pub use input::{FoundCopy, Input, ListedFile};
 pub use journal::Journal;
 pub use plan::{Plan, Search, Task};
 pub use runner::{Investigator, REVOKED, Setback, finish_rows, run};
-pub use store::{Claim, Job, JobState, JobStore, Page, RESUMABLE, RowSink, StoreError};
+pub use store::{
+    Attachment, Claim, FINDINGS_KEPT, FindingKey, Job, JobState, JobStore, Page, RESUMABLE, RowSink, StoreError,
+};

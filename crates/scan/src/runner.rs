@@ -8,7 +8,9 @@ use std::{
 
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
-use patchsleuth_domain::{Advisory, Check, CopyCheck, Finding, Outcome, RepoSource, ScanRow, VendoredCopy, shorten};
+use patchsleuth_domain::{
+    Advisory, Check, CopyCheck, Finding, Outcome, Provenance, RepoSource, ScanRow, VendoredCopy, Verdict, shorten,
+};
 use patchsleuth_sources::{Catalog, Sources};
 
 use crate::{
@@ -54,6 +56,10 @@ pub trait Investigator: Sync {
         finding: &Finding,
         copy: &VendoredCopy,
     ) -> Result<CopyCheck, Setback>;
+
+    fn provenance(&self, _: &Self::Repository, _: &Advisory) -> Option<Provenance> {
+        None
+    }
 
     /// Ends when the job's owner may ask nothing more.
     async fn revoked(&self) {
@@ -169,6 +175,7 @@ async fn investigate(
             }
             Err(why) => Err(("repository_failed", why.clone())),
         };
+        let provenance = found.as_ref().ok().and_then(|(repository, _)| investigator.provenance(repository, advisory));
         let mut checks: BTreeMap<&str, Result<Check, String>> = BTreeMap::new();
         let mut rows = Vec::new();
         for (row, search) in tasks {
@@ -185,6 +192,9 @@ async fn investigate(
                 commit: best.map(|candidate| candidate.commit),
                 subject: best.map(|candidate| shorten(&candidate.subject, 200)),
                 confidence: best.map(|candidate| candidate.confidence),
+                fix: (finding.verdict != Verdict::NotFound).then(|| finding.fix.clone().into()),
+                warnings: finding.warnings.clone(),
+                provenance: provenance.clone().map(Box::new),
                 ..row.clone()
             };
             rows.push(search.settle(match search.at.as_deref() {

@@ -65,6 +65,38 @@ pub enum StoreError {
     PutOff(String),
 }
 
+/// What a job keeps beside its rows, for the documents that are written from it.
+#[derive(Debug, Clone, Copy)]
+pub enum Attachment {
+    /// The SBOM's link and dependencies.
+    Links,
+    /// The OSV records that were scanned.
+    Originals,
+    /// Empty. It marks a scan of source code.
+    Source,
+}
+
+impl Attachment {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Links => "links",
+            Self::Originals => "originals",
+            Self::Source => "source",
+        }
+    }
+}
+
+/// Three digests in hexadecimal digits, which together stand for all that a finding depends on.
+pub struct FindingKey {
+    pub repository: String,
+    /// Of its index, the models and the program.
+    pub state: String,
+    pub question: String,
+}
+
+/// How long a finding is kept for later scans.
+pub const FINDINGS_KEPT: Duration = Duration::from_hours(30 * 24);
+
 #[async_trait]
 pub trait JobStore: Send + Sync {
     /// Stores the job unless one has its id, and returns the one that is stored. A new job is refused if its owner has
@@ -81,6 +113,11 @@ pub trait JobStore: Send + Sync {
     async fn finished_rows(&self, id: &str) -> Result<u32, StoreError>;
     /// `None` while another holds it. A claim ends when it is dropped or its process dies.
     async fn claim(&self, id: &str) -> Result<Option<Box<dyn Claim>>, StoreError>;
+    async fn attach(&self, id: &str, kind: Attachment, content: Vec<u8>) -> Result<(), StoreError>;
+    async fn attachment(&self, id: &str, kind: Attachment) -> Result<Option<Vec<u8>>, StoreError>;
+    /// Findings are derived, so one that cannot be stored or read is searched for again.
+    async fn remember(&self, key: &FindingKey, finding: Vec<u8>);
+    async fn recall(&self, key: &FindingKey) -> Option<Vec<u8>>;
 }
 
 #[async_trait]

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use patchsleuth_domain::{Advisory, Warning};
-use patchsleuth_formats::{id, merge_aliases, merge_records};
+use patchsleuth_formats::{id, merge_aliases, merge_records, purl::Ecosystem};
 
 use crate::{
     Error, Service, Settings,
@@ -140,6 +140,16 @@ impl Catalog {
         let mut records = blocking(move || database.of_repository(&url)).await?;
         records.retain(|record| !record.withdrawn);
         Ok(merge_aliases(records))
+    }
+
+    /// Every record in the offline database that names a package of the ecosystem.
+    pub async fn records_of_ecosystem(&self, name: &str) -> Result<Vec<Advisory>, Error> {
+        let records = match self.database.clone().zip(Ecosystem::named(name)) {
+            Some((database, ecosystem)) => blocking(move || database.of_ecosystem(ecosystem.osv)).await?,
+            None => Vec::new(),
+        };
+        let none = || Error::Input(format!("the offline database has no record of the ecosystem {name:?}"));
+        Some(records).filter(|records| !records.is_empty()).ok_or_else(none)
     }
 
     /// Adds the other records of an advisory that the user has a file of. The file's own text stays.

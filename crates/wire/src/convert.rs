@@ -44,6 +44,21 @@ macro_rules! message {
     };
 }
 
+/// For a message that the domain keeps in a box.
+macro_rules! boxed {
+    ($($name:ident),+) => {$(
+        impl $crate::Wire<$crate::pb::$name> for Box<patchsleuth_domain::$name> {
+            fn encode(self) -> $crate::pb::$name {
+                $crate::Wire::encode(*self)
+            }
+
+            fn decode(wire: $crate::pb::$name) -> Result<Self, patchsleuth_domain::Invalid> {
+                patchsleuth_domain::$name::decode(wire).map(Box::new)
+            }
+        }
+    )+};
+}
+
 /// `or VARIANT` says what an unspecified value means. Without it, a value must be given.
 macro_rules! enumeration {
     ($name:ident { $($variant:ident),+ $(,)? } $(or $default:ident)?) => {

@@ -1,6 +1,10 @@
 //! `scan.proto`.
 
 message!(ScanRow {
+    fix,
+    warnings,
+    provenance,
+    repository_url,
     number,
     name,
     version,
@@ -35,12 +39,6 @@ message!(ScanRow {
 });
 enumeration!(Outcome { Affected, Unknown, NotChecked, Searched, Decided, Fixed, NotAffected, NoAdvisories });
 
-impl crate::Wire<crate::pb::Check> for Box<patchsleuth_domain::Check> {
-    fn encode(self) -> crate::pb::Check {
-        crate::Wire::encode(*self)
-    }
-
-    fn decode(wire: crate::pb::Check) -> Result<Self, patchsleuth_domain::Invalid> {
-        patchsleuth_domain::Check::decode(wire).map(Box::new)
-    }
-}
+message!(Provenance { source, index, model, embedder, advisory });
+enumeration!(Gate { Affected, Unknown, NotChecked });
+boxed!(Check, CopySummary, FixSet, Provenance);

@@ -32,13 +32,3 @@ impl Wire<Vec<u8>> for FileContent {
         Ok(Self(wire))
     }
 }
-
-impl Wire<pb::CopySummary> for Box<CopySummary> {
-    fn encode(self) -> pb::CopySummary {
-        Wire::encode(*self)
-    }
-
-    fn decode(wire: pb::CopySummary) -> Result<Self, Invalid> {
-        CopySummary::decode(wire).map(Box::new)
-    }
-}

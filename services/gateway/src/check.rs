@@ -1,6 +1,6 @@
 //! One `check`: find the fix, then have the retriever judge the version or the folder against it.
 
-use patchsleuth_domain::{Advisory, Check, CopyCheck, Finding, Snapshot, Sought, Target, VendoredCopy, Versions};
+use patchsleuth_domain::{Advisory, Check, CopyCheck, Finding, Gate, Snapshot, Sought, Target, VendoredCopy, Versions};
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
@@ -15,19 +15,27 @@ pub(crate) struct Inquiry {
     pub record: Option<serde_json::Value>,
     pub finding: Finding,
     pub check: Option<Check>,
+    pub gate: Option<Gate>,
     /// The files of the caller's folder without which there is no check yet.
     pub needed: Vec<Vec<u8>>,
 }
 
 impl Inquiry {
     pub fn into_response(self) -> pb::CheckResponse {
-        pb::CheckResponse { check: self.check.encode(), finding: self.finding.encode(), needed: self.needed }
+        let fails_gate = self.check.as_ref().zip(self.gate).is_some_and(|(check, gate)| gate.catches(check));
+        pb::CheckResponse {
+            fails_gate,
+            check: self.check.encode(),
+            finding: self.finding.encode(),
+            needed: self.needed,
+        }
     }
 }
 
 impl Gateway {
     pub(crate) async fn inquiry(&self, caller: &Caller, request: pb::CheckRequest) -> Result<Inquiry, Status> {
-        let pb::CheckRequest { search, target, finding } = request;
+        let pb::CheckRequest { search, target, finding, gate } = request;
+        let gate: Option<Gate> = decode(gate)?;
         let mut search = search.ok_or_else(|| Status::invalid_argument("the request lacks its search"))?;
         let options = FindOptions::read(&search)?;
         let Understood { advisory, record, mut warnings, .. } = self.complete(&mut search).await?;
@@ -45,7 +53,7 @@ impl Gateway {
         if target.is_some() {
             judged = self.judge(caller, &snapshot, &advisory, &finding, target).await?;
         }
-        Ok(Inquiry { snapshot, advisory, record, finding, check: decode(judged.check)?, needed: judged.needed })
+        Ok(Inquiry { snapshot, advisory, record, finding, gate, check: decode(judged.check)?, needed: judged.needed })
     }
 
     /// Checks a version or a ref against a finding in the same snapshot. An unsure finding sets only `likely`.

@@ -59,6 +59,8 @@ impl Gateway {
 impl GatewayService for Gateway {
     type IndexStream = BoxStream<pb::IndexResponse>;
     type WatchScanStream = BoxStream<pb::WatchScanResponse>;
+    type PlanScanStream = BoxStream<pb::PlanScanResponse>;
+    type ExportScanStream = BoxStream<pb::ExportScanResponse>;
     type EmbedStream = BoxStream<pb::EmbedResponse>;
     type ScanTreeStream = scan::tree::Steps;
     type RepairStream = BoxStream<pb::RepairResponse>;
@@ -147,6 +149,16 @@ impl GatewayService for Gateway {
     async fn scan_tree(&self, request: Request<Streaming<pb::ScanTreeRequest>>) -> Reply<Self::ScanTreeStream> {
         let (caller, requests) = Caller::of(request);
         Ok(Response::new(self.start_tree_scan(caller, requests)))
+    }
+
+    async fn plan_scan(&self, request: Request<Streaming<pb::PlanScanRequest>>) -> Reply<Self::PlanScanStream> {
+        let (caller, parts) = Caller::of(request);
+        self.planned_scan(&caller, parts).await.map(Response::new)
+    }
+
+    async fn export_scan(&self, request: Request<pb::ExportScanRequest>) -> Reply<Self::ExportScanStream> {
+        let (caller, request) = Caller::of(request);
+        self.exported_scan(&caller, request).await.map(Response::new)
     }
 
     async fn get_scan(&self, request: Request<pb::GetScanRequest>) -> Reply<pb::GetScanResponse> {

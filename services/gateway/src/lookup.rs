@@ -24,7 +24,7 @@ impl Gateway {
         let sources = if request.offline { self.sources.offline() } else { self.sources.clone() };
         let advisory = understand(&sources, request.advisory, request.input).await?.advisory;
         let found = catalog(&sources).await?.resolve(&advisory, None).await.map_err(source_status)?;
-        Ok(found.map(|Resolution { repository, reason, folder, tag_prefix, guessed }| pb::Resolution {
+        Ok(found.map(|Resolution { repository, reason, folder, tag_prefix, guessed, .. }| pb::Resolution {
             repository: repository.encode(),
             reason,
             folder,

@@ -18,16 +18,16 @@ use crate::{
 const RETRIES: u32 = 7;
 
 pub async fn start(client: &Client, options: pb::CreateScanRequest, upload: Upload) -> Result<pb::Scan, Failure> {
-    let parts = tokio_stream::iter([options].into_iter().chain(upload.into_parts()));
+    let parts = tokio_stream::iter(upload.into_parts(options));
     Ok(client.gateway().create_scan(parts).await?.into_inner().scan.unwrap_or_default())
 }
 
-/// Every row, as they were finished. `on_row` sees each as it is finished.
-pub async fn rows(
+/// `on_row` gets each row as it is finished.
+pub async fn follow(
     client: &Client,
     mut scan: pb::Scan,
-    on_row: impl Fn(&ScanRow) -> Result<(), Failure>,
-) -> Result<Vec<ScanRow>, Failure> {
+    mut on_row: impl FnMut(ScanRow) -> Result<(), Failure>,
+) -> Result<(), Failure> {
     if scan.finished_rows > 0 {
         note(format!(
             "resuming the scan of {}: {} of {} rows are done",
@@ -37,7 +37,7 @@ pub async fn rows(
     let bar = ProgressBar::no_length().with_style(bar_style("matching advisories {elapsed}"));
     bar.enable_steady_tick(Duration::from_millis(500));
 
-    let (mut rows, mut page_token, mut failures) = (Vec::<ScanRow>::new(), String::new(), 0);
+    let (mut seen, mut page_token, mut failures) = (0, String::new(), 0);
     let mut watch = None;
     loop {
         let next = async {
@@ -54,7 +54,7 @@ pub async fn rows(
             Ok(Some(update)) => update,
             Ok(None) => break,
             Err(status) if is_passing(&status) && failures < RETRIES => {
-                tokio::time::sleep(Duration::from_millis(500 << failures)).await;
+                pause(failures).await;
                 (watch, failures) = (None, failures + 1);
                 continue;
             }
@@ -66,22 +66,42 @@ pub async fn rows(
         if scan.total_rows > 0 && bar.length().is_none() {
             bar.set_style(bar_style("scanning {wide_bar} {human_pos}/{human_len} rows, {elapsed}"));
             bar.set_length(scan.total_rows.into());
-            // Growing by steps would hold the rows twice at the peak.
-            _ = rows.try_reserve_exact(scan.total_rows as usize);
         }
-        bar.suspend(|| finished.iter().try_for_each(&on_row))?;
-        bar.inc(finished.len() as u64);
-        rows.extend(finished);
+        seen += finished.len() as u64;
+        bar.suspend(|| finished.into_iter().try_for_each(&mut on_row))?;
+        bar.set_position(seen);
     }
     if scan.state() != pb::ScanState::Succeeded {
         let cause = if scan.state() == pb::ScanState::Cancelled { "it was cancelled" } else { scan.failure() };
-        return Err(Failure::Fault(format!(
-            "the scan stopped after {} of {} rows: {cause}",
-            rows.len(),
-            scan.total_rows
-        )));
+        return Err(Failure::Fault(format!("the scan stopped after {seen} of {} rows: {cause}", scan.total_rows)));
     }
-    Ok(rows)
+    Ok(())
+}
+
+/// `on_part` gets the document, which is whole only once this has returned its summary.
+pub async fn export(
+    client: &Client,
+    request: pb::ExportScanRequest,
+    mut on_part: impl FnMut(&[u8]) -> Result<(), Failure>,
+) -> Result<pb::ScanSummary, Failure> {
+    let mut failures = 0;
+    let mut parts = loop {
+        match client.gateway().export_scan(request.clone()).await {
+            Err(status) if is_passing(&status) && failures < RETRIES => pause(failures).await,
+            parts => break parts?.into_inner(),
+        }
+        failures += 1;
+    };
+    let mut summary = None;
+    while let Some(part) = parts.message().await? {
+        on_part(&part.content)?;
+        summary = part.summary;
+    }
+    summary.ok_or_else(|| Failure::Fault("the gateway stopped before the document was whole".into()))
+}
+
+async fn pause(failures: u32) {
+    tokio::time::sleep(Duration::from_millis(500 << failures)).await;
 }
 
 /// A connection that breaks in the middle of a stream is reported as unknown.

@@ -1,33 +1,46 @@
 //! `patchsleuth scan`.
 
 mod dry_run;
-mod job;
+pub mod job;
+mod records;
+mod review;
 mod source;
 mod table;
-mod upload;
+pub mod upload;
 
-use std::{ffi::OsString, path::PathBuf};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
 
 use clap::{Args, ValueEnum};
-use patchsleuth_domain::{Gate, Outcome, ScanRow, Severity};
+use patchsleuth_domain::{Gate, ScanRow, Severity, inert_json, shorten};
 use patchsleuth_report::scan as report;
-use patchsleuth_wire::pb;
-use serde::Serialize;
+use patchsleuth_wire::{
+    Wire,
+    pb::{self, ScanFormat},
+};
 
-use self::{dry_run::DryRun, upload::Upload};
+use self::{
+    records::RecordFolder,
+    review::Reviewer,
+    upload::{Upload, holds_only_advisories},
+};
 use crate::{
     client::Client,
     confirmed::Confirmed,
     failure::Failure,
     settings::Settings,
+    team::SignatureArgs,
     tree::{SourceTree, UpstreamArgs},
-    view::{self, note, print_json},
+    view::{self, note},
 };
 
 #[derive(Args)]
+#[command(mut_arg("reason", |reason| reason.requires("review")))]
 pub struct Scan {
-    /// A folder of source code, an SBOM, a scanner's report, or a list of ids, purls or advisory files; - for standard input
-    #[arg(value_name = "FOLDER_OR_FILE", required_unless_present = "repo", conflicts_with_all = ["repo", "at"])]
+    /// A folder of source code, an SBOM, a scanner's report, a list of ids, purls or advisory files, or a folder or zip archive of advisories; - for standard input
+    #[arg(value_name = "FOLDER_OR_FILE", required_unless_present_any = ["repo", "ecosystem"], conflicts_with_all = ["repo", "at"])]
     file: Option<PathBuf>,
     /// Scan a fork or a maintained branch of this repository
     #[arg(long, value_name = "PATH_OR_URL", requires = "at")]
@@ -35,6 +48,9 @@ pub struct Scan {
     /// Its branch, tag or commit
     #[arg(long, value_name = "REF")]
     at: Option<String>,
+    /// Scan every record of this ecosystem in the offline database
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["file", "repo"])]
+    ecosystem: Option<String>,
     #[command(flatten)]
     upstreams: UpstreamArgs,
     /// List what was read and what would be done, without using the network
@@ -60,6 +76,14 @@ pub struct Scan {
     bom_link: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    /// With --format osv, write each record to a file of its own in this folder
+    #[arg(long, value_name = "FOLDER", conflicts_with = "dry_run")]
+    output: Option<PathBuf>,
+    /// Then show each uncertain or doubted fix, to be accepted or rejected for your team
+    #[arg(long, conflicts_with = "dry_run")]
+    review: bool,
+    #[command(flatten)]
+    signature: SignatureArgs,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -77,6 +101,8 @@ enum Format {
     Sbom,
     Sarif,
     Html,
+    /// Each scanned advisory with its fix added, one record a line
+    Osv,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -97,66 +123,80 @@ impl From<FailOn> for Gate {
     }
 }
 
-#[derive(Serialize)]
-struct Results<'a> {
-    summary: std::collections::BTreeMap<Outcome, usize>,
-    upgrades: Vec<report::Upgrade<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    components: Option<Vec<report::CopyReport<'a>>>,
-    rows: &'a [ScanRow],
-}
-
 impl Scan {
     pub async fn run(self, settings: &Settings) -> Result<(), Failure> {
+        let reviewer = self.review.then(Reviewer::at_terminal).transpose()?;
+        let output = self.output.as_deref().map(|folder| self.record_folder(folder)).transpose()?;
         let client = Client::new(settings)?;
-        let confirmed = Confirmed::read(settings)?.all();
-        let options = pb::CreateScanRequest { resume: !self.restart, confirmed, ..Default::default() };
-        let upload = || Upload::read(self.file.as_deref().unwrap_or("-".as_ref()), &self.vex);
-        let (scan, sbom) = match (self.source_tree()?, self.dry_run) {
-            (Some(tree), true) => return source::dry_run(&tree, &self.upstreams, self.plain_format()?, &client).await,
-            (Some(tree), false) => (source::start(&tree, &self.upstreams, options, &self.vex, &client).await?, None),
-            (None, true) => return self.plain_format()?.print(&DryRun::of(upload()?, settings).await?, DryRun::text),
-            (None, false) => {
-                let upload = upload()?;
-                let sbom = self.bom_link.then(|| upload.sbom()).transpose()?;
-                (job::start(&client, options, upload).await?, sbom)
+        let options = pb::CreateScanRequest {
+            resume: !self.restart,
+            confirmed: Confirmed::read(settings)?.all(),
+            ecosystem: self.ecosystem.clone().unwrap_or_default(),
+            each_record: self.format == Format::Osv,
+            keep_links: self.bom_link,
+            ..Default::default()
+        };
+        let (tree, upload) = (self.source_tree()?, || Upload::read(self.file.as_deref(), &self.vex));
+        let scan = match (&tree, self.dry_run) {
+            (Some(tree), true) => return source::dry_run(tree, &self.upstreams, self.plain_format()?, &client).await,
+            (Some(tree), false) => source::start(tree, &self.upstreams, options, &self.vex, &client).await?,
+            (None, true) => return dry_run::print(upload()?.into_parts(options), self.plain_format()?, settings).await,
+            (None, false) => job::start(&client, options, upload()?).await?,
+        };
+
+        let (request, mut rows) = (self.export_request(scan.id.clone()), Vec::new());
+        let take = |row: ScanRow| {
+            if self.format == Format::Jsonl {
+                view::write(inert_json(&(serde_json::to_string(&row).map_err(unwritable)? + "\n")).as_bytes())?;
             }
+            rows.extend((self.format == Format::Text || self.review && review::is_open(&row)).then_some(row));
+            Ok(())
         };
-        let stream = |row: &ScanRow| match self.format {
-            Format::Jsonl => view::write((serde_json::to_string(row).map_err(unwritable)? + "\n").as_bytes()),
-            _ => Ok(()),
-        };
-        let mut rows = job::rows(&client, scan, stream).await?;
+        job::follow(&client, scan, take).await?;
         report::sort_by_severity(&mut rows);
-        if let Some(sbom) = sbom.filter(|_| self.format == Format::Cyclonedx) {
-            let unlinked = report::link_into(&sbom, &mut rows).len();
-            if unlinked > 0 {
-                note(format!(
-                    "warning: {unlinked} cleared findings have no BOM-Link, since trivy would also hide a package beneath them; --format openvex has no such limit"
-                ));
-            }
+        match self.format {
+            Format::Text if tree.is_some() => source::text(&rows, self.all).print()?,
+            Format::Text => table::table(&rows, self.all).print()?,
+            _ => {}
         }
-        let assumed =
-            rows.iter().filter_map(|row| row.reason.as_ref()).find(|reason| reason.code == "assumed_coverage");
-        assumed.iter().for_each(|reason| note(format!("warning: {} [{}]", reason.message, reason.code)));
-        self.print(&rows)?;
-        let gate = self.fail_on.iter().map(|flag| Gate::from(*flag)).max();
-        match rows.iter().filter(|row| gate.is_some_and(|gate| row.fails(gate, self.min_severity))).count() {
+        rows.retain(|row| self.review && review::is_open(row));
+        rows.shrink_to_fit();
+
+        let summary = match output {
+            Some(mut folder) => job::export(&client, request, |part| folder.add(part)).await?,
+            None => job::export(&client, request, view::write).await?,
+        };
+        self.sum_up(&summary, tree.is_some());
+        if let Some(reviewer) = reviewer {
+            reviewer.step_through(&rows, &self.signature, &client).await?;
+        }
+        match summary.failing_rows {
             0 => Ok(()),
-            caught => Err(Failure::Gate(format!("--fail-on matches {caught} of {} rows", rows.len()))),
+            caught => Err(Failure::Gate(format!("--fail-on matches {caught} of {} rows", summary.total_rows))),
         }
     }
 
     fn source_tree(&self) -> Result<Option<SourceTree>, Failure> {
         let fork = self.repo.clone().zip(self.at.clone());
         let fork = fork.map(|(repo, at)| SourceTree::Fork { repository: repo.into_encoded_bytes(), at });
-        match fork.or(self.file.clone().filter(|path| path.is_dir()).map(SourceTree::Folder)) {
+        let is_source = |path: &PathBuf| path.is_dir() && self.format != Format::Osv && !holds_only_advisories(path);
+        match fork.or(self.file.clone().filter(is_source).map(SourceTree::Folder)) {
             Some(_) if self.bom_link => Err(Failure::BadInput("--bom-link needs a CycloneDX SBOM".into())),
-            None if self.upstreams.are_given() || self.format == Format::Sbom => {
-                Err(Failure::BadInput("--upstream and --format sbom need a folder, or --repo and --at".into()))
+            Some(_) if self.format == Format::Osv => {
+                Err(Failure::BadInput("--format osv needs advisories to scan".into()))
             }
+            None if self.upstreams.are_given() || self.format == Format::Sbom => Err(Failure::BadInput(
+                "--upstream and --format sbom need a folder of source, or --repo and --at".into(),
+            )),
             tree => Ok(tree),
         }
+    }
+
+    fn record_folder(&self, folder: &Path) -> Result<RecordFolder, Failure> {
+        if self.format != Format::Osv {
+            return Err(Failure::BadInput("--output goes with --format osv".into()));
+        }
+        RecordFolder::create(folder, self.file.as_deref())
     }
 
     fn plain_format(&self) -> Result<view::Format, Failure> {
@@ -167,36 +207,43 @@ impl Scan {
         }
     }
 
-    fn print(&self, rows: &[ScanRow]) -> Result<(), Failure> {
-        let name = self.file.as_ref().map(|file| file.to_string_lossy()).or(self.at.as_deref().map(Into::into));
-        let (name, now, is_source) = (name.unwrap_or_default(), jiff::Timestamp::now(), self.source_tree()?.is_some());
-        match self.format {
-            Format::Text if is_source => return source::text(rows, self.all).print(),
-            Format::Text => return table::table(rows, self.all).print(),
-            Format::Json => {
-                let (summary, components) = (report::tally(rows), is_source.then(|| report::copies(rows)));
-                print_json(&Results { summary, upgrades: report::upgrades(rows), components, rows })?
-            }
-            Format::Jsonl => {}
-            Format::Csv => {
-                let mut table = Vec::new();
-                report::csv(rows, &mut table).map_err(unwritable)?;
-                view::write(&table)?;
-            }
-            Format::Openvex => {
-                let document = report::openvex(rows, now);
-                if document["statements"][0].is_null() {
-                    note("warning: no advisory is on any component, and OpenVEX's schema wants at least one statement");
-                }
-                print_json(&document)?;
-            }
-            Format::Cyclonedx => print_json(&report::cyclonedx(rows, now))?,
-            Format::Sbom => print_json(&report::sbom(rows, &name, now))?,
-            Format::Sarif => print_json(&report::sarif(rows, self.path_in_project().as_deref()))?,
-            Format::Html => view::write(report::page(&name, rows).as_bytes())?,
+    fn export_request(&self, id: String) -> pb::ExportScanRequest {
+        let format = match self.format {
+            // These have been printed row by row.
+            Format::Text | Format::Jsonl => ScanFormat::Unspecified,
+            Format::Json => ScanFormat::Json,
+            Format::Csv => ScanFormat::Csv,
+            Format::Openvex => ScanFormat::Openvex,
+            Format::Cyclonedx => ScanFormat::Cyclonedx,
+            Format::Sbom => ScanFormat::Sbom,
+            Format::Sarif => ScanFormat::Sarif,
+            Format::Html => ScanFormat::Html,
+            Format::Osv => ScanFormat::Osv,
+        };
+        let file = self.file.as_ref().map(|file| file.display().to_string());
+        pb::ExportScanRequest {
+            id,
+            format: format.into(),
+            name: file.or(self.at.clone()).or(self.ecosystem.clone()).unwrap_or_default(),
+            path: self.path_in_project(),
+            bom_link: self.bom_link,
+            gate: self.fail_on.iter().map(|flag| Gate::from(*flag)).max().encode(),
+            min_severity: self.min_severity.encode(),
         }
-        note(if is_source && rows.is_empty() { view::copies::NONE.into() } else { table::summary(rows) });
-        Ok(())
+    }
+
+    fn sum_up(&self, summary: &pb::ScanSummary, is_source: bool) {
+        summary.warnings.iter().for_each(|warning| note(format!("warning: {} [{}]", warning.message, warning.code)));
+        if self.format != Format::Text {
+            note(if is_source && summary.total_rows == 0 { view::copies::NONE } else { &summary.text });
+        }
+        for enrichment in summary.enrichment.iter() {
+            for (label, ids) in [("Contradicted", &enrichment.contradicted), ("To review", &enrichment.to_review)] {
+                if !ids.is_empty() {
+                    note(format!("{label}: {}", shorten(&ids.join(" "), if self.all { usize::MAX } else { 200 })));
+                }
+            }
+        }
     }
 
     /// GitHub looks for an alert's file from the root of the project, which in CI is the working folder.

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use patchsleuth_domain::{ScanRow, shorten};
+use patchsleuth_report::scan::summary;
 use patchsleuth_wire::pb::{self, scan_tree_response::Step};
 use serde_json::json;
 
-use super::{table::summary, upload::read_vex};
+use super::upload::read_vex;
 use crate::{
     client::Client,
     failure::Failure,

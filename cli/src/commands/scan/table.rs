@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use patchsleuth_domain::{Outcome, ScanRow, Verdict, shorten};
-use patchsleuth_report::scan::{by_urgency, tally, upgrades};
+use patchsleuth_report::scan::{by_urgency, summary, upgrades};
 
 use crate::view::Page;
 
@@ -42,24 +42,6 @@ pub fn table(rows: &[ScanRow], show_all: bool) -> Page {
     }
     page.line(summary(rows));
     page
-}
-
-pub fn summary(rows: &[ScanRow]) -> String {
-    if rows.is_empty() {
-        return "The report has no findings.".into();
-    }
-    let counts = tally(rows);
-    let parts: Vec<_> = counts.iter().map(|(status, count)| format!("{count} {}", words(*status))).collect();
-    let unconfirmed = rows.iter().filter(|row| row.is_affected() && row.status != Outcome::Affected).count();
-    let listed = match (unconfirmed, counts.get(&Outcome::Affected).unwrap_or(&0)) {
-        (0, _) => String::new(),
-        (_, shown) => format!(
-            "{} affected in all, {unconfirmed} of them only by an advisory's range or a scanner. ",
-            shown + unconfirmed
-        ),
-    };
-    let caveat = if counts.contains_key(&Outcome::NotChecked) { " What was not checked may be affected." } else { "" };
-    format!("{listed}Rows: {}.{caveat}", parts.join(", "))
 }
 
 /// Cut short, since one long name would widen every line.

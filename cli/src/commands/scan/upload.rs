@@ -1,66 +1,90 @@
-//! The file to scan, the advisory files that it lists and the VEX files, read here and sent in parts.
+//! The file or the folder of advisories to scan, the files that a list names and the VEX files, read here and sent in parts.
 
 use std::path::{Path, PathBuf};
 
-use patchsleuth_domain::Invalid;
-use patchsleuth_formats::{
-    Inventory, MAX_ADVISORY_BYTES, MAX_INVENTORY_BYTES, listed_files, read_dependencies, read_inventory,
-};
-use patchsleuth_report::scan::Sbom;
-use patchsleuth_scan::{Input, ListedFile};
+use patchsleuth_domain::Language;
+use patchsleuth_formats::{MAX_ADVISORY_BYTES, MAX_INVENTORY_BYTES, listed_files, read_records};
+use patchsleuth_sources::database::{files_under, is_hidden};
 use patchsleuth_wire::pb;
 
-use crate::{advisory_input::read_limited, failure::Failure};
+use crate::{advisory_input::read_limited, client::in_parts, failure::Failure};
 
-/// Well below gRPC's usual limit for one message, which proxies enforce too.
-const PART_BYTES: usize = 1 << 20;
-
+#[derive(Default)]
 pub struct Upload {
     content: Vec<u8>,
-    files: Vec<ListedFile>,
+    files: Vec<pb::ListedFile>,
     vex: Vec<pb::VexFile>,
 }
 
 impl Upload {
-    pub fn read(path: &Path, vex_paths: &[PathBuf]) -> Result<Self, Failure> {
-        let (content, vex) = (whole(path)?, read_vex(vex_paths)?);
-        let read = |name: String| {
-            let (beside, here) = (path.with_file_name(&name), PathBuf::from(&name));
-            let content = read_limited(if beside.exists() { &beside } else { &here }, MAX_ADVISORY_BYTES);
-            ListedFile { name, content: content.map_err(|error| error.to_string()) }
-        };
-        Ok(Self { files: listed_files(&content).into_iter().map(read).collect(), content, vex })
+    pub fn read(path: Option<&Path>, vex_paths: &[PathBuf]) -> Result<Self, Failure> {
+        let mut upload = Self { vex: read_vex(vex_paths)?, ..Self::default() };
+        match path {
+            Some(folder) if folder.is_dir() => upload.files = files_under(folder)?.into_iter().map(found).collect(),
+            Some(file) => {
+                upload.content = whole(file)?;
+                let listed = |name: String| {
+                    let (beside, here) = (file.with_file_name(&name), PathBuf::from(&name));
+                    advisory_file(name, if beside.exists() { &beside } else { &here })
+                };
+                upload.files = listed_files(&upload.content).into_iter().map(listed).collect();
+            }
+            None => {}
+        }
+        Ok(upload)
     }
 
-    pub fn into_input(self) -> Result<Input, Failure> {
-        let mut input = Input::new(read_inventory(&self.content).map_err(unscannable)?, self.files);
-        self.vex.into_iter().try_for_each(|file| input.add_vex(file.name, &file.content))?;
-        Ok(input)
+    pub fn of_text(text: String) -> Self {
+        Self { content: text.into(), ..Self::default() }
     }
 
-    /// What a VEX needs to point into the file.
-    pub fn sbom(&self) -> Result<Sbom, Failure> {
-        let Inventory { bom_link, components, .. } = read_inventory(&self.content).map_err(unscannable)?;
-        let link = bom_link
-            .ok_or_else(|| Failure::BadInput("--bom-link needs a CycloneDX SBOM with a serialNumber".into()))?;
-        let product = components.into_iter().find(|component| component.unlisted).and_then(|product| product.bom_ref);
-        Ok(Sbom { link, product, dependencies: read_dependencies(&self.content).map_err(unscannable)? })
-    }
-
-    /// The messages that follow the one with the options.
-    pub fn into_parts(self) -> impl Iterator<Item = pb::CreateScanRequest> + Send {
+    pub fn into_parts(self, options: pb::CreateScanRequest) -> impl Iterator<Item = pb::CreateScanRequest> + Send {
         let Self { content, files, vex } = self;
-        let content = parts(content).map(|content| pb::CreateScanRequest { content, ..Default::default() });
-        let files = files.into_iter().map(|ListedFile { name, content }| {
-            let file =
-                pb::ListedFile { name, failure: content.as_ref().err().cloned(), content: content.unwrap_or_default() };
-            pb::CreateScanRequest { files: vec![file], ..Default::default() }
-        });
+        let content = in_parts(content).map(|content| pb::CreateScanRequest { content, ..Default::default() });
+        let files = files.into_iter().map(|file| pb::CreateScanRequest { files: vec![file], ..Default::default() });
         let vex = vex.into_iter().flat_map(|pb::VexFile { name, content }| {
-            parts(content).map(move |content| pb::VexFile { name: name.clone(), content })
+            in_parts(content).map(move |content| pb::VexFile { name: name.clone(), content })
         });
-        content.chain(files).chain(vex.map(|part| pb::CreateScanRequest { vex: vec![part], ..Default::default() }))
+        let vex = vex.map(|part| pb::CreateScanRequest { vex: vec![part], ..Default::default() });
+        [options].into_iter().chain(content).chain(files).chain(vex)
     }
+}
+
+/// Whether a folder holds advisories and no source code. One that cannot be listed whole counts as source.
+pub fn holds_only_advisories(folder: &Path) -> bool {
+    let (mut pending, mut files) = (vec![folder.to_owned()], Vec::new());
+    while let Some(next) = pending.pop() {
+        let Ok(entries) = next.read_dir() else { return false };
+        for entry in entries.flatten().filter(|entry| !is_hidden(&entry.file_name().to_string_lossy())) {
+            match entry.file_type() {
+                Ok(kind) if kind.is_dir() => pending.push(entry.path()),
+                Ok(kind) if kind.is_file() && Language::of(entry.file_name().as_encoded_bytes()).is_none() => {
+                    files.push(entry.path())
+                }
+                _ => return false,
+            }
+        }
+    }
+    let is_advisory = |file: &PathBuf| {
+        let records = read_limited(file, MAX_ADVISORY_BYTES).ok().and_then(|bytes| read_records(&bytes).ok());
+        // Any text reads as an advisory, but gives no date and no package.
+        records.into_iter().flatten().any(|one| {
+            one.advisory.id.is_some() && (one.modified.is_some() || one.advisory.packages().next().is_some())
+        })
+    };
+    files.iter().any(is_advisory)
+}
+
+fn found(file: Result<PathBuf, String>) -> pb::ListedFile {
+    file.map(|path| advisory_file(path.display().to_string(), &path)).unwrap_or_else(|skipped| {
+        let (name, cause) = skipped.rsplit_once(": ").unwrap_or(("", &skipped));
+        pb::ListedFile { name: name.into(), content: Vec::new(), failure: Some(cause.into()) }
+    })
+}
+
+fn advisory_file(name: String, path: &Path) -> pb::ListedFile {
+    let content = read_limited(path, MAX_ADVISORY_BYTES).map_err(|error| error.to_string());
+    pb::ListedFile { name, failure: content.as_ref().err().cloned(), content: content.unwrap_or_default() }
 }
 
 fn whole(path: &Path) -> Result<Vec<u8>, Failure> {
@@ -77,15 +101,4 @@ pub fn read_vex(paths: &[PathBuf]) -> Result<Vec<pb::VexFile>, Failure> {
         vex.push(pb::VexFile { name, content: whole(path)? });
     }
     Ok(vex)
-}
-
-/// At least one, so that an empty file is seen and refused.
-fn parts(content: Vec<u8>) -> impl Iterator<Item = Vec<u8>> {
-    (0..content.len().max(1))
-        .step_by(PART_BYTES)
-        .map(move |start| content[start..content.len().min(start + PART_BYTES)].to_vec())
-}
-
-fn unscannable(cause: Invalid) -> Failure {
-    Failure::BadInput(format!("the file cannot be scanned: {cause}"))
 }

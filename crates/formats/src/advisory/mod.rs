@@ -13,7 +13,7 @@ pub(crate) mod spans;
 use jiff::Timestamp;
 pub use merge::{merge_aliases, merge_records};
 use patchsleuth_domain::{Advisory, Invalid, Reference};
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use crate::{
     document::{self, Document, Kind, Object},
@@ -46,6 +46,23 @@ pub fn read_records(bytes: &[u8]) -> Result<Vec<Record>, Invalid> {
 pub fn osv_record(bytes: &[u8]) -> Option<Value> {
     let text = document::decode(bytes, MAX_ADVISORY_BYTES).ok()?;
     document::open(&text, |document| (document.kind == Kind::Osv).then(|| document.value()).transpose()).ok()?
+}
+
+/// The advisories in a file, each by itself, and the JSON of those that are OSV records.
+pub fn read_with_originals(bytes: &[u8]) -> Result<(Vec<Advisory>, Vec<String>), Invalid> {
+    document::open(&document::decode(bytes, MAX_ADVISORY_BYTES)?, |document| {
+        let advisories = records(document)?.into_iter().map(|record| record.advisory).collect();
+        let is_osv = |raw: &&RawValue| {
+            Object::parse(raw).is_ok_and(|object| document::json_kind(|key| object.has(key)) == Kind::Osv)
+        };
+        let texts = |all: Vec<&RawValue>| all.into_iter().filter(is_osv).map(|raw| raw.get().to_owned()).collect();
+        let originals = match (document.kind, document.top.raw("vulns")) {
+            (Kind::Osv, _) => vec![document.text.to_owned()],
+            (Kind::OsvList, Some(list)) => texts(document::parse(list)?),
+            _ => texts(document.records.clone()),
+        };
+        Ok((advisories, originals))
+    })
 }
 
 pub(crate) fn read(document: &Document) -> Result<Vec<Advisory>, Invalid> {

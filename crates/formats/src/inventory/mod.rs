@@ -137,7 +137,7 @@ fn read(document: &Document) -> Result<Inventory, Invalid> {
         Kind::Trivy => scanners::trivy::read(top),
         Kind::OsvScanner => scanners::osv_scanner::read(top),
         Kind::List | Kind::Prose => list::read(document.text),
-        Kind::OpenVex => return Err(Invalid("it looks like an OpenVEX document; give it with --vex".into())),
+        Kind::OpenVex => return Err(Invalid("it looks like an OpenVEX document, which has nothing to scan".into())),
         Kind::Other(what) => return Err(Invalid(format!("it looks like {what}, not an SBOM or a scanner's report"))),
         _ => {
             let findings = advisory::read(document)?.into_iter().map(|advisory| Reported { advisory, component: None });

@@ -7,6 +7,7 @@ use patchsleuth_domain::{Outcome, ScanRow};
 use crate::link::encoded;
 
 /// The SBOM that was scanned.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Sbom {
     /// `urn:cdx:SERIAL/VERSION`.
     pub link: String,

@@ -2,19 +2,21 @@
 
 mod copies;
 mod csv;
+mod enriched;
 mod links;
 mod overview;
 mod page;
 
 use jiff::Timestamp;
-use patchsleuth_domain::{Advisory, Basis, Check, CopyState, Evidence, Outcome, ScanRow, Source, Status};
+use patchsleuth_domain::{Advisory, Basis, Check, Code, CopyState, Evidence, Outcome, ScanRow, Source, Status};
 use serde_json::{Value, json};
 
 pub use self::{
     copies::{CopyReport, copies, sbom},
     csv::csv,
+    enriched::Enrichment,
     links::{Sbom, link_into},
-    overview::{Upgrade, by_urgency, sort_by_severity, tally, upgrades},
+    overview::{Upgrade, by_urgency, sort_by_severity, summary, tally, upgrades},
     page::page,
 };
 use crate::{Product, Row, TOOL, link::encoded, sarif::message};
@@ -44,7 +46,10 @@ pub fn sarif(rows: &[ScanRow], declared_in: Option<&str>) -> Value {
 
 /// An ignore rule does not say that the package is sound, and a version that was never listed needs no statement.
 fn is_stated(row: &ScanRow) -> bool {
-    row.advisory.is_some() && row.name.is_some() && !row.has_reason("ignored") && !row.has_reason("fixed_version")
+    row.advisory.is_some()
+        && row.name.is_some()
+        && !row.has_reason(Code::Ignored)
+        && !row.has_reason(Code::FixedVersion)
 }
 
 fn gaps(rows: &[ScanRow]) -> impl Iterator<Item = String> {

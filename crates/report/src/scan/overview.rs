@@ -101,3 +101,23 @@ fn upgrade<'a>(findings: &BTreeMap<&'a str, &'a ScanRow>) -> Option<Upgrade<'a>>
         closes: closed.iter().map(|(id, _)| **id).collect(),
     })
 }
+
+/// The counts by status, in one line.
+pub fn summary(rows: &[ScanRow]) -> String {
+    if rows.is_empty() {
+        return "The report has no findings.".into();
+    }
+    let counts = tally(rows);
+    let parts: Vec<_> =
+        counts.iter().map(|(status, count)| format!("{count} {}", status.as_str().replace('_', " "))).collect();
+    let unconfirmed = rows.iter().filter(|row| row.is_affected() && row.status != Outcome::Affected).count();
+    let listed = match (unconfirmed, counts.get(&Outcome::Affected).unwrap_or(&0)) {
+        (0, _) => String::new(),
+        (_, shown) => format!(
+            "{} affected in all, {unconfirmed} of them only by an advisory's range or a scanner. ",
+            shown + unconfirmed
+        ),
+    };
+    let caveat = if counts.contains_key(&Outcome::NotChecked) { " What was not checked may be affected." } else { "" };
+    format!("{listed}Rows: {}.{caveat}", parts.join(", "))
+}

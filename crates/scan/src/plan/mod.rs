@@ -99,7 +99,7 @@ impl Search {
 
 impl Plan {
     pub async fn make(input: Input, catalog: &Catalog) -> Result<Self, Error> {
-        let Input { mut inventory, unread, confirmed, vex, copies, gaps } = input;
+        let Input { mut inventory, unread, confirmed, vex, copies, gaps, each_record, originals: _ } = input;
         let (kind, decisions) = (inventory.kind, Decisions::new(&mut inventory, vex));
         let mut reported: HashMap<Option<usize>, Vec<(Advisory, Vec<String>)>> = HashMap::new();
         let mut findings = stream::iter(inventory.findings)
@@ -151,11 +151,12 @@ impl Plan {
                 plan.add(rows);
             }
         }
-        for advisory in
-            merge_aliases(reported.remove(&None).into_iter().flatten().map(|(advisory, _)| advisory).collect())
-        {
-            let row = unplaced(&advisory);
-            plan.add([with_repository(row, None, advisory, catalog).await]);
+        let alone = reported.remove(&None).into_iter().flatten().map(|(advisory, _)| advisory).collect();
+        let placed = stream::iter(if each_record { alone } else { merge_aliases(alone) })
+            .map(|advisory| with_repository(unplaced(&advisory), None, advisory, catalog));
+        let mut placed = placed.buffered(PARALLEL).boxed();
+        while let Some(draft) = placed.next().await {
+            plan.add([draft]);
         }
         plan.add(drafts);
         for (number, found) in copies.into_iter().enumerate() {

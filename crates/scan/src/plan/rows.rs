@@ -225,7 +225,7 @@ pub(super) async fn with_repository(
     match catalog.resolve(&advisory, component).await {
         Ok(Some(found)) => {
             (advisory.tag_prefix, advisory.repository_guessed) = (found.tag_prefix.clone(), found.guessed);
-            row.repository = Some(found.repository.to_string());
+            (row.repository, row.repository_url) = (Some(found.repository.to_string()), found.public);
             (row.repository_reason, row.folder, row.tag_prefix) = (Some(found.reason), found.folder, found.tag_prefix);
             let at = component.and_then(Component::revision);
             let repository = found.repository.to_bytes().to_string();

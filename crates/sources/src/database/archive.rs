@@ -2,8 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::File,
-    io::{BufReader, Read},
+    io::{BufReader, Read, Seek, SeekFrom},
     path::Path,
 };
 
@@ -17,12 +16,12 @@ const MAX_EXPANSION: u64 = 200;
 const MAX_ENTRIES: usize = 10_000_000;
 
 /// Entries are never unpacked, so their names lead nowhere. `visit` returns how many bytes it read.
-pub(super) fn for_each_entry(
-    file: File,
+pub fn for_each_entry(
+    mut file: impl Read + Seek,
     path: &Path,
     mut visit: impl FnMut(&str, &mut dyn Read) -> Result<u64, Error>,
 ) -> Result<(), Error> {
-    let size = file.metadata().map_err(|error| Error::input(path, error))?.len();
+    let size = file.seek(SeekFrom::End(0)).map_err(|error| Error::input(path, error))?;
     let refuse = |error| Error::input(path, format!("the zip archive cannot be read: {error}"));
     let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(refuse)?;
     if archive.len() > MAX_ENTRIES {

@@ -170,6 +170,6 @@ pub fn files_under(source: &Path) -> Result<Vec<Result<PathBuf, String>>, Error>
 
 const HIDDEN: &str = "it is hidden";
 
-fn is_hidden(name: &str) -> bool {
+pub fn is_hidden(name: &str) -> bool {
     name.starts_with('.') && !matches!(name, "." | "..")
 }

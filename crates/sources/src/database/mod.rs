@@ -16,7 +16,8 @@ use std::{
     sync::Mutex,
 };
 
-pub use import::{Imported, files_under, import};
+pub use archive::for_each_entry;
+pub use import::{Imported, files_under, import, is_hidden};
 use jiff::Timestamp;
 use patchsleuth_domain::{Advisory, Warning};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, types::Type};
@@ -132,6 +133,19 @@ impl Database {
     /// The records that name the package with this `package_key`.
     pub(crate) fn of_package(&self, key: &str) -> Result<Vec<Advisory>, Error> {
         self.under(Key::Package, key)
+    }
+
+    /// The records that name a package of the ecosystem, in order of id.
+    pub(crate) fn of_ecosystem(&self, ecosystem: &str) -> Result<Vec<Advisory>, Error> {
+        // A package's key starts with its ecosystem and a slash, which comes just before the digit 0.
+        let [first, last] = ['/', '0'].map(|end| format!("{}{end}", ecosystem.to_lowercase()));
+        self.read(|connection| {
+            let mut query = connection.prepare_cached(
+                "SELECT advisory FROM records WHERE number IN \
+                 (SELECT record FROM keys WHERE kind = ? AND key >= ? AND key < ?) ORDER BY id",
+            )?;
+            query.query_map((Key::Package as u8, first, last), |row| from_json(row, 0))?.collect()
+        })
     }
 
     /// Whether the record with this id is missing, or older than `time` by a second or more.

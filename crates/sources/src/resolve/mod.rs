@@ -23,6 +23,8 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Resolution {
     pub repository: RepoSource,
+    /// The public address, where the mapping file has a mirror in its place.
+    pub public: Option<String>,
     pub reason: String,
     /// The package's folder in a repository that holds several.
     pub folder: Option<String>,
@@ -56,6 +58,7 @@ impl Catalog {
             stand_in = self.stand_in(&repository).await?;
         }
         let named = RepoSource::parse(repository.as_bytes())?;
+        let public = (stand_in.is_some() && matches!(named, RepoSource::Url(_))).then(|| named.to_string());
         let repository = match stand_in {
             Some(stand_in) => {
                 reason += &format!("; the mapping file has this in place of {named}");
@@ -63,7 +66,7 @@ impl Catalog {
             }
             None => named,
         };
-        Ok(Some(Resolution { repository, reason, folder, tag_prefix, guessed }))
+        Ok(Some(Resolution { repository, public, reason, folder, tag_prefix, guessed }))
     }
 
     async fn infer(

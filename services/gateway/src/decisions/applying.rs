@@ -2,9 +2,11 @@
 
 use patchsleuth_decisions::{OnCommits, Patience};
 use patchsleuth_domain::{
-    Advisory, Candidate, CommitId, Evidence, FixSet, Ranking, Relation, Snapshot, Source, TeamDecision, Verdict,
-    Warning,
+    Advisory, Candidate, CommitId, DecisionKind, Evidence, FixSet, Ranking, Relation, Snapshot, Source, TeamDecision,
+    Verdict, Warning,
 };
+use patchsleuth_formats::{Component, Decision, Statement, Subject};
+use patchsleuth_scan::Input;
 use patchsleuth_serving::Caller;
 use tonic::Status;
 
@@ -43,6 +45,25 @@ impl Gateway {
             on_commits.fixes.clear();
         }
         Ok(Decided { on_commits, outage })
+    }
+
+    /// Gives a scan the products that the team has cleared. Returns a stamp of all its decisions.
+    pub(crate) async fn add_team_decisions(&self, caller: &Caller, input: &mut Input) -> Result<String, Status> {
+        let book = self.decisions.book(&caller.team(), Patience::Wait).await.map_err(decision_status)?;
+        let cleared = book.all().iter().filter(|one| one.kind == DecisionKind::NotAffected && one.withdrawn.is_none());
+        let statement = |one: &TeamDecision| Statement {
+            ids: one.ids().map(str::to_owned).collect(),
+            subject: Subject {
+                component: Component { purl: one.product.clone(), ..Component::default() },
+                versions: None,
+                product: one.within.clone(),
+            },
+            decision: Some(Decision::NotAffected),
+            reason: one.made.to_string(),
+            time: Some(one.made.time),
+        };
+        input.add_team_statements(cleared.map(statement).collect());
+        Ok(if book.all().is_empty() { String::new() } else { book.stamp().into() })
     }
 }
 

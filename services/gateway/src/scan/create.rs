@@ -3,15 +3,13 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use patchsleuth_formats::{MAX_INVENTORY_BYTES, read_inventory};
-use patchsleuth_scan::{Input, Job, JobState, ListedFile, RESUMABLE};
+use patchsleuth_scan::{Attachment, Input, Job, JobState, RESUMABLE};
 use patchsleuth_serving::{Access, Caller, blocking};
 use patchsleuth_wire::pb;
-use prost::Message;
 use tonic::{Status, Streaming};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::store_status;
+use super::{store_status, upload::Upload};
 use crate::Gateway;
 
 /// After a job has ended.
@@ -25,9 +23,8 @@ impl Gateway {
         caller: &Caller,
         parts: Streaming<pb::CreateScanRequest>,
     ) -> Result<pb::Scan, Status> {
-        let mut request = joined(parts).await?;
-        let (input, request) = blocking(move || read(&mut request).map(|input| (input, request))).await?;
-        self.started_job(caller, &request, input).await
+        let Upload { options, input, attachments } = self.uploaded(parts).await?;
+        self.started_job(caller, &options, input, attachments).await
     }
 
     /// The request gives only the options.
@@ -36,10 +33,14 @@ impl Gateway {
         caller: &Caller,
         request: &pb::CreateScanRequest,
         input: Input,
+        attachments: Vec<(Attachment, Vec<u8>)>,
     ) -> Result<pb::Scan, Status> {
         let (request_id, resume) = (request.request_id.clone(), request.resume);
-        let (digest, input) = blocking(move || Ok((input.digest(), input))).await?;
-        let (owner, edition, created) = (caller.name().to_owned(), self.catalog().await?.edition(), Timestamp::now());
+        let (digest, mut input) = blocking(move || Ok((input.digest(), input))).await?;
+        // After the digest, so that a repeated request is known as such whatever the team has decided since.
+        let decided = self.add_team_decisions(caller, &mut input).await?;
+        let edition = self.catalog().await?.edition() + &decided;
+        let (owner, created) = (caller.name().to_owned(), Timestamp::now());
 
         self.jobs.expire(KEPT).await.map_err(store_status)?;
         let mut unfinished = None;
@@ -62,48 +63,11 @@ impl Gateway {
         if job.digest != digest || job.owner != owner {
             return Err(Status::already_exists("that request id was used for a scan of another input"));
         }
+        for (kind, content) in attachments {
+            self.jobs.attach(&job.id, kind, content).await.map_err(store_status)?;
+        }
         let scan = self.describe(job.clone()).await?;
         self.carry_on(caller, &job);
         Ok(scan)
     }
-}
-
-async fn joined(mut parts: Streaming<pb::CreateScanRequest>) -> Result<pb::CreateScanRequest, Status> {
-    let mut whole = parts.message().await?.unwrap_or_default();
-    let mut size = whole.encoded_len();
-    while let Some(part) = parts.message().await? {
-        size += part.encoded_len();
-        if size > MAX_INVENTORY_BYTES {
-            return Err(Status::invalid_argument(format!("it is over the limit of {} MiB", MAX_INVENTORY_BYTES >> 20)));
-        }
-        whole.content.extend(part.content);
-        whole.files.extend(part.files);
-        whole.confirmed.extend(part.confirmed);
-        for file in part.vex {
-            match whole.vex.last_mut() {
-                Some(last) if last.name == file.name => last.content.extend(file.content),
-                _ => whole.vex.push(file),
-            }
-        }
-    }
-    Ok(whole)
-}
-
-/// Takes the files out of the request.
-fn read(request: &mut pb::CreateScanRequest) -> Result<Input, Status> {
-    let inventory = read_inventory(&std::mem::take(&mut request.content))
-        .map_err(|invalid| Status::invalid_argument(format!("the file cannot be scanned: {invalid}")))?;
-    let listed =
-        |file: pb::ListedFile| ListedFile { name: file.name, content: file.failure.map_or(Ok(file.content), Err) };
-    let mut input = Input::new(inventory, request.files.drain(..).map(listed).collect());
-    add_decisions(&mut input, request)?;
-    Ok(input)
-}
-
-pub(super) fn add_decisions(input: &mut Input, request: &mut pb::CreateScanRequest) -> Result<(), Status> {
-    request.confirmed.drain(..).for_each(|fix| input.confirm(&fix.advisory, fix.commit));
-    for file in request.vex.drain(..) {
-        input.add_vex(file.name, &file.content).map_err(|invalid| Status::invalid_argument(invalid.0))?;
-    }
-    Ok(())
 }

@@ -1,6 +1,8 @@
 //! Answers a job's rows with the calls that a single `find` or `check` makes.
 
-use patchsleuth_domain::{Advisory, Check, CopyCheck, Finding, RepoSource, Snapshot, VendoredCopy, Warning};
+use patchsleuth_domain::{
+    Advisory, Check, CopyCheck, Finding, Provenance, RepoSource, Snapshot, VendoredCopy, Warning,
+};
 use patchsleuth_scan::{Investigator, Setback};
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::Wire;
@@ -36,7 +38,7 @@ impl Investigator for OnBehalf {
         // The token may have lost the repository since it was opened, and a remote shard judges only folders.
         self.gateway.access.admit(&self.caller, &snapshot.repository).map_err(setback)?;
         let options = FindOptions { confirmed, ..FindOptions::default() };
-        self.gateway.finding_in(&self.caller, snapshot, advisory, &options).await.map_err(setback)
+        self.gateway.finding_reused(&self.caller, snapshot, advisory, &options).await.map_err(setback)
     }
 
     async fn check(
@@ -63,6 +65,10 @@ impl Investigator for OnBehalf {
             self.gateway.check_copy(&self.caller, snapshot, advisory, finding, copy).await.map_err(setback)?;
         answer.check.warnings.extend(warnings.iter().cloned());
         Ok(answer)
+    }
+
+    fn provenance(&self, (snapshot, _): &Self::Repository, advisory: &Advisory) -> Option<Provenance> {
+        Some(super::reuse::provenance(snapshot, advisory))
     }
 
     async fn revoked(&self) {

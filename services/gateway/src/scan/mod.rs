@@ -1,8 +1,12 @@
 //! Scans as jobs. A job lives in the store, so any gateway that shares the store can show it, cancel it or carry it on.
 
 mod create;
+mod dry_run;
+mod export;
 mod investigator;
+mod reuse;
 pub(crate) mod tree;
+mod upload;
 mod watch;
 
 use patchsleuth_scan::{Job, JobState, StoreError};

@@ -6,7 +6,7 @@ mod repair;
 mod search;
 mod upstreams;
 
-use patchsleuth_scan::Input;
+use patchsleuth_scan::{Attachment, Input};
 use patchsleuth_serving::Caller;
 use patchsleuth_sources::Catalog;
 use patchsleuth_wire::pb::{self, TreeGoal, scan_tree_response::Step};
@@ -15,7 +15,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
 
 use self::files::Files;
-use super::create::add_decisions;
+use super::upload::add_decisions;
 use crate::{Gateway, lookup::source_status};
 
 pub type Steps = ReceiverStream<Result<pb::ScanTreeResponse, Status>>;
@@ -73,9 +73,10 @@ impl Gateway {
         drop(files);
         let last = match goal {
             TreeGoal::Repair | TreeGoal::RepairWithConflictMarkers => {
+                self.add_team_decisions(caller, &mut input).await?;
                 Step::Series(self.patch_series(caller, input, &catalog, goal != TreeGoal::Repair).await?)
             }
-            _ => Step::Scan(self.started_job(caller, &job, input).await?),
+            _ => Step::Scan(self.started_job(caller, &job, input, vec![(Attachment::Source, Vec::new())]).await?),
         };
         replies.send(last).await;
         Ok(())

@@ -1,0 +1,73 @@
+//! The codes of warnings, reasons, doubts and evidence that some decision depends on. Other codes are only shown.
+
+use crate::{Doubt, Evidence, Warning};
+
+named_enum! {
+    Code {
+        AdvisoryDisagrees = "advisory_disagrees",
+        AffectedLineOmitted = "affected_line_omitted",
+        AgentFailed = "agent_failed",
+        AssumedCoverage = "assumed_coverage",
+        BeforeFix = "before_fix",
+        /// The user names the commit as the fix.
+        Confirmed = "confirmed",
+        DamagedRefs = "damaged_refs",
+        DenseIncomplete = "dense_incomplete",
+        DenseUnavailable = "dense_unavailable",
+        File = "file",
+        FixInListedRelease = "fix_in_listed_release",
+        FixReverted = "fix_reverted",
+        FixedReleaseLacksFix = "fixed_release_lacks_fix",
+        FixedVersion = "fixed_version",
+        FollowUpMissing = "follow_up_missing",
+        Ignored = "ignored",
+        IntroducedLater = "introduced_later",
+        LinkedCommitMissing = "linked_commit_missing",
+        LinkedCommitNotAFix = "linked_commit_not_a_fix",
+        LinkedCommitUnreleased = "linked_commit_unreleased",
+        MissingObjects = "missing_objects",
+        NoAdvisorySource = "no_advisory_source",
+        NoRecord = "no_record",
+        NoRepository = "no_repository",
+        OsPackage = "os_package",
+        /// The pick is on record as the fix, and was not merely named for this run.
+        Recorded = "recorded",
+        Variant = "variant",
+    }
+}
+
+impl AsRef<str> for Code {
+    fn as_ref(&self) -> &str {
+        self.as_str()
+    }
+}
+
+macro_rules! coded {
+    ($($name:ident),+) => {$(
+        impl $name {
+            pub fn is(&self, code: Code) -> bool {
+                self.code == code.as_str()
+            }
+        }
+    )+};
+}
+
+coded!(Warning, Evidence, Doubt);
+
+impl Warning {
+    /// Whether it says that git contradicts the advisory.
+    pub fn is_contradiction(&self) -> bool {
+        use Code::*;
+        let about_links = [LinkedCommitMissing, LinkedCommitNotAFix, LinkedCommitUnreleased];
+        let about_versions = [FixedReleaseLacksFix, AffectedLineOmitted, IntroducedLater, FixReverted];
+        about_links.into_iter().chain(about_versions).any(|code| self.is(code))
+    }
+
+    /// Whether the search had to do without something that may be there next time.
+    pub fn may_pass(&self) -> bool {
+        use Code::*;
+        [AgentFailed, DenseIncomplete, DenseUnavailable, MissingObjects, DamagedRefs]
+            .into_iter()
+            .any(|code| self.is(code))
+    }
+}

@@ -1,0 +1,107 @@
+//! Writes what a scan found back into the advisories that it was made from, and sums up what that changed.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use patchsleuth_domain::{FixSet, ScanRow, Verdict, Warning, mention::change_link};
+use serde_json::{Value, json};
+
+use crate::{
+    TOOL, TOOL_VERSION, file_url,
+    osv::{Answer, with_answer},
+};
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Enrichment {
+    pub records: u32,
+    /// Those that had no FIX reference, no link to a commit or pull request, and no fixed commit in a GIT range.
+    pub without_fix: u32,
+    pub gained_fix: u32,
+    /// Those that had a fix, and gained a FIX reference.
+    pub extended: u32,
+    pub added_links: u32,
+    pub contradicted: Vec<String>,
+    pub to_review: Vec<String>,
+    pub not_found: u32,
+    pub not_searched: u32,
+}
+
+impl Enrichment {
+    /// The record with what its row says. Nothing is removed from it, and only a sure fix is linked.
+    pub fn add(&mut self, record: Value, row: Option<&ScanRow>, now: Timestamp) -> Value {
+        let (had_fix, links) = (names_a_fix(&record), items(&record["references"]).count());
+        self.records += 1;
+        self.without_fix += u32::from(!had_fix);
+        let Some((row, verdict)) = row.and_then(|row| Some((row, row.verdict?))) else {
+            self.not_searched += 1;
+            return with_reason(record, row.and_then(|row| row.reason.as_ref()), now);
+        };
+        let (empty, pick) = (FixSet::default(), row.commit.zip(row.confidence));
+        let answer = Answer { verdict, pick, fix: row.fix.as_deref().unwrap_or(&empty), warnings: &row.warnings };
+        let mut record = with_answer(record, &answer, &address(row), now);
+        if let Some(note) = record.pointer_mut(&format!("/database_specific/{TOOL}")) {
+            if verdict == Verdict::Found {
+                let FixSet { members, release_lines, functions, .. } = answer.fix;
+                (note["fix_set"], note["release_lines"], note["functions"]) =
+                    (json!(members), json!(release_lines), json!(functions));
+            }
+            // A mirror's path is nothing to publish.
+            let from = row
+                .provenance
+                .as_ref()
+                .map(|from| json!({"index": from.index, "model": from.model, "advisory": from.advisory}));
+            (note["repository"], note["provenance"]) = (address(row).into(), from.into());
+        }
+
+        let added = (items(&record["references"]).count() - links) as u32;
+        self.added_links += added;
+        *(if had_fix { &mut self.extended } else { &mut self.gained_fix }) += u32::from(added > 0);
+        self.not_found += u32::from(verdict == Verdict::NotFound);
+        self.to_review.extend(row.advisory.clone().filter(|_| verdict == Verdict::Uncertain));
+        let is_contradicted = verdict == Verdict::Found && row.warnings.iter().any(Warning::is_contradiction);
+        self.contradicted.extend(row.advisory.clone().filter(|_| is_contradicted));
+        record
+    }
+}
+
+impl fmt::Display for Enrichment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { records, without_fix, gained_fix, extended, added_links, not_found, not_searched, .. } = self;
+        write!(
+            f,
+            "Records: {records}. Added: a fix to {gained_fix} of the {without_fix} without one, and further commits to \
+             {extended}; {added_links} links in all. Contradicted by git: {}. To review: {}. Not found: {not_found}. \
+             Not searched: {not_searched}.",
+            self.contradicted.len(),
+            self.to_review.len()
+        )
+    }
+}
+
+fn with_reason(mut record: Value, reason: Option<&Warning>, now: Timestamp) -> Value {
+    let has_room =
+        record.is_object() && (record["database_specific"].is_null() || record["database_specific"].is_object());
+    // A withdrawn record stays as it is, and so does what an earlier run wrote.
+    if has_room && reason.is_some() && record["withdrawn"].is_null() && record["database_specific"][TOOL].is_null() {
+        record["database_specific"][TOOL] =
+            json!({"version": TOOL_VERSION, "not_searched": reason.map(|why| &why.code)});
+        record["modified"] = crate::stamp(now).into();
+    }
+    record
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn names_a_fix(record: &Value) -> bool {
+    let is_fix = |link: &Value| link["type"] == "FIX" || link["url"].as_str().and_then(change_link).is_some();
+    let ranges = items(&record["affected"]).flat_map(|entry| items(&entry["ranges"]));
+    let mut events = ranges.filter(|range| range["type"] == "GIT").flat_map(|range| items(&range["events"]));
+    items(&record["references"]).any(is_fix) || events.any(|event| event["fixed"].is_string())
+}
+
+fn address(row: &ScanRow) -> String {
+    let named = row.repository_url.as_ref().or(row.repository.as_ref()).map_or("", String::as_str);
+    if named.contains("://") { named.into() } else { file_url(named.as_ref()) }
+}

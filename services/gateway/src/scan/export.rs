@@ -1,0 +1,227 @@
+//! Writes a finished scan as a document, and holds it against a gate.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+use patchsleuth_domain::{Code, Gate, Outcome, ScanRow, Warning, inert_json};
+use patchsleuth_report::{
+    osv_record,
+    scan::{self as report, Enrichment, Sbom},
+};
+use patchsleuth_scan::{Attachment, JobState};
+use patchsleuth_serving::{Caller, blocking};
+use patchsleuth_wire::{
+    Reason, Wire, decode,
+    pb::{self, ScanFormat},
+};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+use tonic::{Status, codegen::BoxStream};
+
+use super::{MAX_PAGE, store_status, upload::ids_of};
+use crate::Gateway;
+
+const PART_BYTES: usize = 1 << 20;
+
+#[derive(Serialize)]
+struct Results<'a> {
+    summary: BTreeMap<Outcome, usize>,
+    upgrades: Vec<report::Upgrade<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    components: Option<Vec<report::CopyReport<'a>>>,
+    rows: &'a [ScanRow],
+}
+
+/// All that a document is written from.
+struct Export {
+    request: pb::ExportScanRequest,
+    rows: Vec<ScanRow>,
+    is_source: bool,
+    sbom: Option<Sbom>,
+    /// As JSON, for the OSV format.
+    records: Vec<String>,
+}
+
+impl Gateway {
+    pub(crate) async fn exported_scan(
+        &self,
+        caller: &Caller,
+        request: pb::ExportScanRequest,
+    ) -> Result<BoxStream<pb::ExportScanResponse>, Status> {
+        let format =
+            ScanFormat::try_from(request.format).map_err(|error| Status::invalid_argument(error.to_string()))?;
+        // A document of some of the rows would pass for a clean one.
+        let job = self.own_job(caller, &request.id).await?;
+        if job.state != JobState::Succeeded {
+            self.carry_on(caller, &job);
+            return Err(Reason::ScanIncomplete.error("only a scan that has succeeded can be exported"));
+        }
+        let (mut rows, mut cursor) = (Vec::with_capacity(job.total_rows as usize), String::new());
+        while rows.len() < job.total_rows as usize {
+            let page = self.jobs.rows(&job.id, &cursor, MAX_PAGE).await.map_err(store_status)?;
+            if page.rows.is_empty() {
+                return Err(Status::data_loss("some of the scan's rows are no longer stored; scan again"));
+            }
+            rows.extend(page.rows);
+            cursor = page.cursor;
+        }
+        let is_source = self.jobs.attachment(&job.id, Attachment::Source).await.map_err(store_status)?.is_some();
+        let mut export = Export { request, rows, is_source, sbom: None, records: Vec::new() };
+        match format {
+            ScanFormat::Cyclonedx if export.request.bom_link => {
+                let unkept =
+                    || Status::failed_precondition("a BOM-Link needs a scan that was created with `keep_links`");
+                export.sbom = Some(self.attached(&job.id, Attachment::Links).await?.ok_or_else(unkept)?);
+            }
+            ScanFormat::Sbom if !is_source => {
+                return Err(Status::failed_precondition("only a scan of source code can be written as an SBOM"));
+            }
+            ScanFormat::Osv => export.records = self.records(&job.id, &export.rows).await?,
+            _ => {}
+        }
+        let (document, summary) = blocking(move || export.write()).await?;
+        let parts = (0..document.len()).step_by(PART_BYTES).map(move |start| pb::ExportScanResponse {
+            content: document[start..document.len().min(start + PART_BYTES)].to_vec(),
+            summary: None,
+        });
+        let last = pb::ExportScanResponse { content: Vec::new(), summary: Some(summary) };
+        Ok(Box::pin(tokio_stream::iter(parts.chain([last]).map(Ok))))
+    }
+
+    async fn attached<T: DeserializeOwned>(&self, id: &str, kind: Attachment) -> Result<Option<T>, Status> {
+        let bytes = self.jobs.attachment(id, kind).await.map_err(store_status)?;
+        bytes.map(|bytes| serde_json::from_slice(&bytes).map_err(unwritable)).transpose()
+    }
+
+    /// The records that the job kept, and those of the advisories that it was given by id.
+    async fn records(&self, id: &str, rows: &[ScanRow]) -> Result<Vec<String>, Status> {
+        let mut records: Vec<String> = self.attached(id, Attachment::Originals).await?.unwrap_or_default();
+        let (mut known, catalog) = (ids_of(&records), self.catalog().await?);
+        for id in rows.iter().filter(|row| row.name.is_none()).filter_map(|row| row.advisory.as_ref()) {
+            if known.insert(id.to_ascii_uppercase())
+                && let Ok(found) = catalog.advisory(id).await
+            {
+                records.push(osv_record(&found.advisory, Timestamp::now()).to_string());
+            }
+        }
+        if records.is_empty() {
+            return Err(Status::failed_precondition("only a scan of advisories can be written as OSV"));
+        }
+        Ok(records)
+    }
+}
+
+impl Export {
+    fn write(mut self) -> Result<(Vec<u8>, pb::ScanSummary), Status> {
+        report::sort_by_severity(&mut self.rows);
+        let (gate, least): (Option<Gate>, _) = (decode(self.request.gate)?, decode(self.request.min_severity)?);
+        let failing = self.rows.iter().filter(|row| gate.is_some_and(|gate| row.fails(gate, least)));
+        let assumed =
+            self.rows.iter().filter_map(|row| row.reason.as_ref()).find(|reason| reason.is(Code::AssumedCoverage));
+        let mut summary = pb::ScanSummary {
+            total_rows: self.rows.len() as u32,
+            failing_rows: failing.count() as u32,
+            text: report::summary(&self.rows),
+            warnings: Vec::from_iter(assumed.cloned()).encode(),
+            ..Default::default()
+        };
+        let (media_type, document) = self.document(&mut summary)?;
+        let document = if media_type.contains("json") { inert_json(&document).into_owned() } else { document };
+        Ok((document.into(), pb::ScanSummary { media_type: media_type.into(), ..summary }))
+    }
+
+    fn document(mut self, summary: &mut pb::ScanSummary) -> Result<(&'static str, String), Status> {
+        let mut warn = |code, message: String| summary.warnings.push(Warning::new(code, message).encode());
+        let unlinked = self.sbom.as_ref().map_or(0, |sbom| report::link_into(sbom, &mut self.rows).len());
+        if unlinked > 0 {
+            let why = "since trivy would also hide a package beneath them; OpenVEX has no such limit";
+            warn("not_linked", format!("{unlinked} cleared findings have no BOM-Link, {why}"));
+        }
+        let (rows, name, now) = (&self.rows[..], &self.request.name, Timestamp::now());
+        Ok(match self.request.format() {
+            ScanFormat::Unspecified => ("", String::new()),
+            ScanFormat::Json => {
+                let (summary, components) = (report::tally(rows), self.is_source.then(|| report::copies(rows)));
+                ("application/json", pretty(&Results { summary, upgrades: report::upgrades(rows), components, rows })?)
+            }
+            ScanFormat::Jsonl => ("application/jsonl", rows.iter().map(line).collect::<Result<_, _>>()?),
+            ScanFormat::Csv => {
+                let mut table = Vec::new();
+                report::csv(rows, &mut table).map_err(unwritable)?;
+                ("text/csv", String::from_utf8(table).map_err(unwritable)?)
+            }
+            ScanFormat::Openvex => {
+                let document = report::openvex(rows, now);
+                if document["statements"][0].is_null() {
+                    let why = "no advisory is on any component, and OpenVEX's schema wants at least one statement";
+                    warn("no_statement", why.into());
+                }
+                ("application/json", pretty(&document)?)
+            }
+            ScanFormat::Cyclonedx => ("application/vnd.cyclonedx+json", pretty(&report::cyclonedx(rows, now))?),
+            ScanFormat::Sbom => ("application/vnd.cyclonedx+json", pretty(&report::sbom(rows, name, now))?),
+            ScanFormat::Sarif => {
+                ("application/sarif+json", pretty(&report::sarif(rows, self.request.path.as_deref()))?)
+            }
+            ScanFormat::Html => ("text/html", report::page(name, rows)),
+            ScanFormat::Osv => ("application/jsonl", enriched(self.records, rows, summary)?),
+        })
+    }
+}
+
+/// A record gets only the row of its own id: an alias may be about another package, in another repository.
+fn enriched(records: Vec<String>, rows: &[ScanRow], summary: &mut pb::ScanSummary) -> Result<String, Status> {
+    let mut by_id: HashMap<String, Vec<&ScanRow>> = HashMap::new();
+    for row in rows.iter().filter(|row| row.name.is_none()) {
+        by_id.entry(row.advisory.as_deref().unwrap_or_default().to_ascii_uppercase()).or_default().push(row);
+    }
+    // Where several records have one id, their rows are numbered in the same order.
+    by_id.values_mut().for_each(|rows| rows.sort_by_key(|row| std::cmp::Reverse(row.number)));
+    let (mut enrichment, mut lines, now) = (Enrichment::default(), String::new(), Timestamp::now());
+    for record in records {
+        let record: Value = serde_json::from_str(&record).map_err(unwritable)?;
+        let row = record["id"].as_str().and_then(|id| by_id.get_mut(&id.to_ascii_uppercase())?.pop());
+        lines += &line(&enrichment.add(record, row, now))?;
+    }
+    let left_out = by_id.values().map(Vec::len).sum::<usize>();
+    if left_out > 0 {
+        let message = format!("{left_out} files or ids gave no record; the scan's rows say why");
+        summary.warnings.push(Warning::new("records_left_out", message).encode());
+    }
+    summary.text = enrichment.to_string();
+    let Enrichment {
+        records,
+        without_fix,
+        gained_fix,
+        extended,
+        added_links,
+        contradicted,
+        to_review,
+        not_found,
+        not_searched,
+    } = enrichment;
+    summary.enrichment = Some(pb::Enrichment {
+        records,
+        without_fix,
+        gained_fix,
+        extended,
+        added_links,
+        contradicted,
+        to_review,
+        not_found,
+        not_searched,
+    });
+    Ok(lines)
+}
+
+fn pretty(value: &impl Serialize) -> Result<String, Status> {
+    Ok(serde_json::to_string_pretty(value).map_err(unwritable)? + "\n")
+}
+
+fn line(value: &impl Serialize) -> Result<String, Status> {
+    Ok(serde_json::to_string(value).map_err(unwritable)? + "\n")
+}
+
+fn unwritable(error: impl std::fmt::Display) -> Status {
+    Status::internal(format!("cannot write the document: {error}"))
+}
