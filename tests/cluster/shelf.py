@@ -25,6 +25,11 @@ class Shelf:
 
     def __init__(self, folder):
         self.repository, self.advisories, self.sbom = folder / "shelf", folder / "advisories", folder / "sbom.json"
+        # Enough code for a copy to be recognised.
+        self.repository.mkdir()
+        for part in "routes", "templates", "sessions":
+            steps = (f"def {part}_{n}(request):\n    return render(request.{part}[{n}], depth={n})\n" for n in range(40))
+            (self.repository / f"{part}.py").write_text("\n".join(steps))
         subprocess.run([ROOT / "tests/example-repository.sh", self.repository], check=True)
         self.fix = self.git("rev-parse", "main~1")
         self.advisories.mkdir()
@@ -41,7 +46,7 @@ class Shelf:
         for name in self.git("ls-tree", "-r", "--name-only", "v1.0.0").split():
             (self.copy / name).parent.mkdir(exist_ok=True)
             (self.copy / name).write_text(self.git("show", f"v1.0.0:{name}") + "\n")
-        mapping = f'[repositories]\n"{URL}" = "{self.repository}"\n'
+        mapping = f'[packages]\n"pkg:pypi/shelf" = "{URL}"\n[repositories]\n"{URL}" = "{self.repository}"\n'
         (folder / "mapping.toml").write_text(mapping)
         self.environment = {"PATCHSLEUTH_MAPPING": str(folder / "mapping.toml")}
 

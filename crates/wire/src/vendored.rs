@@ -1,8 +1,8 @@
 //! `vendored.proto`.
 
-use patchsleuth_domain::{BlobId, CopySummary, FileContent, Invalid};
+use patchsleuth_domain::{BlobId, FileContent, Invalid};
 
-use crate::{Wire, pb};
+use crate::Wire;
 
 message!(TreeEntry { path, blob, problem });
 message!(CopiedFile { path, upstream_path, likeness, blob, content });
