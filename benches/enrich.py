@@ -52,7 +52,9 @@ def main(binary: str, records: str, mirrors: str, schema: str, folder: str) -> N
             for derived in work / "home/findings", *work.glob("home/repositories/*/prepared"):
                 shutil.rmtree(derived)
         output, said, seconds, cpu = scan(binary, chosen, "--format", "osv")
-        print(f"{name}: {seconds:.2f} s, {cpu:.2f} s of CPU, {len(mirrored) / seconds:.1f} records a second", flush=True)
+        print(
+            f"{name}: {seconds:.2f} s, {cpu:.2f} s of CPU, {len(mirrored) / seconds:.1f} records a second", flush=True
+        )
         outputs.append(undated(output))
     assert all(later == outputs[0] for later in outputs), "every run writes the same records"
     (work / "enriched.jsonl").write_text(output)

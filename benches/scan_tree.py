@@ -32,7 +32,9 @@ def record(case: dict[str, Any]) -> dict[str, Any]:
 
 
 def vendor(repo: str, cases: list[dict[str, Any]], folder: Path) -> None:
-    fixes = sorted((case["fixes"][0] for case in cases), key=lambda fix: int(git(repo, "log", "-1", "--format=%ct", fix)))
+    fixes = sorted(
+        (case["fixes"][0] for case in cases), key=lambda fix: int(git(repo, "log", "-1", "--format=%ct", fix))
+    )
     release = git(repo, "describe", "--tags", "--abbrev=0", fixes[len(fixes) // 2] + "^")
     folder.mkdir(parents=True)
     archive = subprocess.run(["git", "-C", repo, "archive", release], capture_output=True, check=True).stdout
@@ -50,7 +52,9 @@ def fill(tree: Path, total: int) -> None:
         path = tree / f"src/part{number // FILES_IN_A_FOLDER}/unit{number}.c"
         path.parent.mkdir(parents=True, exist_ok=True)
         lines = range(seeded.randrange(20, 400))
-        path.write_text("".join(f"int step{number}_{line}(int n) {{ return n * {seeded.getrandbits(30)}; }}\n" for line in lines))
+        path.write_text(
+            "".join(f"int step{number}_{line}(int n) {{ return n * {seeded.getrandbits(30)}; }}\n" for line in lines)
+        )
 
 
 def seconds(command: list[str], environment: dict[str, str], given: str = "") -> float:
@@ -87,7 +91,13 @@ def main() -> None:
             owner, name = library.split("/")
             own = [case for case in cases if case["repo"] == library]
             vendor(options.repos.format(owner=owner, name=name), own, tree / "third_party" / name)
-        scan = [options.bin, "scan", str(tree), "--format=json", *(f"--upstream=https://github.com/{own}" for own in options.library)]
+        scan = [
+            options.bin,
+            "scan",
+            str(tree),
+            "--format=json",
+            *(f"--upstream=https://github.com/{own}" for own in options.library),
+        ]
 
         fill(tree, options.files // 10)
         small = seconds(scan, environment)

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use patchsleuth_domain::Repair;
+use patchsleuth_domain::{Code, Repair};
 use patchsleuth_wire::pb;
 
 use crate::{confirmed::repository_name, failure::Failure, settings::Settings, view};
@@ -48,7 +48,7 @@ impl Checkpoint {
 
     /// It stays while there is something to go on to. Those of abandoned runs go too.
     pub fn settle(&self, repair: &Repair) {
-        if repair.investigation.is_some() && !matches!(repair.code.as_str(), "interrupted" | "diagnosed") {
+        if repair.investigation.is_some() && !repair.is(Code::Interrupted) && !repair.is(Code::Diagnosed) {
             let _ = fs::remove_file(&self.0);
         }
         for entry in fs::read_dir(self.folder()).into_iter().flatten().flatten() {

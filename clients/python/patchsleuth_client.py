@@ -8,7 +8,7 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import grpc
 from google.rpc.error_details_pb2 import ErrorInfo
@@ -37,7 +37,7 @@ MAX_SOURCE_BYTES = 2 << 20
 PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.RESOURCE_EXHAUSTED)
 
 # A str is an id, a description or a whole document. Bytes are a document, and a Path is a file here.
-AnyAdvisory = Advisory | AdvisoryInput | str | bytes | Path
+AnyAdvisory: TypeAlias = Advisory | AdvisoryInput | str | bytes | Path
 
 
 def reason(error: grpc.RpcError) -> str:
@@ -66,7 +66,9 @@ class Client:
     def call(self, method: str, request: Any, timeout: float | None = None) -> Any:
         return getattr(self.stub, method)(request, metadata=self.metadata, timeout=timeout)
 
-    def find(self, repository: str | None, advisory: AnyAdvisory, timeout: float | None = None, **fields: Any) -> Finding:
+    def find(
+        self, repository: str | None, advisory: AnyAdvisory, timeout: float | None = None, **fields: Any
+    ) -> Finding:
         return self.call("Find", _search(repository, advisory, fields), timeout).finding
 
     def check(
@@ -103,7 +105,9 @@ class Client:
         return bytes(reply.document)
 
     def explain(self, repository: str | None, advisory: AnyAdvisory, commit: str) -> Any:
-        return self.call("Explain", gateway_pb2.ExplainRequest(commit=commit, **_about(repository, advisory))).explanation
+        return self.call(
+            "Explain", gateway_pb2.ExplainRequest(commit=commit, **_about(repository, advisory))
+        ).explanation
 
     def locate(self, repository: str | None, advisory: AnyAdvisory, **fields: Any) -> Any:
         return self.call("Locate", locate_pb2.LocateRequest(**_about(repository, advisory), **fields)).suspects

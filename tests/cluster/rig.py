@@ -154,7 +154,9 @@ class Rig:
 
     def run(self, *arguments, **environment):
         command, environment = [BINARY, *map(str, arguments)], self.environment("user", **environment)
-        return subprocess.run(command, env=environment, cwd=self.folder, capture_output=True, text=True, timeout=PATIENCE)
+        return subprocess.run(
+            command, env=environment, cwd=self.folder, capture_output=True, text=True, timeout=PATIENCE
+        )
 
     def tokens(self, **holders):
         """Each holder's secret is `secret-of-NAME`. A holder is a list of repositories, or all of its settings."""

@@ -28,7 +28,9 @@ class Shelf:
         # Enough code for a copy to be recognised.
         self.repository.mkdir()
         for part in "routes", "templates", "sessions":
-            steps = (f"def {part}_{n}(request):\n    return render(request.{part}[{n}], depth={n})\n" for n in range(40))
+            steps = (
+                f"def {part}_{n}(request):\n    return render(request.{part}[{n}], depth={n})\n" for n in range(40)
+            )
             (self.repository / f"{part}.py").write_text("\n".join(steps))
         subprocess.run([ROOT / "tests/example-repository.sh", self.repository], check=True)
         self.fix = self.git("rev-parse", "main~1")

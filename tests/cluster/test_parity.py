@@ -99,7 +99,9 @@ def test_single_jobs(both, shelf):
             document = both.text("check", ID, flag, target, "--format", form)
             assert timeless(client.report(None, ID, form, target)) == timeless(document)
     for form in "osv", "openvex", "cyclonedx", "sarif", "patch", "html":
-        assert timeless(client.report(None, shelf.file, form)) == timeless(both.text("find", shelf.file, "--format", form))
+        assert timeless(client.report(None, shelf.file, form)) == timeless(
+            both.text("find", shelf.file, "--format", form)
+        )
     for form in "osv", "html":
         document = client.report(None, ID, form, options={"with_versions": True})
         assert timeless(document) == timeless(both.text("versions", ID, "--format", form))

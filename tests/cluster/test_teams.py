@@ -30,7 +30,9 @@ def gateways(rig, shelf):
 
 
 def statuses(client, shelf):
-    return {row.purl: scan_pb2.Outcome.Name(row.status) for row in client.rows(client.start_scan(shelf.sbom.read_bytes()))}
+    return {
+        row.purl: scan_pb2.Outcome.Name(row.status) for row in client.rows(client.start_scan(shelf.sbom.read_bytes()))
+    }
 
 
 def eventually(call):
@@ -117,7 +119,9 @@ def test_every_gateway_sees_one_database_and_changing_it_is_a_right(rig, shelf, 
     first, second = (gateways(name, *flags) for name in "ab")
     bob = second.client("secret-of-bob")
     assert why(bob.import_advisories, [shelf.file]) == "TOKEN_LACKS_RIGHT"
-    assert why(bob.call, "RemoveCache", gateway_pb2.RemoveCacheRequest(repo=str(shelf.repository))) == "TOKEN_LACKS_RIGHT"
+    assert (
+        why(bob.call, "RemoveCache", gateway_pb2.RemoveCacheRequest(repo=str(shelf.repository))) == "TOKEN_LACKS_RIGHT"
+    )
     assert why(first.client("secret-of-ann").import_advisories, paths=[bytes(shelf.file)]) == "PERMISSION_DENIED"
 
     first.client("secret-of-ann").import_advisories([shelf.file], covers=["PyPI"])
@@ -135,7 +139,10 @@ def test_one_token_cannot_fill_a_gateway(rig, forge, repositories, model):
     tokens = rig.tokens(ann=["*"], bob=["*"])
     server = rig.serve("server", "--allow", forge, "--tokens", tokens, "--max-calls", "4", *model.flags)
     ann, bob, model.budget = server.client("secret-of-ann"), server.client("secret-of-bob"), 0
-    ask = [gateway_pb2.FindRequest(repo=one, input={"text": "A flaw"}, agent={"mode": "AGENT_MODE_ALWAYS"}) for one in repositories]
+    ask = [
+        gateway_pb2.FindRequest(repo=one, input={"text": "A flaw"}, agent={"mode": "AGENT_MODE_ALWAYS"})
+        for one in repositories
+    ]
     calls = [ann.stub.Find.future(request, metadata=ann.metadata) for request in ask[:6]]
     until(lambda: model.held == 2 and sum(call.done() for call in calls) == 4, "Ann has her half")
     assert why(ann.database) == "SERVER_BUSY"

@@ -1,7 +1,7 @@
 //! `patchsleuth advisory`.
 
 use clap::Args;
-use patchsleuth_domain::{Advisory, EventKind, Warning};
+use patchsleuth_domain::{Advisory, Code, EventKind, Warning};
 use serde::Serialize;
 
 use crate::{
@@ -37,7 +37,7 @@ impl Show {
         let Given { advisory, sources, mut warnings, .. } = self.advisory.gather(&client).await?;
         // Showing a file, which may be under embargo, asks no service about it.
         let repository = Place::of(&advisory, &client, sources.is_empty()).await.unwrap_or_else(|status| {
-            warnings.push(Warning::new("no_repository", status.message()));
+            warnings.push(Warning::new(Code::NoRepository, status.message()));
             None
         });
         let owned = |texts: Vec<&str>| texts.into_iter().map(str::to_owned).collect();

@@ -17,8 +17,8 @@ use std::{path::PathBuf, sync::Arc};
 
 use futures::future::BoxFuture;
 use patchsleuth_conversation::schema_of;
-use patchsleuth_selection::{CommitParents, FileHistory, FindString, SearchCommits};
 use patchsleuth_domain::RepoSource;
+use patchsleuth_selection::{CommitParents, FileHistory, FindString, SearchCommits};
 use patchsleuth_serving::{Access, Caller};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use patchsleuth_domain::{PortState, PortedFile, Repair, RepairStatus, shorten};
+use patchsleuth_domain::{Code, PortState, PortedFile, Repair, RepairStatus, shorten};
 
 use super::Page;
 
@@ -14,7 +14,7 @@ pub fn text(repair: &Repair, output: &Path) -> Page {
     let advisory = repair.advisory.as_deref().unwrap_or("The advisory");
     page.line(format!("{advisory} at {} ({})", repair.at, repair.commit.short()));
     page.line("");
-    let status = if repair.code == "diagnosed" { &repair.code } else { repair.status.as_str() };
+    let status = if repair.is(Code::Diagnosed) { &repair.code } else { repair.status.as_str() };
     page.line(format!("{}  {} [{}]", status.to_uppercase(), repair.reason, repair.code));
     let patch = if repair.patch.is_empty() { "none was written".into() } else { output.display().to_string() };
     page.labelled("patch", [patch]);

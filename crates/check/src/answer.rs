@@ -1,7 +1,7 @@
 //! Turns a survey, with what git and the advisory say, into a status and a best guess.
 
 use patchsleuth_domain::{
-    Basis, Check, Clearance, Doubt, Evidence, Explained, Presence, RightCode, Source, Status, Warning, WholeFix,
+    Basis, Check, Clearance, Code, Doubt, Evidence, Explained, Presence, RightCode, Source, Status, Warning, WholeFix,
 };
 
 use crate::{Leaning, Survey};
@@ -87,7 +87,7 @@ impl Facts<'_> {
         {
             let [stated, found] = [stated, check.status].map(|status| status.as_str().replace('_', " "));
             let message = format!("by the advisory's range {} is {stated}, but git shows that it is {found}", check.at);
-            check.warnings.push(Warning::new("advisory_disagrees", message));
+            check.warnings.push(Warning::new(Code::AdvisoryDisagrees, message));
         }
         check.evidence.extend(by_advisory.into_iter().filter(|_| stated != Status::Unknown));
         check.evidence.extend(
@@ -132,7 +132,7 @@ impl Facts<'_> {
     fn status(&self, stated: Status, leaning: Leaning, survey: &Survey, check: &mut Check) -> (Status, Basis) {
         let contested = self.lineage.holds_fix() || self.lineage.holds_loose_port() || stated == Status::Fixed;
         let is_clean = survey.was_all_read() && survey.lacked_part(true).is_none() && !self.stands_in;
-        let exposed = check.evidence.iter().any(|evidence| evidence.code == "before_fix");
+        let exposed = check.evidence.iter().any(|evidence| evidence.is(Code::BeforeFix));
         match (check.likely, leaning) {
             (Status::Affected, _) if self.stands_in && stated != Status::Affected => {}
             (Status::Affected, _) if self.stands_in => return (stated, Basis::Advisory),

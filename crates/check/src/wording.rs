@@ -1,7 +1,7 @@
 //! Puts a survey into words.
 
 use bstr::ByteSlice;
-use patchsleuth_domain::{CopyState, Difference, Doubt, Evidence, FileCopy, Location, Source};
+use patchsleuth_domain::{Code, CopyState, Difference, Doubt, Evidence, FileCopy, Location, Source};
 
 use crate::{Leaning, Survey, guess::Lean, survey::Spot};
 
@@ -57,7 +57,10 @@ impl Survey {
             list(self.places(CopyState::Unfixed).map(at)).map(|at| format!("the fix is missing at {at}")),
         );
         let followed = self.lacked_part(false).map(|part| self.fix.parts[part].commit.short());
-        note("follow_up_missing", followed.map(|commit| format!("it lacks {commit}, which belongs with the fix")));
+        note(
+            Code::FollowUpMissing.as_str(),
+            followed.map(|commit| format!("it lacks {commit}, which belongs with the fix")),
+        );
         let differing = || self.places(CopyState::Differs).filter(|spot| spot.sighting.flawed.is_none());
         let changed = list(differing().filter(|spot| spot.sighting.lean != Lean::Missing).map(at));
         note("code_differs", changed.map(|at| format!("the code at {at} is in no state that is known to be fixed")));

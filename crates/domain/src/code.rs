@@ -1,37 +1,52 @@
-//! The codes of warnings, reasons, doubts and evidence that some decision depends on. Other codes are only shown.
+//! The codes of warnings, reasons, doubts, evidence and repairs that some decision depends on. Other codes are only shown.
 
-use crate::{Doubt, Evidence, Warning};
+use crate::{Doubt, Evidence, Repair, Warning};
 
 named_enum! {
     Code {
         AdvisoryDisagrees = "advisory_disagrees",
         AffectedLineOmitted = "affected_line_omitted",
         AgentFailed = "agent_failed",
+        /// A model picked the commit.
+        AgentPick = "agent_pick",
         AssumedCoverage = "assumed_coverage",
         BeforeFix = "before_fix",
+        CodeNotWrittenYet = "code_not_written_yet",
         /// The user names the commit as the fix.
         Confirmed = "confirmed",
+        Conflict = "conflict",
         DamagedRefs = "damaged_refs",
         DenseIncomplete = "dense_incomplete",
         DenseUnavailable = "dense_unavailable",
+        Diagnosed = "diagnosed",
         File = "file",
         FixInListedRelease = "fix_in_listed_release",
         FixReverted = "fix_reverted",
+        /// A statement calls the component fixed.
+        Fixed = "fixed",
         FixedReleaseLacksFix = "fixed_release_lacks_fix",
         FixedVersion = "fixed_version",
         FollowUpMissing = "follow_up_missing",
         Ignored = "ignored",
+        Interrupted = "interrupted",
         IntroducedLater = "introduced_later",
         LinkedCommitMissing = "linked_commit_missing",
         LinkedCommitNotAFix = "linked_commit_not_a_fix",
         LinkedCommitUnreleased = "linked_commit_unreleased",
         MissingObjects = "missing_objects",
         NoAdvisorySource = "no_advisory_source",
+        NoFix = "no_fix",
         NoRecord = "no_record",
         NoRepository = "no_repository",
         OsPackage = "os_package",
+        /// The ranker is sure of the commit, and a model is not.
+        Overruled = "agent_dissent",
         /// The pick is on record as the fix, and was not merely named for this run.
         Recorded = "recorded",
+        RevertedFix = "reverted_fix",
+        TestStopped = "test_stopped",
+        TestsFail = "tests_fail",
+        UncertainFix = "uncertain_fix",
         Variant = "variant",
     }
 }
@@ -52,7 +67,7 @@ macro_rules! coded {
     )+};
 }
 
-coded!(Warning, Evidence, Doubt);
+coded!(Warning, Evidence, Doubt, Repair);
 
 impl Warning {
     /// Whether it says that git contradicts the advisory.

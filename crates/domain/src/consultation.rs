@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CommitId, Invalid, Profile, Ranking, Verdict};
+use crate::{Code, CommitId, Invalid, Profile, Ranking, Verdict};
 
 named_enum! {
     /// When a configured model is asked.
@@ -64,7 +64,7 @@ impl AgentOptions {
     pub fn asks(&self, profile: Profile, ranking: &Ranking) -> bool {
         let unsure = profile == Profile::Paper || ranking.verdict != Verdict::Found;
         // A model never overrules the user.
-        let open = ranking.candidates.first().is_some_and(|best| best.evidence.iter().all(|e| e.code != "confirmed"));
+        let open = ranking.candidates.first().is_some_and(|best| best.evidence.iter().all(|e| !e.is(Code::Confirmed)));
         self.mode != Some(AgentMode::Never) && open && (unsure || self.insists())
     }
 

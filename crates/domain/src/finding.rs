@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CommitId, Consultation, Day, Sought};
+use crate::{Code, CommitId, Consultation, Day, Sought};
 
 named_enum! {
     Profile {
@@ -40,9 +40,6 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// The evidence that the pick is on record as the fix, and was not merely named for this run.
-    pub const RECORDED: &str = "recorded";
-
     /// The pick, then the other commits that the user named. Empty unless the fix was found.
     pub fn sure_commits(&self) -> Vec<CommitId> {
         Some(self.sought()).filter(|sought| sought.chance.is_none()).map(|sought| sought.commits).unwrap_or_default()
@@ -50,9 +47,9 @@ impl Finding {
 
     /// What a check looks for.
     pub fn sought(&self) -> Sought {
-        let has = |candidate: &Candidate, code| candidate.evidence.iter().any(|evidence| evidence.code == code);
+        let has = |candidate: &Candidate, code| candidate.evidence.iter().any(|evidence| evidence.is(code));
         // A model's dissent may not silence the alarm that the ranker's own fix raises.
-        let overruled = self.candidates.iter().find(|candidate| has(candidate, Self::OVERRULED));
+        let overruled = self.candidates.iter().find(|candidate| has(candidate, Code::Overruled));
         let Some(pick) = overruled.or(self.candidates.first()).filter(|_| self.verdict != Verdict::NotFound) else {
             return Sought::default();
         };
@@ -61,9 +58,9 @@ impl Finding {
             commits: [pick.commit].into_iter().chain(named.map(|member| member.commit)).collect(),
             // The paper's score is no probability.
             chance: (self.verdict != Verdict::Found).then(|| pick.confidence.clamp(0.0, 1.0)),
-            vouched: overruled.is_some() || has(pick, Self::PICKED),
+            vouched: overruled.is_some() || has(pick, Code::AgentPick),
             given: pick.evidence.iter().any(|evidence| evidence.source == Source::User),
-            confirmed: pick.evidence.iter().any(|evidence| evidence.code == Self::RECORDED),
+            confirmed: pick.evidence.iter().any(|evidence| evidence.is(Code::Recorded)),
         }
     }
 }

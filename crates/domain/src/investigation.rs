@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentMode, ModelUsage, RepairStatus};
+use crate::{AgentMode, Code, ModelUsage, RepairStatus};
 
 /// `None` leaves a limit at its default.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -265,7 +265,11 @@ impl Investigation {
     pub fn conclusion(&self) -> (RepairStatus, &'static str, String) {
         use RepairStatus::*;
         if let Some(cause) = &self.interruption {
-            return (Failed, "interrupted", format!("{cause}; the same command resumes from the last finished stage"));
+            return (
+                Failed,
+                Code::Interrupted.as_str(),
+                format!("{cause}; the same command resumes from the last finished stage"),
+            );
         }
         let cited = |model: &&VulnerabilityModel| model.root_causes.iter().any(|cause| cause.line.is_some());
         let Some(vulnerability) = self.vulnerability.as_ref().filter(cited) else {
@@ -282,7 +286,7 @@ impl Investigation {
         let waived = unpassed().filter(|row| keeps_a_use && row.can_be_waived() && row.waiver.is_some()).count();
         let open = unpassed().count() - waived;
         let (status, code, reason) = match self.attempts.last().map(|attempt| attempt.outcome) {
-            None => (Failed, "diagnosed", "the diagnosis is done, and no patch was asked for".into()),
+            None => (Failed, Code::Diagnosed.as_str(), "the diagnosis is done, and no patch was asked for".into()),
             Some(AttemptOutcome::Rejected) => {
                 (Failed, "patch_rejected", "every attempt at a patch was rejected".into())
             }

@@ -2,8 +2,7 @@
 //! `found` or changes a confidence: nothing shows that its picks are calibrated.
 
 use crate::{
-    AgentAnswer, CommitId, Consultation, Evidence, Finding, Profile, Ranking, Source, Verdict, Warning, printable,
-    shorten,
+    AgentAnswer, Code, CommitId, Consultation, Evidence, Profile, Ranking, Source, Verdict, Warning, printable, shorten,
 };
 
 impl Ranking {
@@ -37,7 +36,7 @@ impl Ranking {
         for (at, candidate) in &mut ranked {
             if places[..commits.len()].contains(&Some(*at)) {
                 let text = format!("picked by {model}: {reasoning}");
-                candidate.evidence.push(Evidence::new(Source::Model, Finding::PICKED, text));
+                candidate.evidence.push(Evidence::new(Source::Model, Code::AgentPick, text));
             }
         }
         ranked.sort_by_key(|(at, _)| places.iter().position(|place| *place == Some(*at)).unwrap_or(usize::MAX));
@@ -56,7 +55,7 @@ impl Ranking {
         let is_overruled = was_sure && self.verdict != Verdict::Found;
         if let Some(leader) = self.candidates.iter_mut().find(|it| is_overruled && Some(it.commit) == leader) {
             let text = format!("the ranker is sure of it, and {model} is not");
-            leader.evidence.push(Evidence::new(Source::Model, Finding::OVERRULED, text));
+            leader.evidence.push(Evidence::new(Source::Model, Code::Overruled, text));
         }
     }
 
@@ -66,13 +65,6 @@ impl Ranking {
         let as_twin = || candidates.iter().position(|c| c.equivalents.iter().any(|twin| twin.commit == commit));
         candidates.iter().position(|candidate| candidate.commit == commit).or_else(as_twin)
     }
-}
-
-impl Finding {
-    /// The evidence that a model picked the candidate.
-    pub const PICKED: &str = "agent_pick";
-    /// The evidence that the ranker is sure of the candidate, and a model is not.
-    pub const OVERRULED: &str = "agent_dissent";
 }
 
 impl Consultation {
@@ -88,6 +80,6 @@ impl Warning {
     }
 
     pub fn agent_failed(cause: &str) -> Self {
-        Self::new("agent_failed", format!("{cause}; the order is the ranker's"))
+        Self::new(Code::AgentFailed, format!("{cause}; the order is the ranker's"))
     }
 }

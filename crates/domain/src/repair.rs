@@ -3,7 +3,7 @@
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::{CommitId, Investigation, NewNames, PathKind, Warning};
+use crate::{Code, CommitId, Investigation, NewNames, PathKind, Warning};
 
 named_enum! {
     RepairStatus {
@@ -50,7 +50,7 @@ impl Repair {
             at: at.into(),
             commit,
             status: RepairStatus::Failed,
-            code: "no_fix".into(),
+            code: Code::NoFix.to_string(),
             reason: "no commit is likely to be the fix; `patchsleuth locate` ranks the files at fault".into(),
             commits: Vec::new(),
             runs: Vec::new(),
@@ -68,8 +68,8 @@ impl Repair {
         }
     }
 
-    pub fn fail(&mut self, code: &str, reason: impl Into<String>) {
-        self.conclude(RepairStatus::Failed, code, reason);
+    pub fn fail(&mut self, code: impl AsRef<str>, reason: impl Into<String>) {
+        self.conclude(RepairStatus::Failed, code.as_ref(), reason);
     }
 
     /// Takes what porting made, and says what it is worth.
@@ -82,11 +82,11 @@ impl Repair {
         let is_code = |path: &&[u8]| !PathKind::serves_tests(path) && !PathKind::is_prose(path);
         let [conflicts, ported, present] = [PortState::Conflict, PortState::Ported, PortState::Present].map(paths);
         if conflicts.iter().any(is_code) {
-            self.fail("conflict", "some hunks of the fix do not port");
+            self.fail(Code::Conflict, "some hunks of the fix do not port");
         } else if !ported.iter().any(is_code) && present.iter().any(is_code) {
             self.fail("already_fixed", "the target has the fix's code already");
         } else if !conflicts.is_empty() {
-            self.fail("conflict", "the fix's code ports and its tests do not; --exclude leaves them out");
+            self.fail(Code::Conflict, "the fix's code ports and its tests do not; --exclude leaves them out");
         } else if !ported.iter().any(is_code) {
             self.fail("nothing_to_port", "no change to the code is left to port");
         } else {
@@ -107,8 +107,8 @@ impl Repair {
                 (Unverified, "test_needs_fix", "the test needs code that the fix adds, so its failure shows no flaw")
             }
             (_, Some(0)) => (Verified, "tests_pass", "the test shows the flaw, and the patch removes it"),
-            (_, None) => (Failed, "test_stopped", "the test did not finish"),
-            _ => (Failed, "tests_fail", "the test does not pass"),
+            (_, None) => (Failed, Code::TestStopped.as_str(), "the test did not finish"),
+            _ => (Failed, Code::TestsFail.as_str(), "the test does not pass"),
         };
         let reason = format!("{verdict} (without the fix: {}; with it: {})", before.ending(), after.ending());
         self.conclude(status, code, reason);

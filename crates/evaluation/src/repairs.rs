@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use patchsleuth_domain::{Repair, RepairStatus};
+use patchsleuth_domain::{Code, Repair, RepairStatus};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -83,7 +83,7 @@ impl RepairScores {
             resolved: cases.iter().filter(|case| case.resolved == Some(true)).count(),
             verified: verified().count(),
             falsely_verified: verified().filter(|case| case.resolved == Some(false)).count(),
-            interrupted: cases.iter().filter(|case| case.code.as_deref() == Some("interrupted")).count(),
+            interrupted: cases.iter().filter(|case| case.code.as_deref() == Some(Code::Interrupted.as_str())).count(),
             tokens: cases.iter().map(|case| case.tokens).fold(0, u64::saturating_add),
             cost: cases.iter().filter_map(|case| case.cost).reduce(|a, b| a + b),
             cases,

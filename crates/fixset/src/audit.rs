@@ -1,7 +1,7 @@
 //! Warns where the advisory disagrees with git. The codes are stable.
 
 use patchsleuth_check::{Leaning, Survey};
-use patchsleuth_domain::{EventKind, Role, Status, Warning};
+use patchsleuth_domain::{Code, EventKind, Role, Status, Warning};
 use patchsleuth_index::Ordinal;
 use patchsleuth_ranking::Release;
 
@@ -28,7 +28,7 @@ impl Case<'_> {
                 let (version, fix) = (&release.version, self.short(primary));
                 let message =
                     format!("the advisory calls {version} fixed, but that release lacks {fix}, which is {first}");
-                warnings.push(Warning::new("fixed_release_lacks_fix", message));
+                warnings.push(Warning::new(Code::FixedReleaseLacksFix, message));
             }
         }
 
@@ -46,13 +46,13 @@ impl Case<'_> {
                 "the advisory does not list {}, where the code that the fix changes is unfixed",
                 omitted.join(", ")
             );
-            warnings.push(Warning::new("affected_line_omitted", message));
+            warnings.push(Warning::new(Code::AffectedLineOmitted, message));
         }
 
         if let Some(revert) = self.graph.reverted_by(primary).filter(|revert| fix.undone.contains(revert)) {
             let when = if fix.primary().role == Role::Reverted { "before any release" } else { "later" };
             let message = format!("{} was reverted {when}, by {}", self.short(primary), self.short(revert));
-            warnings.push(Warning::new("fix_reverted", message));
+            warnings.push(Warning::new(Code::FixReverted, message));
         }
         warnings
     }
@@ -68,7 +68,7 @@ impl Case<'_> {
             first.tag,
             self.short(origin),
         );
-        (!self.graph.descendants([origin]).contains(start.commit)).then(|| Warning::new("introduced_later", message))
+        (!self.graph.descendants([origin]).contains(start.commit)).then(|| Warning::new(Code::IntroducedLater, message))
     }
 
     fn link_warnings(&self, fix: &Fix) -> Vec<Warning> {
@@ -79,10 +79,10 @@ impl Case<'_> {
                 let unreleased = !self.releases.all().is_empty()
                     && !fix.undone.contains(&commit)
                     && self.releases.first_with(commit).is_none();
-                return unreleased.then(|| Warning::new("linked_commit_unreleased", message));
+                return unreleased.then(|| Warning::new(Code::LinkedCommitUnreleased, message));
             }
             let message = format!("the linked commit {short} ({}) changes no code that ships", self.subject(commit));
-            (!self.changes_what_runs(commit)).then(|| Warning::new("linked_commit_not_a_fix", message))
+            (!self.changes_what_runs(commit)).then(|| Warning::new(Code::LinkedCommitNotAFix, message))
         };
         self.linked().into_iter().filter_map(warning).collect()
     }

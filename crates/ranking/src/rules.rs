@@ -1,7 +1,7 @@
 //! What overrules the trees: a commit that the user confirmed, or that the advisory links and git bears out.
 
 use foldhash::HashSet;
-use patchsleuth_domain::{CommitId, CommitView, Evidence, LineKind, PathKind, Source, Warning, mention::Link};
+use patchsleuth_domain::{Code, CommitId, CommitView, Evidence, LineKind, PathKind, Source, Warning, mention::Link};
 use patchsleuth_history::Objects;
 use patchsleuth_index::{Error, Field, Flag, Graph, Key, Ordinal, terms::Terms};
 
@@ -60,7 +60,7 @@ impl Claims {
             match resolve(case, objects, &id.to_string())? {
                 Some(commit) => {
                     let evidence =
-                        Evidence::new(Source::User, "confirmed", format!("you named {} as the fix", id.short()));
+                        Evidence::new(Source::User, Code::Confirmed, format!("you named {} as the fix", id.short()));
                     claims.all.push(Claim { commit, confirmed: true, evidence, needs: Needs::Nothing });
                 }
                 None => claims.warn(
@@ -99,7 +99,7 @@ impl Claims {
         let short = hex.get(..12).unwrap_or(hex);
         let Some(linked) = resolve(case, objects, hex)? else {
             self.warn(
-                "linked_commit_missing",
+                Code::LinkedCommitMissing,
                 format!("the advisory links {short}, which is on no branch or tag of this repository"),
             );
             return Ok(());
@@ -127,7 +127,7 @@ impl Claims {
         Ok(())
     }
 
-    fn warn(&mut self, code: &str, message: String) {
+    fn warn(&mut self, code: impl AsRef<str>, message: String) {
         self.warnings.push(Warning::new(code, message));
     }
 }

@@ -1,7 +1,7 @@
 //! One search from end to end: recall, scores, rules, verdict.
 
 use patchsleuth_domain::{
-    Advisory, Candidate, CommitId, Evidence, Explanation, Factor, Neighbour, Ranking, Relation, Source, Verdict,
+    Advisory, Candidate, Code, CommitId, Evidence, Explanation, Factor, Neighbour, Ranking, Relation, Source, Verdict,
     Warning,
 };
 use patchsleuth_history::Objects;
@@ -173,7 +173,7 @@ impl<'a> Search<'a> {
             let Some(variant) = variant else { return self.candidate(objects, rank) };
             let lead = self.case.graph.id(self.pool.groups[self.order[rank].row].lead).short();
             let text = format!("it looks like {lead} made for another branch, with a different patch");
-            let evidence = vec![Evidence::new(Source::Git, "variant", text)];
+            let evidence = vec![Evidence::new(Source::Git, Code::Variant, text)];
             present::describe(self.case.generation, objects, &self.case.releases, variant, confidence, evidence)
         };
         listed.into_iter().take(top).map(describe).collect()

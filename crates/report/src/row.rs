@@ -1,6 +1,6 @@
 //! One advisory checked against one product: what the VEX and SARIF writers take.
 
-use patchsleuth_domain::{Advisory, Basis, Check, Status, Warning};
+use patchsleuth_domain::{Advisory, Basis, Check, Code, Status, Warning};
 
 use crate::link::encoded;
 
@@ -41,7 +41,7 @@ impl Product {
 impl Row<'_> {
     pub(crate) fn status(&self) -> Status {
         match self.decision {
-            Some(decision) if decision.code == Status::Fixed.as_str() => Status::Fixed,
+            Some(decision) if decision.is(Code::Fixed) => Status::Fixed,
             Some(_) => Status::NotAffected,
             None => self.check.assured_status(),
         }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use patchsleuth_domain::{Candidate, Profile, printable, shorten};
+use patchsleuth_domain::{Candidate, Code, Profile, printable, shorten};
 
 use crate::{Commits, ReadError, render};
 
@@ -17,7 +17,7 @@ pub(crate) fn distinct(candidates: &[Candidate], profile: Profile) -> Vec<&Candi
         if profile == Profile::Default {
             seen.extend(candidate.equivalents.iter().map(|twin| twin.commit));
         }
-        new && (profile == Profile::Paper || candidate.evidence.iter().all(|evidence| evidence.code != "variant"))
+        new && (profile == Profile::Paper || candidate.evidence.iter().all(|evidence| !evidence.is(Code::Variant)))
     };
     candidates.iter().filter(is_new).collect()
 }

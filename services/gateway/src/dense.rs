@@ -30,7 +30,7 @@ impl Gateway {
             Ok(nearest) => Ok((nearest.neighbours, decode(nearest.warnings)?)),
             Err(outage) if outage.code() == Code::Internal => {
                 let message = format!("ranked without the dense leg: {}", outage.message());
-                Ok((Vec::new(), vec![Warning::new("dense_unavailable", message)]))
+                Ok((Vec::new(), vec![Warning::new(patchsleuth_domain::Code::DenseUnavailable, message)]))
             }
             Err(other) => Err(other),
         }

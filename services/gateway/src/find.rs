@@ -1,7 +1,8 @@
 //! One `find`: update the index, rank, ask a model if that is called for, then expand the pick into its fix set.
 
 use patchsleuth_domain::{
-    Advisory, AgentOptions, Candidate, Evidence, Finding, FixSet, Profile, Ranking, Snapshot, Source, Verdict, Warning,
+    Advisory, AgentOptions, Candidate, Code, Evidence, Finding, FixSet, Profile, Ranking, Snapshot, Source, Verdict,
+    Warning,
 };
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
@@ -95,12 +96,12 @@ impl Gateway {
         decided.drop_rejected(&mut ranking);
         let Ranking { verdict, mut candidates, mut warnings } = ranking;
         // A check needs the commit that the ranker is sure of, wherever a model has put it.
-        let is_overruled = |it: &Candidate| it.evidence.iter().any(|evidence| evidence.code == Finding::OVERRULED);
+        let is_overruled = |it: &Candidate| it.evidence.iter().any(|evidence| evidence.is(Code::Overruled));
         candidates.truncate(candidates.iter().position(is_overruled).map_or(0, |at| at + 1).max(asked.top as usize));
         warnings.extend(decided.outage());
-        let is_users = |pick: &&mut Candidate| pick.evidence.iter().any(|evidence| evidence.source == Source::User);
+        let is_users = |pick: &&mut Candidate| pick.evidence.iter().any(|evidence| evidence.is(Code::Confirmed));
         if let Some(pick) = candidates.first_mut().filter(is_users).filter(|_| request.fixes.is_empty()) {
-            pick.evidence.push(Evidence::new(Source::User, Finding::RECORDED, "it is on record as confirmed"));
+            pick.evidence.push(Evidence::new(Source::User, Code::Recorded, "it is on record as confirmed"));
             decided.credit(pick);
         }
 

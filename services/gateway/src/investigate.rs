@@ -1,6 +1,6 @@
 //! The step of a `repair` in which a model writes the patch. If it cannot start, what porting found stands.
 
-use patchsleuth_domain::{AgentMode, Investigation, InvestigationOptions, PathKind, Warning};
+use patchsleuth_domain::{AgentMode, Code, Investigation, InvestigationOptions, PathKind, Warning};
 use patchsleuth_wire::{Reason, Wire, decode, pb};
 use tonic::Status;
 
@@ -10,7 +10,8 @@ use crate::{
 };
 
 /// The failures of porting that leave the flaw in place, for all that is known.
-const STILL_FLAWED: &[&str] = &["no_fix", "uncertain_fix", "reverted_fix", "conflict", "tests_fail", "test_stopped"];
+const STILL_FLAWED: &[Code] =
+    &[Code::NoFix, Code::UncertainFix, Code::RevertedFix, Code::Conflict, Code::TestsFail, Code::TestStopped];
 
 impl Job<'_> {
     pub(crate) async fn by_any_means(&mut self) -> Result<(), Status> {
@@ -24,7 +25,8 @@ impl Job<'_> {
             Some(agent) if insists => self.by_investigating(agent, options).await,
             agent => {
                 self.by_porting().await?;
-                let due = options.mode != Some(AgentMode::Never) && STILL_FLAWED.contains(&self.repair.code.as_str());
+                let due =
+                    options.mode != Some(AgentMode::Never) && STILL_FLAWED.iter().any(|code| self.repair.is(*code));
                 if let Some(agent) = agent.filter(|_| due)
                     && let Err(status) = self.by_investigating(agent, options).await
                     && Reason::of(&status) != Some(Reason::NoModel)
@@ -61,7 +63,7 @@ impl Job<'_> {
             let investigation: Investigation = decode(step.investigation)?;
             let (status, code, reason) = investigation.conclusion();
             // The model has read the code since, so a mere guess at the fix is not passed on.
-            if !matches!(self.repair.code.as_str(), "no_fix" | "uncertain_fix") {
+            if !self.repair.is(Code::NoFix) && !self.repair.is(Code::UncertainFix) {
                 self.repair.warnings.push(Warning::new("not_ported", self.repair.reason.clone()));
             }
             self.warn(decode(step.warnings)?);

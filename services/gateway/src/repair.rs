@@ -1,8 +1,8 @@
 //! One `repair`: find the fix, port it, and run the test without and with it. Failing that, ask a model.
 
 use patchsleuth_domain::{
-    Advisory, AgentMode, AgentOptions, Basis, Finding, FixMember, FixSet, NewNames, PathKind, Repair, RepairStatus,
-    Role, Snapshot, Status as Standing, TestRun, TestStage, Verdict, Warning,
+    Advisory, AgentMode, AgentOptions, Basis, Code, Finding, FixMember, FixSet, NewNames, PathKind, Repair,
+    RepairStatus, Role, Snapshot, Status as Standing, TestRun, TestStage, Verdict, Warning,
 };
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
@@ -146,11 +146,11 @@ impl Job<'_> {
             _ if !series.is_empty() => {}
             (Verdict::Found, Some(best)) => {
                 let reason = format!("the fix {} was reverted; --exact ports it even so", best.commit.short());
-                self.repair.fail("reverted_fix", reason);
+                self.repair.fail(Code::RevertedFix, reason);
             }
             (Verdict::Uncertain, Some(best)) => {
                 let commit = best.commit.short();
-                self.repair.fail("uncertain_fix", format!("{commit} may be the fix; if it is, pass --fix {commit}"));
+                self.repair.fail(Code::UncertainFix, format!("{commit} may be the fix; if it is, pass --fix {commit}"));
             }
             _ => {}
         }
@@ -163,7 +163,7 @@ impl Job<'_> {
         let check = gateway.check_in(self.caller, &self.snapshot, &self.advisory, finding, at).await?;
         let (code, claim) = match check.status {
             _ if check.basis == Basis::Advisory => return Ok(false),
-            _ if check.warnings.iter().any(|warning| warning.code == "follow_up_missing") => return Ok(false),
+            _ if check.warnings.iter().any(|warning| warning.is(Code::FollowUpMissing)) => return Ok(false),
             Standing::Fixed => ("already_fixed", "the target has the fix already"),
             Standing::NotAffected => ("not_affected", "the target does not have the flawed code"),
             _ => return Ok(false),

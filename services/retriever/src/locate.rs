@@ -39,7 +39,7 @@ pub fn rank_files(
             Ok(nearest) => precedents = nearest,
             Err(outage) if outage.code() == Code::Internal => {
                 let message = format!("past changes were compared by text: {}", outage.message());
-                warnings.push(Warning::new("dense_unavailable", message));
+                warnings.push(Warning::new(patchsleuth_domain::Code::DenseUnavailable, message));
             }
             Err(other) => return Err(other),
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use patchsleuth_check::Recent;
-use patchsleuth_domain::{Advisory, CommitId, Profile, Ranking, Warning};
+use patchsleuth_domain::{Advisory, Code, CommitId, Profile, Ranking, Warning};
 use patchsleuth_serving::{Caller, blocking};
 use patchsleuth_shard::{
     Opened,
@@ -124,5 +124,5 @@ fn incomplete(scope: Scope, covered: usize, total: usize) -> Warning {
         }
         Scope::Shortlist => ("shortlisted commits", "do the indexer and the retriever have the same embedder?"),
     };
-    Warning::new("dense_incomplete", format!("only {covered} of {total} {commits} have a vector; {hint}"))
+    Warning::new(Code::DenseIncomplete, format!("only {covered} of {total} {commits} have a vector; {hint}"))
 }

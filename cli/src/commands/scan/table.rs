@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use patchsleuth_domain::{Outcome, ScanRow, Verdict, shorten};
+use patchsleuth_domain::{Code, Outcome, ScanRow, Verdict, shorten};
 use patchsleuth_report::scan::{by_urgency, summary, upgrades};
 
 use crate::view::Page;
@@ -15,7 +15,7 @@ pub fn table(rows: &[ScanRow], show_all: bool) -> Page {
     for row in rows.iter().filter(|row| is_gap(row)) {
         gaps.entry(code(row)).or_default().push(row);
     }
-    gaps.retain(|code, rows| !show_all && (rows.len() > FEW || *code == "file"));
+    gaps.retain(|_, rows| !show_all && (rows.len() > FEW || rows[0].has_reason(Code::File)));
     let is_shown = |row: &&ScanRow| show_all || !(is_clean(row) || is_gap(row) && gaps.contains_key(code(row)));
     let shown = Vec::from_iter(by_urgency(rows).into_iter().filter(is_shown));
 

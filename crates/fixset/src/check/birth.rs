@@ -1,6 +1,6 @@
 //! Whether a commit predates the flawed functions. That makes `not_affected` likely: the flaw may have had another shape.
 
-use patchsleuth_domain::{Evidence, FileChange, Source};
+use patchsleuth_domain::{Code, Evidence, FileChange, Source};
 
 use super::history::History;
 use crate::{
@@ -48,6 +48,6 @@ impl Case<'_> {
             }
         }
         let text = format!("it predates the code that the fix changes: {}", births.join(", "));
-        (!births.is_empty()).then(|| Evidence::new(Source::Git, "code_not_written_yet", text))
+        (!births.is_empty()).then(|| Evidence::new(Source::Git, Code::CodeNotWrittenYet, text))
     }
 }

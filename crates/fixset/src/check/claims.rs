@@ -1,7 +1,7 @@
 //! What the advisory says of releases, in its fields and in its prose, and whether a fix accounts for that.
 
 use patchsleuth_domain::{
-    Doubt, EventKind, Explained, RangeKind, Sought, Status, Version, WholeFix,
+    Code, Doubt, EventKind, Explained, RangeKind, Sought, Status, Version, WholeFix,
     mention::{self, Mention},
     prose::{self, Bound},
 };
@@ -153,7 +153,7 @@ impl Case<'_> {
             let message = format!(
                 "{lead} is already in {tag}, which the advisory calls affected, so it may not be the whole fix"
             );
-            return Err(Doubt::new("fix_in_listed_release", message));
+            return Err(Doubt::new(Code::FixInListedRelease, message));
         }
 
         let names_advisory = || {

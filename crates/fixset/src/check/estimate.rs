@@ -1,7 +1,7 @@
 //! Answers for a release without the fix from the trail of the flaw's lines, and for all releases at once.
 
 use patchsleuth_domain::{
-    Basis, Check, Doubt, EventKind, Evidence, Invalid, ReleaseStatus, Sought, Source, Status, Versions,
+    Basis, Check, Code, Doubt, EventKind, Evidence, Invalid, ReleaseStatus, Sought, Source, Status, Versions,
 };
 
 use super::{Detail, revision::Revision};
@@ -80,12 +80,12 @@ impl Case<'_> {
         // An advisory that names a start has looked at the old code; `0` is only a default.
         let insists = stated == Status::Affected && !self.advisory.versions(EventKind::Introduced).contains(&"0");
         (check.clearance, check.doubts) = (None, Vec::new());
-        check.warnings.retain(|warning| warning.code != "advisory_disagrees");
-        check.evidence.retain(|evidence| !matches!(&*evidence.code, "before_fix" | "code_not_written_yet"));
+        check.warnings.retain(|warning| !warning.is(Code::AdvisoryDisagrees));
+        check.evidence.retain(|evidence| !evidence.is(Code::BeforeFix) && !evidence.is(Code::CodeNotWrittenYet));
         if estimate.standing == Standing::Flawed {
             (check.status, check.likely, check.basis) = (Status::Affected, Status::Affected, Basis::Content);
             let text = format!("it has the flawed lines or their forerunners{origin}");
-            check.evidence.extend((!was_shown).then(|| Evidence::new(Source::Git, "before_fix", text)));
+            check.evidence.extend((!was_shown).then(|| Evidence::new(Source::Git, Code::BeforeFix, text)));
             return;
         }
         let stands = insists || stated == Status::Affected && !trail.is_new_code;
@@ -94,7 +94,7 @@ impl Case<'_> {
         check.likely = if insists { stated } else { Status::NotAffected };
         check.evidence.push(Evidence::new(
             Source::Git,
-            "code_not_written_yet",
+            Code::CodeNotWrittenYet,
             format!("it lacks the flawed lines{origin}"),
         ));
         let message =

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use foldhash::HashSet;
 use patchsleuth_check::{Lineage, Survey, Tree};
-use patchsleuth_domain::{Evidence, Source};
+use patchsleuth_domain::{Code, Evidence, Source};
 use patchsleuth_index::{CommitSet, Ordinal};
 use patchsleuth_ranking::Release;
 
@@ -67,7 +67,7 @@ impl Subject<'_> {
             let tie = tie.map(|tie| format!(", a port of {own} ({})", tie.as_str().replace('_', " ")));
             git("holds_fix", format!("its history holds {}{}", case.short(commit), tie.unwrap_or_default()))
         } else if let Some((commit, revert)) = inherited.find_map(|commit| Some((commit, self.revert_of(commit)?))) {
-            git("fix_reverted", format!("{} was reverted by {}", case.short(commit), case.short(revert)))
+            git(Code::FixReverted.as_str(), format!("{} was reverted by {}", case.short(commit), case.short(revert)))
         } else {
             git("lacks_fix", format!("its history holds neither {own} nor a sure port of it"))
         }
@@ -130,7 +130,7 @@ impl Lineage for Subject<'_> {
             && !self.fix.commits().any(|commit| self.history.holds(commit));
         let origin = before.then(|| case.origin(primary))?.filter(|&origin| self.history.holds(origin))?;
         let text = format!("it comes after {}, which wrote the flawed lines, and before the fix", case.short(origin));
-        Some(Evidence::new(Source::Git, "before_fix", text))
+        Some(Evidence::new(Source::Git, Code::BeforeFix, text))
     }
 
     fn called_fixed(&self) -> Option<Vec<Evidence>> {

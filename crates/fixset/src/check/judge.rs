@@ -1,7 +1,7 @@
 //! Looks for the fix in one tree, in each form in which it is known.
 
 use patchsleuth_check::{Facts, Leaning, Survey, Tree};
-use patchsleuth_domain::{Check, Doubt, RightCode, Sought, Status, Warning};
+use patchsleuth_domain::{Check, Code, Doubt, RightCode, Sought, Status, Warning};
 
 use super::{
     history::{History, Subject},
@@ -116,6 +116,6 @@ impl Case<'_> {
         let own = (has_fix && whole.parts != series.parts).then(|| self.survey(&whole, tree));
         let (commit, _) = whole.parts[own.as_ref().unwrap_or(survey).lacked_part(false).filter(|_| has_fix)?];
         let message = format!("it lacks {} ({}), which followed the fix", self.short(commit), self.subject(commit));
-        Some(Warning::new("follow_up_missing", message))
+        Some(Warning::new(Code::FollowUpMissing, message))
     }
 }

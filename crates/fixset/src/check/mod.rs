@@ -11,7 +11,7 @@ mod revision;
 mod series;
 
 use patchsleuth_domain::{
-    Check, CheckOutcome, Doubt, Evidence, Invalid, Role, Sought, Source, Status, Target, Version,
+    Check, CheckOutcome, Code, Doubt, Evidence, Invalid, Role, Sought, Source, Status, Target, Version,
 };
 use patchsleuth_index::Ordinal;
 
@@ -78,7 +78,7 @@ impl Case<'_> {
         };
         let standing = fix.parts_in_order().into_iter().filter(|part| part.role != Role::Reverted);
         check.fix_commits = standing.map(|part| self.graph.id(part.commit)).collect();
-        let is_whole = check.doubts.iter().all(|doubt| doubt.code != "fix_in_listed_release");
+        let is_whole = check.doubts.iter().all(|doubt| !doubt.is(Code::FixInListedRelease));
         if check.status != Status::Affected {
             check.upgrade_to = None;
         } else if is_whole && (check.commit.is_some() || commit.is_some()) {

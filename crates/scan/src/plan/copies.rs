@@ -1,6 +1,6 @@
 //! The rows of the copies that were found in a source tree.
 
-use patchsleuth_domain::{Outcome, ScanRow, Warning};
+use patchsleuth_domain::{Code, Outcome, ScanRow, Warning};
 use patchsleuth_formats::{Component, purl::repository_purl};
 use patchsleuth_sources::{Catalog, Error};
 
@@ -44,7 +44,7 @@ pub(super) async fn rows(
     }
     let own = match (matches.failure, &matches.searched[..]) {
         (Some(failure), _) => Some(row.not_checked("source_failed", failure)),
-        (None, []) => Some(row.not_checked("no_advisory_source", NO_SOURCE)),
+        (None, []) => Some(row.not_checked(Code::NoAdvisorySource, NO_SOURCE)),
         (None, searched) => drafts.is_empty().then(|| {
             let reason = Some(Warning::new("no_match", format!("none in {}", searched.join(" or "))));
             ScanRow { status: Outcome::NoAdvisories, reason, ..row }

@@ -1,10 +1,8 @@
 //! Which releases a component is matched as, or why it cannot be matched.
 
-use patchsleuth_domain::{Warning, shorten};
+use patchsleuth_domain::{Code, Warning, shorten};
 use patchsleuth_formats::{Component, purl::Purl};
 use patchsleuth_sources::Release;
-
-pub(super) const OS_PACKAGE: &str = "os_package";
 
 pub(super) struct Identity {
     /// Each way in which its name and version can be read, the likeliest first.
@@ -19,11 +17,14 @@ impl Identity {
     pub fn of(component: &Component) -> Result<Self, Warning> {
         let purl = match component.purl.as_deref() {
             Some(purl) => Purl::parse(purl).map_err(|error| Warning::new("invalid_purl", error.0))?,
-            None if component.is_file => return Err(Warning::new("file", "it is a file, not a package")),
+            None if component.is_file => return Err(Warning::new(Code::File, "it is a file, not a package")),
             None => return Err(Warning::new("no_purl", "it has no purl")),
         };
         if purl.is_distribution_package() {
-            return Err(Warning::new(OS_PACKAGE, "it is an OS package, whose distribution backports fixes on its own"));
+            return Err(Warning::new(
+                Code::OsPackage,
+                "it is an OS package, whose distribution backports fixes on its own",
+            ));
         }
         let packages = component.packages();
         let package = packages.first().filter(|package| !package.ecosystem.is_empty()).ok_or_else(|| {
@@ -68,5 +69,5 @@ fn conflict(component: &Component) -> Option<Warning> {
 
 fn patched(component: &Component) -> Option<Warning> {
     let why = "an OS package installed it, and its distribution may have backported the fix";
-    component.from_distribution.then(|| Warning::new(OS_PACKAGE, why))
+    component.from_distribution.then(|| Warning::new(Code::OsPackage, why))
 }

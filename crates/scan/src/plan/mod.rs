@@ -10,7 +10,7 @@ mod upgrade;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use futures::{StreamExt, stream};
-use patchsleuth_domain::{Advisory, Check, Outcome, ScanRow, Status, VendoredCopy};
+use patchsleuth_domain::{Advisory, Check, Code, Outcome, ScanRow, Status, VendoredCopy};
 use patchsleuth_formats::{Component, Ignored, InventoryKind, Reported, merge_aliases};
 use patchsleuth_sources::{Catalog, Error};
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use self::{
     decisions::Decisions,
-    identity::{Identity, OS_PACKAGE},
+    identity::Identity,
     native::Native,
     rows::{Dossier, Draft, describe, with_repository},
 };
@@ -114,7 +114,7 @@ impl Plan {
         };
         while let Some((finding, ids, failure)) = findings.next().await {
             match failure {
-                Some(why) => drafts.push((unplaced(&finding.advisory).not_checked("no_record", why), None)),
+                Some(why) => drafts.push((unplaced(&finding.advisory).not_checked(Code::NoRecord, why), None)),
                 None => reported.entry(finding.component).or_default().push((finding.advisory, ids)),
             }
         }
@@ -209,7 +209,7 @@ async fn complete(
     let Reported { advisory, component } = finding;
     let ids = Vec::from_iter(advisory.ids().map(str::to_owned));
     let bare = advisory.text().is_empty() && advisory.affected.is_empty();
-    let is_os_package = |at: usize| Identity::of(&components[at]).is_err_and(|why| why.code == OS_PACKAGE);
+    let is_os_package = |at: usize| Identity::of(&components[at]).is_err_and(|why| why.is(Code::OsPackage));
     if kind == InventoryKind::List && !bare || component.is_some_and(is_os_package) {
         return (Reported { advisory, component }, ids, None);
     }

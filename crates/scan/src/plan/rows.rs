@@ -2,17 +2,11 @@
 
 use std::collections::HashSet;
 
-use patchsleuth_domain::{Advisory, Check, Outcome, ScanRow, Status, Warning, shorten};
+use patchsleuth_domain::{Advisory, Check, Code, Outcome, ScanRow, Status, Warning, shorten};
 use patchsleuth_formats::{Component, Ignored, merge_aliases, purl::package_key};
 use patchsleuth_sources::{Catalog, Matches, Release};
 
-use super::{
-    Search,
-    decisions::Decisions,
-    identity::{Identity, OS_PACKAGE},
-    native::Native,
-    upgrade,
-};
+use super::{Search, decisions::Decisions, identity::Identity, native::Native, upgrade};
 
 /// A row, and the search that is still to be made for it, whose advisory has no place in the plan yet.
 pub(super) type Draft = (ScanRow, Option<(Advisory, Search)>);
@@ -61,7 +55,7 @@ impl Dossier<'_> {
         for Ignored { advisory, reason, .. } in &self.ignored {
             let why = format!("the scanner was told to ignore it: {}", shorten(reason, 200));
             drafts.push((
-                describe(about(self.component), advisory).not_checked("ignored", why.trim_end_matches([':', ' '])),
+                describe(about(self.component), advisory).not_checked(Code::Ignored, why.trim_end_matches([':', ' '])),
                 None,
             ));
         }
@@ -84,7 +78,7 @@ impl Dossier<'_> {
     fn obstacle(&self) -> Option<&Warning> {
         match &self.identity {
             Ok(identity) => identity.obstacle.as_ref(),
-            Err(why) => Some(why).filter(|why| why.code == OS_PACKAGE),
+            Err(why) => Some(why).filter(|why| why.is(Code::OsPackage)),
         }
     }
 
@@ -154,7 +148,7 @@ impl Dossier<'_> {
             let row = describe(about(self.component), &advisory);
             if let (row, Some((advisory, mut search))) = self.advisory_row(row, advisory, catalog).await {
                 let reason = Some(Warning::new(
-                    "fixed_version",
+                    Code::FixedVersion,
                     "the advisory calls this version fixed, and git does not say otherwise",
                 ));
                 search.unless_lacking = Some(Box::new(ScanRow { status: Outcome::Fixed, reason, ..row.clone() }));
@@ -193,7 +187,7 @@ fn gap(matches: &Matches) -> Option<Warning> {
         None if matches.searched.is_empty() => {
             let online = matches.gap.unwrap_or("OSV.dev was not asked");
             Some(Warning::new(
-                "no_advisory_source",
+                Code::NoAdvisorySource,
                 format!("the offline database does not cover its ecosystem, and {online}"),
             ))
         }
@@ -231,8 +225,8 @@ pub(super) async fn with_repository(
             let repository = found.repository.to_bytes().to_string();
             (row, Some((advisory, Search { at, guessed: found.guessed, ..Search::in_repository(repository) })))
         }
-        Ok(None) => (row.not_checked("no_repository", "nothing names its repository; a mapping file can"), None),
-        Err(error) => (row.not_checked("no_repository", format!("its repository is not known: {error}")), None),
+        Ok(None) => (row.not_checked(Code::NoRepository, "nothing names its repository; a mapping file can"), None),
+        Err(error) => (row.not_checked(Code::NoRepository, format!("its repository is not known: {error}")), None),
     }
 }
 

@@ -19,7 +19,7 @@ use std::{
 pub use archive::for_each_entry;
 pub use import::{Imported, files_under, import, is_hidden};
 use jiff::Timestamp;
-use patchsleuth_domain::{Advisory, Warning};
+use patchsleuth_domain::{Advisory, Code, Warning};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, types::Type};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub(crate) use shared::Replica;
@@ -69,7 +69,7 @@ pub(crate) fn assumed_coverage(ecosystem: &str) -> Warning {
     let message = format!(
         "{ecosystem} counts as covered only because a database of version 1 had records of it; run `patchsleuth db update`, or import it again with --covers {ecosystem}"
     );
-    Warning::new("assumed_coverage", message)
+    Warning::new(Code::AssumedCoverage, message)
 }
 
 /// What a record is found by. The numbers are stored.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use patchsleuth_domain::{Folder, Language, ScanRow};
+use patchsleuth_domain::{Code, Folder, Language, ScanRow};
 use patchsleuth_vendored::{Nominee, is_declaration};
 
 use super::{
@@ -45,7 +45,9 @@ pub fn rows(files: &Files, nominated: &Nominated, copies: &Copies, failures: Fai
             _ if files.place_of(&folder).is_some() => continue,
             _ if !has_files => row.not_checked("no_copy", format!("{}, and its folder is empty", nominee.reason)),
             Some(url) => row.not_checked("no_copy", format!("{}, and no code there is that of {url}", nominee.reason)),
-            None => row.not_checked("no_repository", format!("{}, and nothing names its repository", nominee.reason)),
+            None => {
+                row.not_checked(Code::NoRepository, format!("{}, and nothing names its repository", nominee.reason))
+            }
         });
     }
     let was_named = |(place, _): &(usize, _)| nominated.upstreams[*place].named_by == NamedBy::User;
