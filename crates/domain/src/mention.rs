@@ -115,7 +115,16 @@ fn ticket_at(text: &[u8], at: usize, word: &[u8], previous: &[u8]) -> Option<Str
         && !matches!(key, "GH" | "PR")
         && !NOT_TRACKERS.contains(&key);
     let version = matches!(after, [b'.', b'0'..=b'9', ..]);
-    (tracker && (2..=7).contains(&number.len()) && !version).then(|| format!("{key}-{}", number.as_bstr()))
+    // Reports are numbered within a year, as in `GHSL-2024-185`. The year alone would tie unrelated ones together.
+    let serial = match (number, after) {
+        ([b'1', b'9', _, _] | [b'2', b'0', _, _], [b'-' | b':', rest @ ..]) => {
+            let word = &rest[..rest.iter().take(16).take_while(|byte| byte.is_ascii_alphanumeric()).count()];
+            if word.iter().any(u8::is_ascii_digit) { &after[..=word.len()] } else { &[] }
+        }
+        _ => &[],
+    };
+    (tracker && (2..=7).contains(&number.len()) && !version)
+        .then(|| format!("{key}-{}{}", number.as_bstr(), serial.as_bstr()))
 }
 
 fn is_hash(word: &[u8]) -> bool {
@@ -182,6 +191,12 @@ mod tests {
         ];
         assert_eq!(in_text(text.as_bytes()), expected);
         assert_eq!(advisories_in(text.as_bytes()), ["CVE-2024-23334", "GHSA-5h86-8mv2-jq9f"]);
+    }
+
+    #[test]
+    fn a_report_is_not_cut_off_after_its_year() {
+        let expected = ["GHSL-2024-185", "HTTP-2019", "RHSA-2019:0212", "WW-2010"].map(|id| Ticket(id.into()));
+        assert_eq!(in_text(b"GHSL-2024-185, RHSA-2019:0212, WW-2010: escape, HTTP-2019-fix"), expected);
     }
 
     #[test]
