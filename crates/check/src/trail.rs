@@ -11,6 +11,8 @@ const EDITED: f64 = 0.55;
 const MOVED: f64 = 0.8;
 /// A shorter line is too common to be followed to another place.
 const MIN_MOVED_WORDS: usize = 4;
+/// How far the neighbours reach that show where a block of code went.
+const BLOCK: usize = 6;
 
 /// One version of a file, as hashes of its lines without white space.
 pub struct Lines {
@@ -64,7 +66,11 @@ impl Lines {
                 let wanted = pieces(self.line(at));
                 // Only a line that has left its old place can have moved here.
                 let left = hunks.iter().flat_map(|(old, _)| old.clone()).filter(|_| is_distinct(self.line(at)));
-                let found = older.closest(&wanted, old.clone(), EDITED).or_else(|| older.closest(&wanted, left, MOVED));
+                let has_left = |line: usize| hunks.iter().any(|(old, _)| old.contains(&line));
+                let found = older
+                    .closest(&wanted, old.clone(), EDITED)
+                    .or_else(|| older.closest(&wanted, left, MOVED))
+                    .or_else(|| self.moved_with_block(at, older, &has_left));
                 match found {
                     Some(found) if older.keys[found] == self.keys[at] => Ancestor::Same(found),
                     Some(found) => Ancestor::Edited(found),
@@ -76,13 +82,24 @@ impl Lines {
         lines.iter().map(ancestor).collect()
     }
 
-    /// A line of another file that this one had, and that is not in its `newer` version.
-    pub fn lost(&self, line: &[u8], newer: Option<&Self>) -> Option<usize> {
-        let longest = words(line).max_by_key(|word| word.len()).filter(|_| is_distinct(line))?;
-        let mut with_word: Vec<usize> =
-            self.text.find_iter(longest).map(|at| self.starts.partition_point(|&start| start <= at) - 1).collect();
-        with_word.retain(|&at| newer.is_none_or(|newer| !newer.keys.contains(&self.keys[at])));
-        self.closest(&pieces(line), with_word.into_iter(), MOVED)
+    /// Where the line was in the `older` version of another file, whose `newer` version has lost it.
+    pub fn moved_from(&self, at: usize, older: &Self, newer: Option<&Self>) -> Option<usize> {
+        let line = self.line(at);
+        let has_left = |line: usize| newer.is_none_or(|newer| !newer.keys.contains(&older.keys[line]));
+        let alone = words(line).max_by_key(|word| word.len()).filter(|_| is_distinct(line)).and_then(|longest| {
+            let with_word = older.text.find_iter(longest).map(|at| older.starts.partition_point(|&start| start <= at));
+            older.closest(&pieces(line), with_word.map(|next| next - 1).filter(|&line| has_left(line)), MOVED)
+        });
+        alone.or_else(|| self.moved_with_block(at, older, &has_left))
+    }
+
+    /// A line that is too short or too changed to be followed alone is looked for beside its neighbours.
+    fn moved_with_block(&self, at: usize, older: &Self, has_left: &dyn Fn(usize) -> bool) -> Option<usize> {
+        let around = |lines: &Self, at: usize| at.saturating_sub(BLOCK)..lines.count().min(at + BLOCK + 1);
+        let neighbours = around(self, at).filter(|&own| own != at && is_distinct(self.line(own)));
+        let keys: Vec<u64> = neighbours.map(|own| self.keys[own]).collect();
+        let anchors = (0..older.count()).filter(|&line| keys.contains(&older.keys[line]) && has_left(line));
+        older.closest(&pieces(self.line(at)), anchors.flat_map(|anchor| around(older, anchor)), EDITED)
     }
 
     fn closest(&self, wanted: &[u64], among: impl Iterator<Item = usize>, least: f64) -> Option<usize> {
@@ -131,7 +148,15 @@ mod tests {
         let new = "a ( );\nb();\nc();\ncopy(data->buffer, input, size);\nd();\nfresh(x);\ne();\nadded();\nmove_me(first, second, third);\n";
         let [old, new] = [old, new].map(|text| Lines::of(text.into()));
         assert_eq!(new.ancestors(&[0, 3, 5, 7, 8], &old), [Same(1), Edited(4), Rewritten, Inserted, Same(0)]);
-        assert_eq!(old.lost(b"copy(conn->buffer, input, size);", None), Some(4));
-        assert_eq!(old.lost(b"move_me(first, second, third);", Some(&new)), None);
+        assert_eq!(new.moved_from(3, &old, None), Some(4));
+        assert_eq!(new.moved_from(8, &old, None), Some(0));
+        assert_eq!(new.moved_from(8, &old, Some(&new)), None);
+    }
+
+    #[test]
+    fn a_short_line_moves_only_with_its_block() {
+        let block = Lines::of("report(data, bad, input);\nfree(buf);\n".into());
+        let sources = ["a();\nreport(data, bad, input);\nfree(buf);\n", "a();\nb();\nfree(buf);\n"];
+        assert_eq!(sources.map(|older| block.moved_from(1, &Lines::of(older.into()), None)), [Some(2), None]);
     }
 }

@@ -25,7 +25,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         let generation = Home::new(home).store(&repository.id()).update(&repository, &|_, _| true)?;
         let sought = Sought { commits: serde_json::from_value(case["fixes"].clone())?, ..Sought::default() };
         let asked = Case::new(&generation, repository.objects(), &advisory, &memory);
-        case["trail"] = serde_json::to_value(asked.trail_of(&sought)?)?;
+        let Ok(trail) = asked.trail_of(&sought).inspect_err(|cause| eprintln!("skipped: {cause}")) else { continue };
+        case["trail"] = serde_json::to_value(trail)?;
         println!("{case}");
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 mod seeds;
 mod start;
+mod topic;
 mod walk;
 
 use bstr::ByteSlice;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use seeds::{Kind, Seed};
 use start::{Clues, Past, Start};
+use topic::Topic;
 use walk::{Seen, Walk};
 
 use crate::{
@@ -80,26 +82,29 @@ impl Case<'_> {
         let spoken: HashSet<&[u8]> = words(text.as_bytes()).filter(|word| is_name(word)).collect();
         let is_spoken: Vec<bool> =
             walk.positions.iter().map(|at| words(at.file.line(at.line)).any(|word| spoken.contains(word))).collect();
-        let before = self.lineage(*parts.first()?);
+        let (before, topic) = (self.lineage(*parts.first()?), Topic::of(self, parts));
+        let relevance: Vec<f64> = walk.positions.iter().map(|at| topic.weight_of(at.file.line(at.line))).collect();
         let steps: Vec<Vec<Seen>> =
             releases.iter().map(|own| walk.step(own.commit, before.earlier.contains(own.commit))).collect();
 
         let past = |(at, (_, seed)): (usize, &(Ordinal, Seed))| {
             let seen: Vec<Seen> = steps.iter().map(|step| step[at]).collect();
-            Past::of(seed.kind, seed.weight * if is_spoken[at] { SPOKEN } else { 1.0 }, &seen)
+            Past::of(seed.kind, seed.weight * if is_spoken[at] { SPOKEN } else { 1.0 }, relevance[at], &seen)
         };
-        let age_of = |commit: Ordinal| {
-            let later = self.graph.descendants([commit]);
-            releases.iter().rposition(|release| later.contains(release.commit)).map_or(0, |oldest| oldest + 1)
-        };
+        let mut ages = vec![0; self.graph.commits().len()];
+        releases.iter().enumerate().for_each(|(at, release)| ages[release.commit as usize] = at + 1);
+        self.graph.spread_to_parents(&mut ages, usize::max);
+        let age_of = |commit: Ordinal| ages[commit as usize];
+        let related = topic.related(self, &walk.paths);
         let blamed = self.blamed(parts);
         let clues = Clues {
             lines: seeds.iter().enumerate().map(past).collect(),
             blamed: blamed.iter().map(|&commit| age_of(commit)).collect(),
             names: self.births_of_names(parts).into_iter().map(age_of).collect(),
+            related: related.iter().map(|&(commit, share)| (age_of(commit), share)).collect(),
         };
         let starts = clues.starts();
-        let age = starts.iter().max_by(|a, b| a.score().total_cmp(&b.score()))?.age;
+        let age = start::pick(&starts)?;
 
         // Each release is decided by its own tree, so that a side branch without those lines is left out.
         let deciding: Vec<usize> = (0..seeds.len()).filter(|&seed| clues.lines[seed].age == age).collect();
@@ -108,17 +113,22 @@ impl Case<'_> {
             let standing = if has_lines(&steps[at]) { Standing::Flawed } else { Standing::Without };
             (release.tag.clone(), if at < age { standing } else { Standing::Older })
         };
-        let written = || {
+        let find_writer = || {
             let at = &walk.positions[*deciding.iter().min_by_key(|&&seed| seeds[seed].1.kind as u8)?];
             let key = line_key(at.file.line(at.line));
             self.first_with(&at.path, &self.lineage(at.commit).earlier, &|text| {
                 text.lines().any(|line| line_key(line) == key)
             })
         };
+        let writer = find_writer();
+        // Between two releases, code that one commit adds may stand where another commit deleted some.
+        let only_adds = writer.is_some_and(|own| self.is_addition(own) && self.generation.facts(own).removed == 0);
+        let named = blamed.iter().copied().find(|&commit| age_of(commit) == age);
+        let likest = || related.iter().filter(|own| age_of(own.0) == age).max_by(|a, b| a.1.total_cmp(&b.1));
         Some(Trail {
             releases: releases.iter().enumerate().map(decide).collect(),
-            is_new_code: clues.lines.iter().all(|line| line.age != age || !line.replaced),
-            origin: blamed.iter().zip(&clues.blamed).find(|own| *own.1 == age).map(|own| *own.0).or_else(written),
+            is_new_code: only_adds || clues.lines.iter().all(|line| line.age != age || !line.replaced),
+            origin: named.or(writer).or_else(|| Some(likest()?.0)),
             starts,
         })
     }

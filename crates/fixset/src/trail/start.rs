@@ -1,21 +1,27 @@
 //! Picks the release in which the flaw came in, among those in which some of its lines did.
 
+use std::cmp::Ordering;
+
 use serde::{Deserialize, Serialize};
 
 use super::{seeds::Kind, walk::Seen};
 
 /// Fitted by `training/origins.py`, in the order of [`Clues::features`].
 const WEIGHTS: [f64; FEATURES] = [
-    0.7, 0.91, 0.3, 0.49, -0.35, -0.53, -0.28, 0.0, -0.35, -0.38, -0.02, -0.48, 1.39, 0.26, 1.06, -1.09, 1.49, 0.29,
-    -1.01, 0.11,
+    0.33, 0.34, 0.52, 0.27, -0.15, -0.04, 0.02, 0.0, -0.18, -0.29, -0.55, -0.27, 2.27, 0.01, 1.15, -1.16, 0.4, 0.51,
+    -2.02, -0.18, 0.49, -0.59, 0.1, 1.05,
 ];
-const FEATURES: usize = 20;
+const FEATURES: usize = 24;
+/// A commit that has this share of the best one's relation to the fix is a possible start by itself.
+const CLOSELY_RELATED: f64 = 0.95;
 const KINDS: [Kind; 4] = [Kind::Removed, Kind::Guarded, Kind::Near, Kind::Function];
 
 /// One line's past. Releases are counted from the highest that lacks the fix.
 pub struct Past {
     pub kind: Kind,
     pub weight: f64,
+    /// How much it has to do with the fix's edits and message.
+    pub relevance: f64,
     /// How many releases have it, up to the oldest that does. Zero if it is newer than them all.
     pub age: usize,
     /// The same, for the line exactly as it is.
@@ -25,12 +31,13 @@ pub struct Past {
 }
 
 impl Past {
-    pub fn of(kind: Kind, weight: f64, seen: &[Seen]) -> Self {
+    pub fn of(kind: Kind, weight: f64, relevance: f64, seen: &[Seen]) -> Self {
         let age_of = |test: fn(Seen) -> bool| seen.iter().rposition(|own| test(*own)).map_or(0, |oldest| oldest + 1);
         let age = age_of(Seen::is_there);
         Self {
             kind,
             weight,
+            relevance,
             age,
             exact_age: age_of(|own| own == Seen::Same),
             replaced: seen.get(age) == Some(&Seen::Rewritten),
@@ -44,6 +51,8 @@ pub struct Clues {
     /// The ages of the commits that the fix's message blames, and of the names in the edited lines.
     pub blamed: Vec<usize>,
     pub names: Vec<usize>,
+    /// The ages of the commits that brought the fix's terms into its files, each with a share from 0 to 1.
+    pub related: Vec<(usize, f64)>,
 }
 
 /// One age that the flaw may have, and what speaks for it.
@@ -54,15 +63,26 @@ pub struct Start {
 }
 
 impl Start {
-    pub fn score(&self) -> f64 {
+    fn score(&self) -> f64 {
         self.features.iter().zip(WEIGHTS).map(|(feature, weight)| feature * weight).sum()
     }
+}
+
+/// The age that is likeliest to be exactly right and to overlap most with the right one, in equal parts. Where the
+/// starts are far apart and none stands out, that is one in the middle.
+pub fn pick(starts: &[Start]) -> Option<usize> {
+    let odds: Vec<(usize, f64)> = starts.iter().map(|start| (start.age, start.score().exp())).collect();
+    let gain =
+        |own: usize, right: usize| f64::from(own == right) + (2 * own.min(right)) as f64 / (own + right).max(1) as f64;
+    let worth = |own: usize| odds.iter().map(|&(right, odds)| odds * gain(own, right)).sum::<f64>();
+    starts.iter().map(|start| start.age).max_by(|&a, &b| worth(a).total_cmp(&worth(b)))
 }
 
 impl Clues {
     pub fn starts(&self) -> Vec<Start> {
         let lines = self.lines.iter().flat_map(|line| [line.age, line.exact_age]);
-        let mut ages: Vec<usize> = lines.chain(self.blamed.iter().chain(&self.names).copied()).collect();
+        let related = self.related.iter().filter(|own| own.1 >= CLOSELY_RELATED).map(|own| own.0);
+        let mut ages: Vec<usize> = lines.chain(related).chain(self.blamed.iter().chain(&self.names).copied()).collect();
         ages.sort_unstable();
         ages.dedup();
         ages.into_iter().map(|age| Start { age, features: self.features(age) }).collect()
@@ -77,6 +97,11 @@ impl Clues {
         let among = |ages: &[usize], test: &dyn Fn(usize) -> bool| {
             ages.iter().filter(|own| test(**own)).count() as f64 / ages.len().max(1) as f64
         };
+        let relevant = |order: Ordering| {
+            let weight = |line: &Past| line.weight * line.relevance;
+            let own: f64 = self.lines.iter().filter(|line| line.age.cmp(&age) == order).map(weight).sum();
+            own / self.lines.iter().map(weight).sum::<f64>().max(f64::MIN_POSITIVE)
+        };
         let by_kind = |test: &dyn Fn(&Past) -> bool| KINDS.map(|kind| share(&[kind], test));
         let others = [
             share(&KINDS[..2], &|line| line.exact_age == age && line.age != age),
@@ -87,6 +112,10 @@ impl Clues {
             among(&self.names, &|own| own < age),
             f64::from(age == 0),
             f64::from(self.lines.iter().all(|line| line.age <= age)),
+            relevant(Ordering::Equal),
+            relevant(Ordering::Greater),
+            relevant(Ordering::Less),
+            self.related.iter().filter(|own| own.0 == age).map(|own| own.1 * own.1).fold(0.0, f64::max),
         ];
         let all = [by_kind(&|line| line.age == age), by_kind(&|line| line.age > age), by_kind(&|line| line.age < age)];
         std::array::from_fn(|at| all.as_flattened().iter().chain(&others).nth(at).copied().unwrap_or(0.0))

@@ -3,21 +3,21 @@
 use std::rc::Rc;
 
 use bstr::BString;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use patchsleuth_check::{Ancestor, Lines, is_program};
 use patchsleuth_domain::Language;
 use patchsleuth_history::ObjectId;
 use patchsleuth_index::{Key, Ordinal};
 
 use super::seeds::Seed;
-use crate::Case;
+use crate::{Case, change::line_key};
 
 /// Bounds the search for the file that some code came from.
 const MAX_COMMITS: usize = 12;
 const MAX_FILES: usize = 40;
 
 /// One line in one release.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Seen {
     Same,
     Edited,
@@ -39,7 +39,8 @@ pub struct Position {
     pub path: BString,
     pub file: Rc<Lines>,
     pub line: usize,
-    is_edited: bool,
+    /// How much of the line is left there.
+    seen: Seen,
 }
 
 pub struct Walk<'a> {
@@ -47,17 +48,19 @@ pub struct Walk<'a> {
     files: HashMap<ObjectId, Rc<Lines>>,
     /// The oldest place at which each line was found.
     pub positions: Vec<Position>,
+    /// Every file in which one was found.
+    pub paths: HashSet<BString>,
     is_alive: Vec<bool>,
 }
 
 impl<'a> Walk<'a> {
     /// Each seed comes with the commit that has it. All of them must be readable there.
     pub fn new(case: &'a Case<'a>, seeds: &[(Ordinal, Seed)]) -> Option<Self> {
-        let mut walk =
-            Self { case, files: HashMap::default(), positions: Vec::new(), is_alive: vec![true; seeds.len()] };
+        let (paths, is_alive) = (seeds.iter().map(|(_, seed)| seed.path.clone()).collect(), vec![true; seeds.len()]);
+        let mut walk = Self { case, files: HashMap::default(), positions: Vec::new(), paths, is_alive };
         for (commit, Seed { path, line, .. }) in seeds {
             let file = walk.file(*commit, path).filter(|file| *line < file.count())?;
-            walk.positions.push(Position { commit: *commit, path: path.clone(), file, line: *line, is_edited: false });
+            walk.positions.push(Position { commit: *commit, path: path.clone(), file, line: *line, seen: Seen::Same });
         }
         Some(walk)
     }
@@ -91,26 +94,31 @@ impl<'a> Walk<'a> {
                 None => vec![Ancestor::Inserted; lines.len()],
             };
             let mut lost = Vec::new();
-            for (&seed, ancestor) in seeds.iter().zip(ancestors) {
-                match (ancestor, older.clone()) {
-                    (Ancestor::Same(line) | Ancestor::Edited(line), Some(file)) => {
-                        let is_edited = self.positions[seed].is_edited || ancestor != Ancestor::Same(line);
-                        self.positions[seed] =
-                            Position { commit: release, path: from.path.clone(), file, line, is_edited };
+            for (&seed, &ancestor) in seeds.iter().zip(&ancestors) {
+                match (ancestor, &older) {
+                    (Ancestor::Same(line), Some(file)) => self.reach(seed, release, &from.path, file, line, Seen::Same),
+                    (Ancestor::Edited(line), Some(file)) => {
+                        self.reach(seed, release, &from.path, file, line, Seen::Edited)
                     }
                     _ => lost.push(seed),
                 }
-                seen[seed] = if ancestor == Ancestor::Rewritten { Seen::Rewritten } else { Seen::Absent };
             }
             self.follow_moves(&from, release, &mut lost, older.is_none());
-            for seed in seeds {
-                match lost.contains(&seed) {
-                    true => self.is_alive[seed] = !is_ancestor,
-                    false => seen[seed] = if self.positions[seed].is_edited { Seen::Edited } else { Seen::Same },
-                }
+            for (seed, ancestor) in seeds.into_iter().zip(ancestors) {
+                seen[seed] = match ancestor {
+                    _ if !lost.contains(&seed) => self.positions[seed].seen,
+                    Ancestor::Rewritten => Seen::Rewritten,
+                    _ => Seen::Absent,
+                };
+                self.is_alive[seed] = seen[seed].is_there() || !is_ancestor;
             }
         }
         seen
+    }
+
+    fn reach(&mut self, seed: usize, commit: Ordinal, path: &BString, file: &Rc<Lines>, line: usize, seen: Seen) {
+        let seen = seen.max(self.positions[seed].seen);
+        self.positions[seed] = Position { commit, path: path.clone(), file: file.clone(), line, seen };
     }
 
     /// Looks for lost lines in the files that changed along with theirs.
@@ -141,9 +149,10 @@ impl<'a> Walk<'a> {
             let now = self.file(from.commit, &path);
             let lines: Vec<usize> = lost.iter().map(|&seed| self.positions[seed].line).collect();
             let moved: Vec<Option<usize>> =
-                lines.iter().map(|&line| file.lost(from.file.line(line), now.as_deref())).collect();
+                lines.iter().map(|&line| from.file.moved_from(line, &file, now.as_deref())).collect();
             // Where most of the lines have gone, the short ones have gone with them.
-            let is_heir = is_renamed || 2 * moved.iter().flatten().count() > moved.len();
+            let count = moved.iter().flatten().count();
+            let is_heir = is_renamed || is_gone && count > 0 || 2 * count > moved.len();
             let aligned = if is_heir { from.file.ancestors(&lines, &file) } else { Vec::new() };
             let mut places = moved.into_iter().enumerate().map(|(at, moved)| match aligned.get(at) {
                 Some(Ancestor::Same(line) | Ancestor::Edited(line)) => Some(*line),
@@ -151,9 +160,9 @@ impl<'a> Walk<'a> {
             });
             lost.retain(|&seed| {
                 let Some(line) = places.next().flatten() else { return true };
-                let is_edited = self.positions[seed].is_edited;
-                self.positions[seed] =
-                    Position { commit: release, path: path.clone(), file: file.clone(), line, is_edited };
+                self.paths.insert(path.clone());
+                let is_same = line_key(file.line(line)) == line_key(from.file.line(self.positions[seed].line));
+                self.reach(seed, release, &path, &file, line, if is_same { Seen::Same } else { Seen::Edited });
                 false
             });
         }

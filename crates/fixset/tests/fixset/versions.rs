@@ -32,6 +32,18 @@ fn the_flaw_is_followed_through_layout_a_rename_and_a_move() {
 }
 
 #[test]
+fn new_code_in_the_place_of_a_deleted_function_is_still_new() {
+    let shelf = Shelf::new();
+    let show = "def show_icon(base, icon):\n    count_visit(icon)\n    return open(base + icon).read()\n";
+    shelf.edit("Show icons", "def read_page", &format!("{show}\n\ndef read_page"));
+    shelf.edit("List no pages", "def list_pages(root):\n    return sorted(root.iterdir())\n\n\n", "");
+    shelf.project.release("1.1.1");
+    let fix = shelf.edit("Check icons", "    return open(", "    refuse_dots(icon)\n    return open(");
+    shelf.project.release("1.2.0");
+    assert_eq!(shelf.statuses(fix, ["1.1.0", "1.1.1"]), ["unknown", "affected"]);
+}
+
+#[test]
 fn a_backport_and_a_revert_are_seen_on_their_own_lines() {
     let shelf = Shelf::new();
     let fix = shelf.fix();
