@@ -23,6 +23,8 @@ TASK_WEIGHTS = {
 }
 # Every score starts here, so that a pool of some hundred candidates is at first about as likely as "none of these".
 START = -5.0
+# Features that neither stage may see.
+FOR_CALIBRATION = {"may_be_unfixed"}
 
 
 @dataclass(frozen=True)

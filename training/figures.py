@@ -8,17 +8,16 @@ from linear import squashed
 from rows import Flags, Floats, Numbers
 from scipy.optimize import minimize  # type: ignore[import-untyped]
 
-# `found` is for answers that a user may act on without reading the diff.
-FOUND = 0.85
+# `found` is for answers that a user may act on without reading the diff. From here up, cross-validated answers are
+# 97% right for whole advisories and 96% for bare text.
+FOUND = 0.88
 NOT_FOUND = 0.1
 # As in crates/ranking/src/pull_requests.rs and scoring.rs.
 SPREAD = 0.05
 POOLED = 0.9
 # Features of the best candidate that tell how far its share may be trusted.
-TRUST = ["on_main_line", "anywhere_coverage", "suspicion_rank"]
+TRUST = ["on_main_line", "anywhere_coverage", "suspicion_rank", "may_be_unfixed"]
 WITHOUT_FIX = ("absent", "stale", "stranger")
-# Training needs many queries without a fix, but users ask few: about one in ten, at this weight.
-SELDOM = 0.5
 
 
 def logit(probability: Floats) -> Floats:
@@ -78,8 +77,7 @@ class Outcome:
         second = np.maximum(rows.total(self.shares * (rank == 1)), 1e-4 * share)
         trust = squashed(rows.values[self.best][:, [rows.features.index(name) for name in TRUST]])
         self.inputs = np.column_stack([logit(share), np.log(share / second), np.ones(len(share)), trust])
-        self.weights = rows.weights * np.where(np.isin(export.tasks, WITHOUT_FIX), SELDOM, 1)
-        fit = fit_capped(self.inputs, self.hit, self.weights)
+        fit = fit_capped(self.inputs, self.hit, rows.weights)
         own, margin, bias, *weights, ceiling = (round(float(value), 4) for value in fit)
         self.calibration = Calibration(own, margin, bias, ceiling, list(zip(TRUST, weights, strict=True)))
         self.confidence: Floats = capped(self.inputs, fit)

@@ -6,11 +6,14 @@ import numpy as np
 from rows import Floats, Rows, Values
 from scipy.optimize import minimize  # type: ignore[import-untyped]
 
+# The size of a value that is not known.
+UNKNOWN = 1e6
+
 
 def squashed(values: Values) -> Values:
     """As in crates/ranking/src/model.rs: a signed logarithm, and 0 for what is not known."""
     size = np.abs(values)
-    size[size >= 1e6] = 0
+    size[size >= UNKNOWN] = 0
     signed: Values = np.copysign(np.log1p(size, out=size), values, out=size)
     return signed
 

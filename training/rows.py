@@ -3,6 +3,7 @@
 Each query is one softmax over its rows and what lies outside them: "none of these", and any candidate without a row.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -84,3 +85,12 @@ class Rows:
         wanted = odds * self.right / (self.outside_right + self.total(odds * self.right))[self.query]
         weight = self.weights[self.query]
         return weight * (share - wanted), weight * np.maximum(share * (1 - share), 1e-9)
+
+
+def cross_validate(rows: Rows, folds: Numbers, fit: Callable[[Rows], Callable[[Rows], Floats]]) -> Floats:
+    """Each row's score from a model that saw nothing of its fold. `folds` is by query."""
+    scores = np.zeros(len(rows.query))
+    for fold in np.unique(folds):
+        held_out = folds[rows.query] == fold
+        scores[held_out] = fit(rows.keep(~held_out))(rows.keep(held_out))
+    return scores

@@ -1,11 +1,17 @@
 """The second stage's rows: the first stage's best, with what reading them gave."""
 
+from dataclasses import replace
+
 import numpy as np
 from associations import FEATURES, Pairs
-from export import Export
+from export import FOR_CALIBRATION, Export
 from rows import Floats
 
 LENGTH = 16
+# The two stages err in different ways, so their mean is better than either.
+SECOND_SHARE = 0.6
+# The second stage's scores start here.
+START = -4.0
 
 
 class Shortlist:
@@ -14,24 +20,17 @@ class Shortlist:
         pool, self.first_scores = export.rows, first_scores
         rank = pool.ranked(np.where(export.read, first_scores + np.log(export.discounts), -np.inf))[1]
         self.listed = export.read & (rank < LENGTH)
-        best, second = (pool.total(first_scores * (self.listed & (rank == place)))[pool.query] for place in (0, 1))
-        standing = {
-            "first_score": first_scores,
-            "first_share": pool.shares(first_scores),
-            "first_margin": first_scores - np.where(rank == 0, second, best),
-        }
         rows = pool.narrowed(self.listed, first_scores)
         candidates = [export.candidates[row] for row in np.flatnonzero(self.listed)]
         self.pairs = Pairs.of(rows, export.queries, candidates, export.folds)
         # The exporter's values of these are from the built-in model, which may have seen the case.
         rows = rows.with_columns(export.read_features, export.read_values[self.listed[export.read]])
-        # With the first stage's features as well, the second only overfits.
-        rows = rows.without({*standing, *FEATURES, *pool.features})
-        rows = rows.with_columns(list(standing), np.column_stack(list(standing.values()))[self.listed])
-        self.rows = rows.with_columns(FEATURES, self.pairs.cross_validate(rows, export.folds))
+        rows = rows.without({*FEATURES, *FOR_CALIBRATION})
+        rows = rows.with_columns(FEATURES, self.pairs.cross_validate(rows, export.folds))
+        self.with_first_scores, self.rows = rows, replace(rows, start=np.full(len(rows.start), START))
 
-    def in_pool(self, scores: Floats) -> Floats:
-        """The scores of all rows, given those of the shortlist."""
+    def in_pool(self, second_scores: Floats) -> Floats:
+        """The scores of all rows, given the second stage's for the shortlist."""
         merged = self.first_scores.copy()
-        merged[self.listed] = scores
+        merged[self.listed] += SECOND_SHARE * (second_scores - merged[self.listed])
         return merged

@@ -1,13 +1,12 @@
-"""One stage of the ranker: a linear model, and boosted trees that correct it."""
+"""The first stage of the ranker: a linear model, and boosted trees that correct it."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import lightgbm
-import numpy as np
 import trees
 from linear import Linear
-from rows import Floats, Numbers, Rows
+from rows import Floats, Rows
 
 # The trees start from this part of the linear score. From nothing, their first steps overshoot on the rare fixes.
 LINEAR_SHARE = 0.6
@@ -37,12 +36,3 @@ class Stage:
             "weights": [float(f"{LINEAR_SHARE * weight:.4g}") for weight in self.linear.weights],
             "trees": trees.flatten(self.boosted),
         }
-
-
-def cross_validate(rows: Rows, folds: Numbers, settings: dict[str, Any]) -> Floats:
-    """Each row's score from a stage that saw nothing of its fold. `folds` is by query."""
-    scores = np.zeros(len(rows.query))
-    for fold in np.unique(folds):
-        held_out = folds[rows.query] == fold
-        scores[held_out] = Stage.fit(rows.keep(~held_out), settings).predict(rows.keep(held_out))
-    return scores

@@ -6,12 +6,15 @@ import json
 from pathlib import Path
 
 import links
+import network
 import numpy as np
 import shortlist
 import trees
-from export import START, TASK_WEIGHTS, Export
+from export import FOR_CALIBRATION, START, TASK_WEIGHTS, Export
 from figures import Outcome
-from stage import Stage, cross_validate
+from network import Network
+from rows import cross_validate
+from stage import Stage
 
 
 def write_answers(outcome: Outcome, path: Path) -> None:
@@ -44,21 +47,28 @@ def main() -> None:
     parser.add_argument("--second", type=json.loads, default={}, help="the same for the second stage")
     parser.add_argument("--without", nargs="+", default=[], help="features or families that the second stage lacks")
     options = parser.parse_args()
-    first, second = trees.FIRST | options.first, trees.SECOND | options.second
+    first, second = trees.SETTINGS | options.first, network.SETTINGS | options.second
 
     export = Export.load(options.rows)
-    read = shortlist.Shortlist(export, cross_validate(export.rows, export.folds, first))
+    pool = export.rows.without(FOR_CALIBRATION)
+    read = shortlist.Shortlist(export, cross_validate(pool, export.folds, lambda own: Stage.fit(own, first).predict))
     report("first stage", Outcome(export, read.first_scores, np.zeros_like(read.listed)))
     rows = read.rows.without({name for name, family in export.families.items() if {name, family} & {*options.without}})
-    outcome = Outcome(export, read.in_pool(cross_validate(rows, export.folds, second)), read.listed)
+    scores = cross_validate(rows, export.folds, lambda own: Network.fit(own, second).predict)
+    outcome = Outcome(export, read.in_pool(scores), read.listed)
     report("both stages", outcome)
     if options.answers:
         write_answers(outcome, options.answers)
     if options.model:
-        stages = {"first": Stage.fit(export.rows, first).fields(START), "second": Stage.fit(rows, second).fields(0)}
-        fields: dict[str, object] = {"shortlist": shortlist.LENGTH, **outcome.verdicts(), **stages}
-        fields["link"] = links.fit(export, outcome.shares)
-        write_model(fields, read.pairs.table(rows), options.model)
+        fields: dict[str, object] = {
+            "shortlist": shortlist.LENGTH,
+            "second_share": shortlist.SECOND_SHARE,
+            **outcome.verdicts(),
+            "link": links.fit(export, outcome.shares),
+            "first": Stage.fit(pool, first).fields(START),
+            "second": Network.fit(rows, second).fields(shortlist.START),
+        }
+        write_model(fields, read.pairs.table(read.with_first_scores), options.model)
 
 
 if __name__ == "__main__":

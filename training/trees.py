@@ -22,7 +22,7 @@ FALLING = re.compile(
 )
 
 # Chosen by cross-validation over repositories. All but the first are LightGBM's.
-FIRST: dict[str, Any] = {
+SETTINGS: dict[str, Any] = {
     "linear_penalty": 10.0,
     "num_iterations": 380,
     "learning_rate": 0.065,
@@ -39,7 +39,6 @@ FIRST: dict[str, Any] = {
     "num_threads": 1,
     "verbose": -1,
 }
-SECOND = FIRST | {"linear_penalty": 100.0, "num_iterations": 50, "learning_rate": 0.04, "extra_trees": True}
 
 
 def fit(rows: Rows, settings: dict[str, Any]) -> lightgbm.Booster:

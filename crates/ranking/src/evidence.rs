@@ -56,6 +56,11 @@ pub fn of(case: &Case, scoring: &Scoring, group: &Group, row: usize) -> Vec<Evid
     let when_read = |name: &str, text: &str| (read(name) > 0.0).then(|| text.to_owned());
     shows("guards_named_code", when_read("names_in_guard", "it adds a condition to code that the advisory names"));
     shows("same_weakness", when_read("weakness_first_agrees", "its message names the advisory's kind of weakness"));
+    let updated = scoring.place(row).and_then(|at| scoring.updated[at].as_deref());
+    shows(
+        "updates_dependency",
+        list(updated.into_iter()).map(|name| format!("it updates {name}, which the advisory names")),
+    );
     shows("security_words", when("words_security_in_message", "its message speaks of security"));
     shows("adds_test", when("tests_per_line", "it adds tests beside the change"));
     shows(

@@ -1,4 +1,4 @@
-//! Each stage's boosted trees and linear term, and the calibration, as `training/train.py` writes them.
+//! The first stage's boosted trees and linear term, the second's network, and the calibration, as `training/train.py` writes them.
 //!
 //! A candidate's score is its log-odds against "none of these", whose score is 0. So one softmax both orders the
 //! candidates and says how likely it is that the fix is not among them.
@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use patchsleuth_domain::Verdict;
 use serde::Deserialize;
 
-use crate::{Family, Table, features::UNKNOWN};
+use crate::{Family, Table, features::UNKNOWN, network::Network};
 
 /// Keeps the odds finite, however far an input lies from the training data.
 const MAX_SCORE: f64 = 200.0;
@@ -20,8 +20,9 @@ pub struct Model {
     /// How many candidates the second stage reads.
     pub(crate) shortlist: usize,
     pub(crate) first: Stage,
-    /// Its scores are added to the first's.
-    pub(crate) second: Stage,
+    pub(crate) second: Network,
+    /// The second stage's part of the score of a candidate that was read. The rest is the first's.
+    pub(crate) second_share: f32,
     calibration: Calibration,
     link: LinkCurve,
     /// The confidence from which the verdict is `found`, and below which it is `not_found`.
@@ -171,7 +172,7 @@ fn add_tree(tree: &[Node], columns: &[&[f32]], open: &mut [Leaves], scores: &mut
 
 /// A signed logarithm, and 0 for what is not known.
 #[inline]
-fn squashed(value: f32) -> f32 {
+pub(crate) fn squashed(value: f32) -> f32 {
     if value == 0.0 || value.abs() >= -UNKNOWN { 0.0 } else { (1.0 + value.abs()).ln().copysign(value) }
 }
 

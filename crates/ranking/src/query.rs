@@ -43,6 +43,12 @@ pub struct Term {
     pub leading: bool,
 }
 
+impl Term {
+    pub(crate) fn is_product(&self) -> bool {
+        self.weight == PRODUCT_WEIGHT
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Query {
     pub terms: Vec<Term>,

@@ -1,11 +1,12 @@
-//! The two stages. The first scores the whole pool from the index; the second reads the best few and corrects their scores.
+//! The two stages. The first scores the whole pool from the index; the second reads the best few and scores them again.
 
 use patchsleuth_history::Objects;
 use patchsleuth_index::Error;
 
 use crate::{
-    Family, Model,
+    Family, Model, Table,
     case::Case,
+    dependency::{self, Blame},
     features::Features,
     model::softmax,
     pool::Pool,
@@ -26,6 +27,8 @@ pub struct Scoring {
     scores: Vec<f32>,
     /// By row: what the rules multiply its share by.
     pub discounts: Vec<f64>,
+    /// For each candidate that was read, the dependency that it updates and that the advisory blames.
+    pub updated: Vec<Option<String>>,
 }
 
 impl Scoring {
@@ -36,22 +39,22 @@ impl Scoring {
         let mut discounts: Vec<f64> = pool.groups.iter().map(|group| discount(case, group.lead)).collect();
         let mut rows = best_first(&first_scores, &discounts);
         rows.truncate(shortlist);
-        let mut reading = Reading::of(case, objects, pool, &features, rows);
-
-        let (rows, table) = (&reading.rows, &mut reading.table);
-        let shares = softmax(&first_scores);
-        let best_other = |at: usize| rows.get(usize::from(at == 0)).map_or(0.0, |&row| first_scores[row]);
-        table.add(Family::Contest, "first_score", |at| first_scores[rows[at]]);
-        table.add(Family::Contest, "first_share", |at| shares[rows[at]] as f32);
-        table.add(Family::Contest, "first_margin", |at| first_scores[rows[at]] - best_other(at));
+        let reading = Reading::of(case, objects, pool, &features, rows);
         let mut scores = first_scores.clone();
-        if !rows.is_empty() {
-            for ((&row, correction), diff) in rows.iter().zip(model.second.scores(table)).zip(&reading.diffs) {
-                scores[row] += correction;
-                discounts[row] = if diff.is_superficial() { rules::DISCOUNT } else { discounts[row] };
+        for (&row, diff) in reading.rows.iter().zip(&reading.diffs) {
+            discounts[row] = if diff.is_superficial() { rules::DISCOUNT } else { discounts[row] };
+        }
+        if !reading.rows.is_empty() {
+            for (&row, second) in reading.rows.iter().zip(model.second.scores(&shortlisted(&features, &reading))) {
+                scores[row] += model.second_share * (second - scores[row]);
             }
         }
-        Ok(Self { features, reading, first_scores, scores, discounts })
+        let blame = Blame::of(case);
+        let updated: Vec<_> = reading.diffs.iter().map(|diff| blame.updated_by(diff).map(str::to_owned)).collect();
+        for (&row, _) in reading.rows.iter().zip(&updated).filter(|(_, name)| name.is_some()) {
+            scores[row] += dependency::ODDS.ln();
+        }
+        Ok(Self { features, reading, first_scores, scores, discounts, updated })
     }
 
     /// Each candidate's share of the probability. What is left of 1 belongs to "none of these".
@@ -85,9 +88,19 @@ impl Scoring {
     pub fn contributions(&self, row: usize) -> [f64; Family::ALL.len()] {
         let model = Model::built_in();
         let first = model.first.contributions(&self.features.table, row);
-        let second = self.place(row).map(|at| model.second.contributions(&self.reading.table, at)).unwrap_or_default();
-        std::array::from_fn(|family| first[family] + second[family])
+        let Some(at) = self.place(row) else { return first };
+        let second = model.second.contributions(&shortlisted(&self.features, &self.reading), at);
+        std::array::from_fn(|family| first[family] + f64::from(model.second_share) * (second[family] - first[family]))
     }
+}
+
+/// The features of both stages, for the candidates that were read.
+fn shortlisted(features: &Features, reading: &Reading) -> Table {
+    let mut table = Table { columns: reading.table.columns.clone(), rows: reading.rows.len() };
+    for column in &features.table.columns {
+        table.add(column.family, &column.name, |at| column.values[reading.rows[at]]);
+    }
+    table
 }
 
 /// The rows, by their discounted odds.

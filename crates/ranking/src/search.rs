@@ -185,10 +185,12 @@ impl<'a> Search<'a> {
         let mut evidence: Vec<_> = claim.map(|claim| self.claims.all[claim].evidence.clone()).into_iter().collect();
         evidence.extend(evidence::of(&self.case, &self.scoring, group, row));
         evidence.extend(self.dense.evidence(group.members()));
-        // Likeness alone is too little to answer with another commit than the one that was named.
-        let only_alike =
-            |&named: &Ordinal| self.case.generation.twin_relation(group.lead, named) == Relation::SimilarChange;
-        let mut commit = claim.map(|claim| self.claims.all[claim].commit).filter(only_alike).unwrap_or(group.lead);
+        // A commit that was named gives way only to its original, and likeness alone is too little for that.
+        let stays = |&named: &Ordinal| {
+            present::original(self.case.generation, named) == named
+                || self.case.generation.twin_relation(group.lead, named) == Relation::SimilarChange
+        };
+        let mut commit = claim.map(|claim| self.claims.all[claim].commit).filter(stays).unwrap_or(group.lead);
         if let Shown::Merge(merge) = self.shown[row] {
             let likeliest = self.case.graph.id(commit).short();
             let text =

@@ -62,6 +62,7 @@ impl Family {
     }
 }
 
+#[derive(Clone)]
 pub struct Column {
     pub family: Family,
     pub name: String,

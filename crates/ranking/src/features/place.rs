@@ -10,6 +10,9 @@ use crate::{
     windows::Window,
 };
 
+/// A history that ends within so many days of the disclosure may not have a fix yet.
+const RECENT_DAYS: f32 = 7.0;
+
 /// When the change reached a branch: of its twins and merges, the time that fits the advisory best.
 pub fn landing_time(case: &Case, group: &Group) -> i64 {
     let times = group.twins.iter().map(|&twin| case.timeline.time(case.graph.merged_by(twin).unwrap_or(twin)));
@@ -140,6 +143,14 @@ pub fn add_times(table: &mut Table, case: &Case, pool: &Pool, times: &[i64]) {
     add("days_from_nearest_date", &|row| to_any(row).unwrap_or(UNKNOWN));
     add("timeliness", &|row| case.timeliness(times[row]));
     add("prior", &|row| most(pool.groups[row].twins.iter().map(|&twin| case.prior(twin, times[row]))));
+    // Only the calibration reads this. A stage would learn that a history which goes on always holds the fix.
+    let is_released = case.windows.all.iter().any(|window| window.tagged && window.end.is_some());
+    let last = case.graph.branches().iter().map(|branch| case.timeline.time(branch.commit)).max();
+    let is_recent = published.zip(last).is_some_and(|(published, last)| days(published, last) < RECENT_DAYS);
+    add("may_be_unfixed", &|_| flag(is_recent && !is_released));
+    let year_to_published = case.id_time.zip(published).map(|(middle, published)| days(middle, published));
+    add("id_year_to_published", &|_| year_to_published.unwrap_or(UNKNOWN));
+    add("reserved_to_published", &|_| reserved.zip(published).map_or(UNKNOWN, |(from, to)| days(from, to)));
     // A fix under embargo is written well before it is pushed.
     add("days_held_back", &|row| days(facts(row).authored.into(), facts(row).committed.into()));
 }

@@ -7,10 +7,14 @@ use patchsleuth_ranking::{Request, rank};
 use patchsleuth_testkit::{DESCRIPTION, Project};
 
 pub fn ranking(project: &Project, description: &str) -> Ranking {
+    ranking_for(project, &Advisory::described(description))
+}
+
+pub fn ranking_for(project: &Project, advisory: &Advisory) -> Ranking {
     let repository = Repository::open(&project.path()).unwrap();
     let store = Home::new(project.scratch().join("home")).store(&repository.id());
     let generation = store.update(&repository, &|_, _| true).unwrap();
-    let request = Request { advisory: &Advisory::described(description), confirmed: &[], neighbours: &[], top: 100 };
+    let request = Request { advisory, confirmed: &[], neighbours: &[], top: 100 };
     rank(&generation, &mut repository.objects(), request).unwrap()
 }
 
@@ -65,6 +69,8 @@ fn of_twins_that_land_at_once_the_released_one_is_shown_unless_it_names_the_othe
         project.release("1.1.1");
         let best = candidates(&project, &DESCRIPTION.replace("1.2.0", "1.1.1"))[0].commit;
         assert_eq!(best, if names_original { fix } else { twin });
+        let linking = format!("{} The patch is named {fix}.", DESCRIPTION.replace("1.2.0", "1.1.1"));
+        assert_eq!(candidates(&project, &linking)[0].commit, fix);
     }
 }
 

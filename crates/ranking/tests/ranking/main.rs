@@ -1,3 +1,4 @@
 mod choice;
 mod misleads;
+mod packages;
 mod updates;

@@ -1,9 +1,9 @@
 //! Commits, tags and advisories that point away from the fix.
 
-use patchsleuth_domain::Verdict;
+use patchsleuth_domain::{Advisory, Day, Verdict};
 use patchsleuth_testkit::{DESCRIPTION, Project};
 
-use crate::choice::{candidates, guard, has_evidence, ranking};
+use crate::choice::{candidates, guard, has_evidence, ranking, ranking_for};
 
 /// What the evidence of the best candidate says of its window.
 fn window(project: &Project, versions: &str) -> String {
@@ -74,7 +74,19 @@ fn a_date_in_the_far_future_does_not_bury_the_fix() {
     project.set_clock(4_000_000_000);
     let fix = guard(&project, "Stop path traversal in read_page", "src/pages.py", "'../' in name");
     project.release("1.2.0");
-    let day = patchsleuth_domain::Day::containing(now + 30 * 86_400);
+    let day = Day::containing(now + 30 * 86_400);
     let best = candidates(&project, &format!("{DESCRIPTION} See https://lists.invalid/{day}/1")).remove(0);
     assert!(best.commit == fix && best.confidence > 0.5, "{}", best.confidence);
+}
+
+#[test]
+fn a_history_that_ends_at_the_disclosure_is_trusted_less() {
+    let (project, _) = Project::with_fix();
+    let now: i64 = project.git(&["log", "-1", "--format=%ct"]).parse().unwrap();
+    let advisory = Advisory { published: Some(Day::containing(now)), ..Advisory::described("A crash in read_page") };
+    let at_once = ranking_for(&project, &advisory).candidates.remove(0);
+    project.set_clock(now + 400 * 86_400);
+    project.commit("Note the year", &[("README.md", "A year later\n")]);
+    let later = ranking_for(&project, &advisory).candidates.remove(0);
+    assert!(at_once.commit == later.commit && at_once.confidence < later.confidence, "{at_once:?} {later:?}");
 }
