@@ -8,9 +8,8 @@ from linear import squashed
 from rows import Flags, Floats, Numbers
 from scipy.optimize import minimize  # type: ignore[import-untyped]
 
-# `found` is for answers that a user may act on without reading the diff. From here up, cross-validated answers are
-# 97% right for whole advisories and 96% for bare text.
-FOUND = 0.88
+# `found` is for answers that a user may act on without reading the diff.
+FOUND = 0.85
 NOT_FOUND = 0.1
 # As in crates/ranking/src/pull_requests.rs and scoring.rs.
 SPREAD = 0.05
