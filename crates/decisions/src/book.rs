@@ -69,6 +69,10 @@ impl Book {
         let in_force = self.in_force(advisory.ids());
         let of_kind = |kind| Vec::from_iter(in_force.iter().filter(|one| one.kind == kind).map(|&one| one.clone()));
         let (mut fixes, rejections) = (of_kind(DecisionKind::Fix), of_kind(DecisionKind::NotFix));
+        if advisory.cves().len() > 1 {
+            // The fix of one of its flaws must not clear them all.
+            fixes.retain(|fix| advisory.id.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(&fix.advisory)));
+        }
         let is_here = |fix: &TeamDecision| fix.repository.as_deref() == Some(repository);
         if fixes.iter().any(is_here) {
             fixes.retain(is_here);

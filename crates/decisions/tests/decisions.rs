@@ -64,3 +64,12 @@ async fn nothing_clears_every_version_or_clears_without_a_reason() {
         assert_eq!(open(home.path()).record("", cleared).await.is_ok(), is_valid, "{purl} {reason}");
     }
 }
+
+#[tokio::test]
+async fn the_fix_of_one_flaw_is_not_the_fix_of_a_record_of_several() {
+    let home = tempfile::tempdir().unwrap();
+    let (store, aliases) = (open(home.path()), vec!["CVE-2031-1000".into(), "CVE-2031-1001".into()]);
+    store.record("", decision(DecisionKind::Fix, 1, 1)).await.unwrap();
+    let several = Advisory { id: Some("GO-2031-1".into()), aliases, ..Advisory::default() };
+    assert!(store.book("", Patience::Wait).await.unwrap().on_commits(&several, "").fixes.is_empty());
+}

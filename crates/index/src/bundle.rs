@@ -24,7 +24,7 @@ struct Contents {
     format: u32,
     content: u32,
     sections: BTreeMap<String, Range<usize>>,
-    /// Release 0.1 wrote segments without one.
+    /// Older segments have none.
     checksum: Option<u64>,
 }
 

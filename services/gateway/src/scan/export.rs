@@ -1,9 +1,12 @@
 //! Writes a finished scan as a document, and holds it against a gate.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    io::{self, Write},
+};
 
 use jiff::Timestamp;
-use patchsleuth_domain::{Code, Gate, Outcome, ScanRow, Warning, inert_json};
+use patchsleuth_domain::{Code, Gate, Outcome, ScanRow, Warning};
 use patchsleuth_report::{
     osv_record,
     scan::{self as report, Enrichment, Sbom},
@@ -16,12 +19,12 @@ use patchsleuth_wire::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, codegen::BoxStream};
 
-use super::{MAX_PAGE, store_status, upload::ids_of};
+use super::{MAX_PAGE, parts::Parts, store_status, upload::ids_of};
 use crate::Gateway;
-
-const PART_BYTES: usize = 1 << 20;
 
 #[derive(Serialize)]
 struct Results<'a> {
@@ -79,13 +82,15 @@ impl Gateway {
             ScanFormat::Osv => export.records = self.records(&job.id, &export.rows).await?,
             _ => {}
         }
-        let (document, summary) = blocking(move || export.write()).await?;
-        let parts = (0..document.len()).step_by(PART_BYTES).map(move |start| pb::ExportScanResponse {
-            content: document[start..document.len().min(start + PART_BYTES)].to_vec(),
-            summary: None,
+        let (sender, receiver) = mpsc::channel(2);
+        tokio::spawn(async move {
+            let mut parts = Parts::to(sender.clone());
+            let summary = blocking(move || export.write(&mut parts)).await;
+            sender
+                .send(summary.map(|summary| pb::ExportScanResponse { content: Vec::new(), summary: Some(summary) }))
+                .await
         });
-        let last = pb::ExportScanResponse { content: Vec::new(), summary: Some(summary) };
-        Ok(Box::pin(tokio_stream::iter(parts.chain([last]).map(Ok))))
+        Ok(Box::pin(ReceiverStream::new(receiver)))
     }
 
     async fn attached<T: DeserializeOwned>(&self, id: &str, kind: Attachment) -> Result<Option<T>, Status> {
@@ -112,7 +117,7 @@ impl Gateway {
 }
 
 impl Export {
-    fn write(mut self) -> Result<(Vec<u8>, pb::ScanSummary), Status> {
+    fn write(mut self, out: &mut Parts) -> Result<pb::ScanSummary, Status> {
         report::sort_by_severity(&mut self.rows);
         let (gate, least): (Option<Gate>, _) = (decode(self.request.gate)?, decode(self.request.min_severity)?);
         let failing = self.rows.iter().filter(|row| gate.is_some_and(|gate| row.fails(gate, least)));
@@ -125,12 +130,13 @@ impl Export {
             warnings: Vec::from_iter(assumed.cloned()).encode(),
             ..Default::default()
         };
-        let (media_type, document) = self.document(&mut summary)?;
-        let document = if media_type.contains("json") { inert_json(&document).into_owned() } else { document };
-        Ok((document.into(), pb::ScanSummary { media_type: media_type.into(), ..summary }))
+        summary.media_type = self.document(&mut summary, out)?.into();
+        out.flush().map_err(unwritable)?;
+        Ok(summary)
     }
 
-    fn document(mut self, summary: &mut pb::ScanSummary) -> Result<(&'static str, String), Status> {
+    /// Returns its media type.
+    fn document(mut self, summary: &mut pb::ScanSummary, out: &mut Parts) -> Result<&'static str, Status> {
         let mut warn = |code, message: String| summary.warnings.push(Warning::new(code, message).encode());
         let unlinked = self.sbom.as_ref().map_or(0, |sbom| report::link_into(sbom, &mut self.rows).len());
         if unlinked > 0 {
@@ -138,50 +144,50 @@ impl Export {
             warn("not_linked", format!("{unlinked} cleared findings have no BOM-Link, {why}"));
         }
         let (rows, name, now) = (&self.rows[..], &self.request.name, Timestamp::now());
-        Ok(match self.request.format() {
-            ScanFormat::Unspecified => ("", String::new()),
+        let (media_type, written) = match self.request.format() {
+            ScanFormat::Unspecified => ("", Ok(())),
             ScanFormat::Json => {
                 let (summary, components) = (report::tally(rows), self.is_source.then(|| report::copies(rows)));
-                ("application/json", pretty(&Results { summary, upgrades: report::upgrades(rows), components, rows })?)
+                (
+                    "application/json",
+                    out.pretty(&Results { summary, upgrades: report::upgrades(rows), components, rows }),
+                )
             }
-            ScanFormat::Jsonl => ("application/jsonl", rows.iter().map(line).collect::<Result<_, _>>()?),
-            ScanFormat::Csv => {
-                let mut table = Vec::new();
-                report::csv(rows, &mut table).map_err(unwritable)?;
-                ("text/csv", String::from_utf8(table).map_err(unwritable)?)
-            }
+            ScanFormat::Jsonl => ("application/jsonl", rows.iter().try_for_each(|row| out.line(row))),
+            ScanFormat::Csv => ("text/csv", report::csv(rows, &mut *out).map_err(io::Error::other)),
             ScanFormat::Openvex => {
                 let document = report::openvex(rows, now);
                 if document["statements"][0].is_null() {
                     let why = "no advisory is on any component, and OpenVEX's schema wants at least one statement";
                     warn("no_statement", why.into());
                 }
-                ("application/json", pretty(&document)?)
+                ("application/json", out.pretty(&document))
             }
-            ScanFormat::Cyclonedx => ("application/vnd.cyclonedx+json", pretty(&report::cyclonedx(rows, now))?),
-            ScanFormat::Sbom => ("application/vnd.cyclonedx+json", pretty(&report::sbom(rows, name, now))?),
+            ScanFormat::Cyclonedx => ("application/vnd.cyclonedx+json", out.pretty(&report::cyclonedx(rows, now))),
+            ScanFormat::Sbom => ("application/vnd.cyclonedx+json", out.pretty(&report::sbom(rows, name, now))),
             ScanFormat::Sarif => {
-                ("application/sarif+json", pretty(&report::sarif(rows, self.request.path.as_deref()))?)
+                ("application/sarif+json", out.pretty(&report::sarif(rows, self.request.path.as_deref())))
             }
-            ScanFormat::Html => ("text/html", report::page(name, rows)),
-            ScanFormat::Osv => ("application/jsonl", enriched(self.records, rows, summary)?),
-        })
+            ScanFormat::Html => ("text/html", out.write_all(report::page(name, rows).as_bytes())),
+            ScanFormat::Osv => ("application/jsonl", enriched(self.records, rows, summary, out)),
+        };
+        written.map(|()| media_type).map_err(unwritable)
     }
 }
 
 /// A record gets only the row of its own id: an alias may be about another package, in another repository.
-fn enriched(records: Vec<String>, rows: &[ScanRow], summary: &mut pb::ScanSummary) -> Result<String, Status> {
+fn enriched(records: Vec<String>, rows: &[ScanRow], summary: &mut pb::ScanSummary, out: &mut Parts) -> io::Result<()> {
     let mut by_id: HashMap<String, Vec<&ScanRow>> = HashMap::new();
     for row in rows.iter().filter(|row| row.name.is_none()) {
         by_id.entry(row.advisory.as_deref().unwrap_or_default().to_ascii_uppercase()).or_default().push(row);
     }
     // Where several records have one id, their rows are numbered in the same order.
     by_id.values_mut().for_each(|rows| rows.sort_by_key(|row| std::cmp::Reverse(row.number)));
-    let (mut enrichment, mut lines, now) = (Enrichment::default(), String::new(), Timestamp::now());
+    let (mut enrichment, now) = (Enrichment::default(), Timestamp::now());
     for record in records {
-        let record: Value = serde_json::from_str(&record).map_err(unwritable)?;
+        let record: Value = serde_json::from_str(&record)?;
         let row = record["id"].as_str().and_then(|id| by_id.get_mut(&id.to_ascii_uppercase())?.pop());
-        lines += &line(&enrichment.add(record, row, now))?;
+        out.line(&enrichment.add(record, row, now))?;
     }
     let left_out = by_id.values().map(Vec::len).sum::<usize>();
     if left_out > 0 {
@@ -211,15 +217,7 @@ fn enriched(records: Vec<String>, rows: &[ScanRow], summary: &mut pb::ScanSummar
         not_found,
         not_searched,
     });
-    Ok(lines)
-}
-
-fn pretty(value: &impl Serialize) -> Result<String, Status> {
-    Ok(serde_json::to_string_pretty(value).map_err(unwritable)? + "\n")
-}
-
-fn line(value: &impl Serialize) -> Result<String, Status> {
-    Ok(serde_json::to_string(value).map_err(unwritable)? + "\n")
+    Ok(())
 }
 
 fn unwritable(error: impl std::fmt::Display) -> Status {

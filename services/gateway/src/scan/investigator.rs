@@ -31,14 +31,17 @@ impl Investigator for OnBehalf {
 
     async fn find(
         &self,
-        (snapshot, _): &Self::Repository,
+        (snapshot, warnings): &Self::Repository,
         advisory: &Advisory,
         confirmed: Vec<String>,
     ) -> Result<Finding, Setback> {
         // The token may have lost the repository since it was opened, and a remote shard judges only folders.
         self.gateway.access.admit(&self.caller, &snapshot.repository).map_err(setback)?;
         let options = FindOptions { confirmed, ..FindOptions::default() };
-        self.gateway.finding_reused(&self.caller, snapshot, advisory, &options).await.map_err(setback)
+        let mut finding =
+            self.gateway.finding_reused(&self.caller, snapshot, advisory, &options).await.map_err(setback)?;
+        finding.warnings.extend(warnings.iter().cloned());
+        Ok(finding)
     }
 
     async fn check(

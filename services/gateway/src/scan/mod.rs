@@ -4,6 +4,7 @@ mod create;
 mod dry_run;
 mod export;
 mod investigator;
+mod parts;
 mod reuse;
 pub(crate) mod tree;
 mod upload;
