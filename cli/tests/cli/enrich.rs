@@ -77,3 +77,15 @@ fn a_second_run_searches_only_for_what_changed() {
     let (moved, searches) = scan();
     assert!(moved[1]["provenance"]["index"] != first[1]["provenance"]["index"] && searches == 2);
 }
+
+#[test]
+fn a_search_in_a_history_that_lacks_a_file_is_kept_too() {
+    let (project, fix) = Project::with_fix();
+    let user = prepared(&project, fix);
+    project.commit("Add a notice", &[("src/notice.py", "NOTICE = 1\n")]);
+    let blob = project.git(&["rev-parse", "HEAD:src/notice.py"]);
+    fs::remove_file(project.path().join(".git/objects").join(&blob[..2]).join(blob[2..].trim())).unwrap();
+    with_advisories(&project, &user, &[record(ID, "shelf", None)]);
+    assert_eq!(user.json(&["scan", "advisories"])["rows"][0]["warnings"][0]["code"], "missing_objects");
+    assert_eq!(files_under(&user.home.join("findings")), 1);
+}

@@ -15,7 +15,6 @@ named_enum! {
         /// The user names the commit as the fix.
         Confirmed = "confirmed",
         Conflict = "conflict",
-        DamagedRefs = "damaged_refs",
         DenseIncomplete = "dense_incomplete",
         DenseUnavailable = "dense_unavailable",
         Diagnosed = "diagnosed",
@@ -33,7 +32,6 @@ named_enum! {
         LinkedCommitMissing = "linked_commit_missing",
         LinkedCommitNotAFix = "linked_commit_not_a_fix",
         LinkedCommitUnreleased = "linked_commit_unreleased",
-        MissingObjects = "missing_objects",
         NoAdvisorySource = "no_advisory_source",
         NoFix = "no_fix",
         NoRecord = "no_record",
@@ -81,8 +79,6 @@ impl Warning {
     /// Whether the search had to do without something that may be there next time.
     pub fn may_pass(&self) -> bool {
         use Code::*;
-        [AgentFailed, DenseIncomplete, DenseUnavailable, MissingObjects, DamagedRefs]
-            .into_iter()
-            .any(|code| self.is(code))
+        [AgentFailed, DenseIncomplete, DenseUnavailable].into_iter().any(|code| self.is(code))
     }
 }

@@ -155,6 +155,8 @@ pub struct Snapshot {
     pub repository: RepoSource,
     pub generation: String,
     pub commits: u32,
+    /// Commits that lack an object, and refs that lead nowhere. It falls as objects arrive, under the same generation.
+    pub gaps: u32,
     /// The version of the shard's ranking model.
     pub ranker: String,
     /// The shard's embedding model.

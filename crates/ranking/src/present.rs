@@ -1,6 +1,6 @@
 //! Turns a commit of the index into a candidate that people and programs read.
 
-use patchsleuth_domain::{Candidate, Code, Day, Equivalent, Evidence, Relation, Warning, shorten};
+use patchsleuth_domain::{Candidate, Day, Equivalent, Evidence, Relation, Warning, shorten};
 use patchsleuth_history::Objects;
 use patchsleuth_index::{Generation, Ordinal};
 
@@ -69,7 +69,7 @@ pub fn index_warnings(generation: &Generation) -> Vec<Warning> {
         ),
         (
             summary.incomplete,
-            Code::MissingObjects.as_str(),
+            "missing_objects",
             format!(
                 "{} of {} commits lack a blob or tree, as in a partial clone, and were indexed without it",
                 summary.incomplete, summary.commits
@@ -77,7 +77,7 @@ pub fn index_warnings(generation: &Generation) -> Vec<Warning> {
         ),
         (
             summary.broken_refs,
-            Code::DamagedRefs.as_str(),
+            "damaged_refs",
             format!("{} refs lead to objects that cannot be read, and were left out", summary.broken_refs),
         ),
     ];

@@ -64,7 +64,14 @@ impl Indexer {
         let summary = self.shard.update(caller, &source, progress)?.generation.summary().clone();
         let (ranker, embedder) = (self.ranker.into(), self.dense.as_ref().map(|dense| dense.model.model.clone()));
         Ok((
-            Snapshot { repository: source, generation: summary.id, commits: summary.commits, ranker, embedder },
+            Snapshot {
+                repository: source,
+                generation: summary.id,
+                commits: summary.commits,
+                gaps: summary.incomplete + summary.broken_refs,
+                ranker,
+                embedder,
+            },
             warnings,
         ))
     }

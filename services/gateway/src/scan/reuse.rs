@@ -29,7 +29,7 @@ impl Gateway {
         let has_model = self.agent.as_ref().is_some_and(|agent| agent.has_model);
         let key = FindingKey {
             repository: digest(snapshot.repository.to_string()),
-            state: digest((&snapshot.generation, &snapshot.ranker, &snapshot.embedder, &*PROGRAM)),
+            state: digest((&snapshot.generation, snapshot.gaps, &snapshot.ranker, &snapshot.embedder, &*PROGRAM)),
             question: digest((revision(advisory), options, &decided, has_model)),
         };
         let read = |bytes: Vec<u8>| Finding::decode(pb::Finding::decode(&bytes[..]).ok()?).ok();
