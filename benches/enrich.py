@@ -47,7 +47,7 @@ def main(binary: str, records: str, mirrors: str, schema: str, folder: str) -> N
     print(f"{len(mirrored)} of {len(steps)} records, in {len(set(mirrored.values()))} repositories", flush=True)
 
     outputs = []
-    for name in "first", "unchanged", "with only the indexes", "unchanged":
+    for name in "first", "unchanged", "with only the indexes":
         if name == "with only the indexes":
             for derived in work / "home/findings", *work.glob("home/repositories/*/prepared"):
                 shutil.rmtree(derived)

@@ -89,3 +89,16 @@ fn a_search_in_a_history_that_lacks_a_file_is_kept_too() {
     assert_eq!(user.json(&["scan", "advisories"])["rows"][0]["warnings"][0]["code"], "missing_objects");
     assert_eq!(files_under(&user.home.join("findings")), 1);
 }
+
+#[test]
+fn a_null_field_and_an_abbreviated_fix_are_mended() {
+    let (project, fix) = Project::with_fix();
+    let (user, mut faulty) = (prepared(&project, fix), record(ID, "shelf", Some(fix)));
+    faulty["schema_version"] = Value::Null;
+    faulty["affected"][0]["ranges"][0] =
+        json!({"type": "GIT", "events": [{"introduced": "0"}, {"fixed": fix.short()}]});
+    with_advisories(&project, &user, &[faulty]);
+    let written: Value = serde_json::from_str(&user.text(&["scan", "advisories", "--format", "osv"])).unwrap();
+    assert_eq!(written["affected"][0]["ranges"][0]["events"][1]["fixed"], fix.to_string());
+    assert_eq!(written.get("schema_version"), None);
+}

@@ -38,7 +38,7 @@ impl Enrichment {
         };
         let (empty, pick) = (FixSet::default(), row.commit.zip(row.confidence));
         let answer = Answer { verdict, pick, fix: row.fix.as_deref().unwrap_or(&empty), warnings: &row.warnings };
-        let mut record = with_answer(record, &answer, &address(row), now);
+        let mut record = with_answer(mended(record, answer.fix), &answer, &address(row), now);
         if let Some(note) = record.pointer_mut(&format!("/database_specific/{TOOL}")) {
             if verdict == Verdict::Found {
                 let FixSet { members, release_lines, functions, .. } = answer.fix;
@@ -76,6 +76,24 @@ impl fmt::Display for Enrichment {
             self.to_review.len()
         )
     }
+}
+
+/// Published records break the schema in two ways that can be mended with no loss: a null field, and an abbreviated
+/// hash of a commit of the fix.
+fn mended(mut record: Value, fix: &FixSet) -> Value {
+    fn inside<'a>(object: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+        object.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
+    }
+    record.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    let ranges = inside(&mut record, "affected").flat_map(|entry| inside(entry, "ranges"));
+    let events = ranges.filter(|range| range["type"] == "GIT").flat_map(|range| inside(range, "events"));
+    for fixed in events.filter_map(|event| event.get_mut("fixed")) {
+        let short = fixed.as_str().filter(|hash| (7..40).contains(&hash.len()));
+        if let Some(member) = short.and_then(|hash| fix.members.iter().find(|member| member.commit.starts_with(hash))) {
+            *fixed = member.commit.to_string().into();
+        }
+    }
+    record
 }
 
 fn with_reason(mut record: Value, reason: Option<&Warning>, now: Timestamp) -> Value {
