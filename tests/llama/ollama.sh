@@ -7,7 +7,7 @@
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 patchsleuth=$(realpath "$1")
-window=${WINDOW:-4096}
+window=${WINDOW:-3072}
 source "$here/setup.sh"
 
 PATH=$PATH:$tools/ollama/bin
@@ -48,6 +48,7 @@ requests = open(f"{work}/ollama.log").read().split('"/v1/chat/completions"')[:-1
 cut = ["truncating input" in request or "shifting" in request for request in requests]
 print(json.dumps({"warnings": result["warnings"], "answer": result["agent"]["answer"], "used": used, "cut": cut}))
 assert "small_window" in [warning["code"] for warning in result["warnings"]] and trace["context"] <= window
+assert cut[0], "the first prompt fitted, so this shows nothing: lower WINDOW"
 assert "Path traversal in serve_file" in trace["opening"][1]["text"]
 last = cut[len(cut) - len(trace["exchanges"]) :]
 assert not any(was_cut and "reply" in exchange for was_cut, exchange in zip(last, trace["exchanges"]))

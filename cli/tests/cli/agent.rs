@@ -138,6 +138,7 @@ fn the_model_can_search_the_history() {
         ("commit_parents", &parents),
         ("find_string", r#"{"text": "to_relative_is"}"#),
         ("find_string", r#"{"text": "("}"#),
+        ("search_commits", r#"{"words": "page", "release": "1.2.0"}"#),
     ];
     let model = ScriptedModel::start([Cue::calls(&calls), submit(fix)]);
     let finding = User::of(&project).json(&with_model(VAGUE, &model, &["--candidate", &first.short()]));
@@ -146,6 +147,7 @@ fn the_model_can_search_the_history() {
     assert!(results[..4].iter().all(|result| result.contains(&fix.short())), "{results:#?}");
     assert!(results[1].contains("[+1 -0 in ") && results[4].starts_with(&project.resolve("HEAD~").short()));
     assert!(results[5] == "No commit matches." && results[6].contains("needs a word"), "{results:#?}");
+    assert!(results[7].contains(&fix.short()) && results[7].lines().all(|line| line.contains(" in v1.2.0 ")));
     assert_eq!(finding["fix_set"][0]["commit"], json!(fix));
 }
 

@@ -24,6 +24,8 @@ pub struct CommitQuery {
     pub subject: String,
     /// Only commits that change this file. Empty for any.
     pub path: String,
+    /// Only commits that first shipped in this release. Empty for any.
+    pub release: String,
     /// From 1. 0 is the first page too.
     pub page: u32,
     /// Commits that the asker has seen, which take no place on a page.

@@ -152,7 +152,9 @@ impl<M: Model> Run<'_, M> {
     }
 
     fn report(&self) -> Brief {
-        Brief::default().text("The report", &self.case.advisory.text())
+        Brief::default()
+            .text("The report", &self.case.advisory.text())
+            .text("The user's test command", self.case.test.as_deref().unwrap_or_default())
     }
 }
 

@@ -88,6 +88,8 @@ pub(crate) struct Run<'a, M> {
     pub case: &'a Case,
     pub workshop: Arc<Workshop>,
     model: &'a M,
+    /// The coordinator's build command, while other agents are at work.
+    build: Mutex<Option<String>>,
     /// The fewest tokens that the server was seen to cut a conversation to.
     truncated_at: Mutex<Option<u64>>,
     deadline: Instant,
@@ -100,8 +102,15 @@ impl Case {
     pub async fn investigate(&self, model: &impl Model, tell: impl Fn(Event) + Send) -> Investigated {
         let seconds = Duration::from_secs(self.options.seconds.unwrap_or(SECONDS).into());
         let (workshop, deadline) = (Workshop::new(&self.sandbox), Instant::now() + seconds);
-        let run =
-            Run { case: self, workshop, model, truncated_at: Mutex::default(), deadline, spent: Mutex::default() };
+        let run = Run {
+            case: self,
+            workshop,
+            model,
+            build: Mutex::default(),
+            truncated_at: Mutex::default(),
+            deadline,
+            spent: Mutex::default(),
+        };
         let key = case_key(self.commit, &self.advisory.text(), self.test.as_deref(), model.name());
         let mut state = State::resume(self.options.checkpoint.as_deref(), key, &run.tree());
         state.report.model = model.name().to_owned();
@@ -149,6 +158,8 @@ fn announcement(state: &State) -> (&'static str, String) {
 impl<M: Model> Run<'_, M> {
     /// A stage changes the state only with work that is finished.
     async fn stage(&self, state: &mut State) -> Result<(), Interruption> {
+        let hypotheses = state.hypotheses.as_ref().filter(|_| state.stage != Stage::Hypotheses);
+        *self.build.lock().unwrap() = hypotheses.map(|it| it.build.trim().to_owned()).filter(|build| !build.is_empty());
         match state.stage {
             Stage::Hypotheses => self.hypothesise(state).await,
             Stage::Evidence => self.collect_evidence(state).await,
@@ -196,7 +207,10 @@ impl<M: Model> Run<'_, M> {
         rights: &mut Rights,
         tokens: u64,
     ) -> Result<Option<R>, Interruption> {
-        let brief = brief.text("Files at the root", &prompts::cut(&tree.list(""), self.brief_bytes() / 8));
+        let build = self.build.lock().unwrap().clone();
+        let brief = brief
+            .text("The build, which runs in your copy before your first command", build.as_deref().unwrap_or_default())
+            .text("Files at the root", &prompts::cut(&tree.list(""), self.brief_bytes() / 8));
         let tools = tools::toolbox::<R>(rights);
         let mut conversation = Conversation {
             instructions: prompts::instructions(role, R::NAME),
@@ -207,7 +221,7 @@ impl<M: Model> Run<'_, M> {
             discipline: Discipline::Guided,
         };
         let workspace = Workspace::new(tree, &self.workshop);
-        let mut desk = Desk { workspace, rights, outputs: Outputs::default(), record: PhantomData };
+        let mut desk = Desk { workspace, rights, build, outputs: Outputs::default(), record: PhantomData };
         let outcome = loop {
             conversation.budget.time = self.deadline.saturating_duration_since(Instant::now());
             (conversation.budget.context, conversation.task) = (self.context(), String::new());

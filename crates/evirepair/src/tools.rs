@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use crate::{
     guard::{self, is_test, judges_the_patch},
+    matrix::is_probe,
     output::Outputs,
     records::{Record, command_fault},
     tree::{Edit, TestEdit, plain},
@@ -131,6 +132,8 @@ pub(crate) fn toolbox<R: Record>(rights: &Rights) -> Toolbox<Action<R>> {
 pub(crate) struct Desk<'a, R> {
     pub workspace: Workspace,
     pub rights: &'a mut Rights,
+    /// The project's build, until the agent's first command has had it run.
+    pub build: Option<String>,
     pub outputs: Outputs,
     pub record: PhantomData<R>,
 }
@@ -178,13 +181,19 @@ impl<R> Desk<'_, R> {
         if let Some(fault) = command_fault(command) {
             return Ok(Err(fault.into()));
         }
+        let mut note = "";
+        if let Some(build) = self.build.take() {
+            let is_unpatched = self.workspace.tree.changes.keys().all(|path| is_probe(path));
+            let is_built = self.workspace.build(&build, is_unpatched).await?.ending == Ending::Exited(0);
+            note = if is_built { "" } else { "[The build failed.]\n" };
+        }
         let ran = self.workspace.run(command).await?;
         let ending = match ran.ending {
             Ending::Exited(status) => format!("exit {status}"),
             Ending::Stopped(limit) => format!("stopped at the {limit} limit"),
             Ending::Cancelled => "cancelled".into(),
         };
-        Ok(Ok(format!("{}\n[{ending}]", self.outputs.first_look(&ran.output))))
+        Ok(Ok(format!("{note}{}\n[{ending}]", self.outputs.first_look(&ran.output))))
     }
 
     fn write(&mut self, path: &str, content: String) -> Result<String, String> {
@@ -212,7 +221,9 @@ impl<R> Desk<'_, R> {
     fn edit_test(&mut self, test: TestEdit) -> Result<String, String> {
         let Rights::Patch(patching) = &mut *self.rights else { return Err("You may not edit.".into()) };
         if !is_test(test.edit.path.as_bytes()) {
-            return Err("That is not a test of the project. Put it among the tests, or name it as one.".into());
+            return Err(
+                "That path does not look like a test's. Put a new one among the tests, or use edit_file.".into()
+            );
         }
         if patching.given_tests.iter().any(|given| *given == test.edit.path) {
             return Err("That test comes with the fix for another version, so it cannot be changed.".into());

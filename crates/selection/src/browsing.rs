@@ -9,12 +9,14 @@ use serde::Deserialize;
 pub struct SearchCommits {
     words: String,
     #[serde(default)]
+    release: String,
+    #[serde(default)]
     page: Page,
 }
 
 impl Tool for SearchCommits {
     const NAME: &str = "search_commits";
-    const PURPOSE: &str = "Searches all messages and diffs for your words.";
+    const PURPOSE: &str = "Searches all messages and diffs for your words, or only those new in a release.";
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -24,12 +26,14 @@ pub struct FileHistory {
     #[serde(default)]
     function: String,
     #[serde(default)]
+    release: String,
+    #[serde(default)]
     page: Page,
 }
 
 impl Tool for FileHistory {
     const NAME: &str = "file_history";
-    const PURPOSE: &str = "Lists the commits that change a file, a function, or a function in a file.";
+    const PURPOSE: &str = "Lists the commits that change a file or a function, or are new in a release, or both.";
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -65,18 +69,18 @@ fn bare_integer(schema: &mut schemars::Schema) {
 }
 
 fn query(question: CommitQuestion, subject: String, page: Page) -> CommitQuery {
-    CommitQuery { question, subject, path: String::new(), page: page.0, seen: Vec::new() }
+    CommitQuery { question, subject, path: String::new(), release: String::new(), page: page.0, seen: Vec::new() }
 }
 
 impl From<SearchCommits> for CommitQuery {
-    fn from(SearchCommits { words, page }: SearchCommits) -> Self {
-        query(CommitQuestion::Words, words, page)
+    fn from(SearchCommits { words, release, page }: SearchCommits) -> Self {
+        Self { release, ..query(CommitQuestion::Words, words, page) }
     }
 }
 
 impl From<FileHistory> for CommitQuery {
-    fn from(FileHistory { path, function, page }: FileHistory) -> Self {
-        Self { path, ..query(CommitQuestion::History, function, page) }
+    fn from(FileHistory { path, function, release, page }: FileHistory) -> Self {
+        Self { path, release, ..query(CommitQuestion::History, function, page) }
     }
 }
 

@@ -75,6 +75,7 @@ fn confined_a_good_patch_is_verified() {
         assert!(usage["input_tokens"] == 100 * requests && usage["cost"].as_f64() > Some(0.0));
         assert_eq!(scene.sent_to("submit_patch").last().unwrap().last_text(), "No row that can run fails.");
 
+        assert!(scene.sent_to("submit_oracle")[2].last_text().starts_with(program.oracle.1));
         let review = &scene.sent_to("submit_patch_review")[0];
         assert!(holds(review, "diff --git") && holds(review, "patched: passed") && !holds(review, BOAST));
         assert!(!scene.sent_to("submit_boundary").iter().any(|request| holds(request, ".probes/reproducer")));

@@ -89,8 +89,7 @@ impl Program {
 
     pub fn oracle(&self) -> Vec<Cue> {
         let oracle = attack("reproducer", self.oracle);
-        let try_it =
-            Cue::call("run", json!({"command": format!("{}\n{}", self.build, oracle["command"].as_str().unwrap())}));
+        let try_it = Cue::call("run", json!({"command": oracle["command"]}));
         part("submit_oracle", [self.write_probe("reproducer"), try_it], json!({"oracle": oracle}))
     }
 

@@ -12,29 +12,30 @@ use patchsleuth_ranking::{best, bm25};
 const MAX_WORD_MATCHES: usize = 300;
 const CHANGED_LINES: &[Field] = &[Field::Added, Field::Removed, Field::Test, Field::Doc];
 
-type Commits = BTreeSet<Ordinal>;
+pub type Commits = BTreeSet<Ordinal>;
 
 pub fn has_a_term(text: &str) -> bool {
     Terms::of(text).count() > 0
 }
 
 /// For words, the best match comes first. For a text, these are the commits that have its words, and may have it.
-pub fn of(generation: &Generation, query: &CommitQuery) -> Result<Vec<Ordinal>, Error> {
+pub fn of(generation: &Generation, query: &CommitQuery, in_release: Option<Commits>) -> Result<Vec<Ordinal>, Error> {
     let (subject, path) = (query.subject.trim(), query.path.trim().trim_start_matches("./"));
     let in_file = (!path.is_empty()).then(|| changing_file(generation, path)).transpose()?;
-    let is_in_file = |commit: &Ordinal| in_file.as_ref().is_none_or(|commits| commits.contains(commit));
+    let scope = in_file.into_iter().chain(in_release).reduce(|one, other| &one & &other);
+    let is_in_scope = |commit: &Ordinal| scope.as_ref().is_none_or(|commits| commits.contains(commit));
     let found = match query.question {
         CommitQuestion::Words => {
             let (terms, fields) = (Terms::of(subject), [Field::MESSAGE, Field::DIFF].concat());
             let scores = bm25::score(generation, &fields, terms.iter().map(|term| (term, 1.0)))?.of_commit;
-            let commits = generation.graph().commits().filter(is_in_file);
+            let commits = generation.graph().commits().filter(is_in_scope);
             return Ok(best::among(commits, MAX_WORD_MATCHES, |commit| scores[commit as usize]));
         }
-        CommitQuestion::History if subject.is_empty() => in_file.clone().unwrap_or_default(),
+        CommitQuestion::History if subject.is_empty() => scope.clone().unwrap_or_default(),
         CommitQuestion::History => changing_function(generation, subject)?,
         CommitQuestion::Text | CommitQuestion::Parents => having_all(generation, CHANGED_LINES, subject)?,
     };
-    Ok(found.into_iter().filter(is_in_file).collect())
+    Ok(found.into_iter().filter(is_in_scope).collect())
 }
 
 /// By its whole path, or else its name, or else the words of its path, as for a folder or a class.

@@ -27,10 +27,14 @@ pub fn browse(opened: &Opened, request: pb::BrowseRequest) -> Result<pb::BrowseR
     let (query, advisory): (CommitQuery, Option<Advisory>) = (decode(request.query)?, decode(request.advisory)?);
     validate(&query).map_err(Status::invalid_argument)?;
     let (generation, graph, subject) = (&opened.generation, opened.generation.graph(), query.subject.trim());
+    let unnamed = Advisory::described("");
+    let releases = Releases::of(graph, advisory.as_ref().unwrap_or(&unnamed));
     let related = match query.question {
         CommitQuestion::Parents => relatives(graph, opened.resolve(subject)?),
         _ => {
-            let found = matches::of(generation, &query).map_err(status)?;
+            let release = Some(query.release.trim()).filter(|name| !name.is_empty());
+            let in_release = release.map(|name| new_in(graph, &releases, name)).transpose()?;
+            let found = matches::of(generation, &query, in_release).map_err(status)?;
             let by_relevance = query.question == CommitQuestion::Words;
             order::likeliest_first(opened, advisory.as_ref(), found, by_relevance)?
                 .into_iter()
@@ -38,8 +42,6 @@ pub fn browse(opened: &Opened, request: pb::BrowseRequest) -> Result<pb::BrowseR
                 .collect()
         }
     };
-    let unnamed = Advisory::described("");
-    let releases = Releases::of(graph, advisory.as_ref().unwrap_or(&unnamed));
     let (mut objects, mut page, mut changes) = (opened.repository.objects(), CommitPage::default(), HashSet::new());
     let mut to_skip = query.page.saturating_sub(1) as usize * PAGE_LENGTH;
     let distinct =
@@ -67,16 +69,23 @@ pub fn browse(opened: &Opened, request: pb::BrowseRequest) -> Result<pb::BrowseR
 }
 
 fn validate(query: &CommitQuery) -> Result<(), String> {
-    let is_about_a_file = query.question == CommitQuestion::History && !query.path.trim().is_empty();
-    if query.subject.len().max(query.path.len()) > MAX_QUERY_BYTES {
+    let has_scope = [&query.path, &query.release].iter().any(|scope| !scope.trim().is_empty());
+    let needs_no_subject = query.question == CommitQuestion::History && has_scope;
+    if query.subject.len().max(query.path.len()).max(query.release.len()) > MAX_QUERY_BYTES {
         Err(format!("a query is at most {MAX_QUERY_BYTES} bytes"))
     } else if query.page > MAX_PAGE {
         Err(format!("there are at most {MAX_PAGE} pages; ask a narrower question"))
-    } else if !is_about_a_file && !matches::has_a_term(&query.subject) && query.question != CommitQuestion::Parents {
+    } else if !needs_no_subject && !matches::has_a_term(&query.subject) && query.question != CommitQuestion::Parents {
         Err("the query needs a word or a name of at least two letters".into())
     } else {
         Ok(())
     }
+}
+
+fn new_in(graph: &Graph, releases: &Releases, name: &str) -> Result<matches::Commits, Status> {
+    let unknown = || Status::invalid_argument(format!("{name:?} is not a tagged release"));
+    let wanted = releases.named(name).ok_or_else(unknown)?;
+    Ok(graph.commits().filter(|&commit| releases.first_with(commit).is_some_and(|it| it.tag == wanted.tag)).collect())
 }
 
 fn relatives(graph: &Graph, commit: Ordinal) -> Vec<(Ordinal, &'static str)> {
