@@ -1,8 +1,8 @@
 """Counts how often a fixed script of searches shows a fix that the first page of candidates lacks.
 
-The script is one turn of at most eight calls, made of the names and the opening words of the advisory. A second turn asks for
-the next page of candidates. No model runs, so this measures what the tools can bring into sight, and not whether a
-model would ask for it or know it.
+The script is one turn of at most eight calls, made of the names and the opening words of the advisory. A second turn
+asks for the next page of candidates. No model runs, so this measures what the tools can bring into sight, and not
+whether a model would ask for it or know it.
 
 A commit counts as the fix if it is labelled, is part of a labelled merge, or shares most changed lines with a label.
 
@@ -42,7 +42,9 @@ def script(description: str, repository: str) -> list[Call]:
 
 
 def git(repo: str, *arguments: str) -> str:
-    return subprocess.run(["git", "-C", repo, *arguments], capture_output=True, check=False).stdout.decode(errors="replace")
+    return subprocess.run(["git", "-C", repo, *arguments], capture_output=True, check=False).stdout.decode(
+        errors="replace"
+    )
 
 
 def changed_lines(repo: str, commit: str) -> set[str]:

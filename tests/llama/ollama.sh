@@ -7,7 +7,7 @@
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 patchsleuth=$(realpath "$1")
-window=${WINDOW:-3072}
+window=${WINDOW:-4096}
 source "$here/setup.sh"
 
 PATH=$PATH:$tools/ollama/bin
@@ -33,7 +33,7 @@ HOME=$work ollama create small --file "$work/Modelfile" >"$work/create.log" 2>&1
 
 "$here/../example-repository.sh" "$work/repo"
 # So long that the opening, planned for the default window, cannot fit.
-description="Path traversal in serve_file. $(seq -f 'Request %g reads files outside the root.' 1000 1200 | xargs)"
+description="Path traversal in serve_file. $(seq -f 'See ticket %.0f.' 1000000000 1000000300 | xargs)"
 PATCHSLEUTH_HOME=$work/home "$patchsleuth" find --repo "$work/repo" --description "$description" --format json \
   --model small --model-url "http://$OLLAMA_HOST/v1" --agent always --agent-turns 3 \
   --agent-seconds "${SECONDS_ALLOWED:-900}" --trace "$work/trace.json" >"$work/result.json"

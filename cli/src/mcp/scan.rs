@@ -37,8 +37,10 @@ impl Tool for Scan {
         not_checked or unknown may be affected. It can take minutes.";
 
     async fn run(self, session: &Session) -> Result<CallToolResult, Failure> {
-        let client = &session.client;
-        let options = pb::CreateScanRequest { resume: true, confirmed: session.confirmed.all(), ..Default::default() };
+        // The assistant is the agent here.
+        let (client, agent) = (&session.client, pb::AgentMode::Never.into());
+        let options =
+            pb::CreateScanRequest { resume: true, confirmed: session.confirmed.all(), agent, ..Default::default() };
         let of_source = async |tree: SourceTree, job| {
             let upstreams = self.upstreams.into_iter().map(String::into_bytes).collect();
             match tree

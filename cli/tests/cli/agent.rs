@@ -182,3 +182,25 @@ fn a_model_s_dissent_silences_no_alarm() {
     let page = user.text(&with_model(&check, &model, &[]));
     assert!(page.contains("\nAFFECTED") && !page.contains("--fix"), "{page}");
 }
+
+#[test]
+fn a_scan_s_rows_carry_the_picks_that_its_budget_allows() {
+    let (project, fix) = Project::with_fix();
+    let (user, model) = (User::of(&project), ScriptedModel::start([submit(fix)]));
+    let vague = |id| json!({"id": id, "details": VAGUE[4], "affected": [{"package": {"ecosystem": "PyPI", "name": "shelf"}, "versions": ["1.1.0"]}]});
+    user.write("records.json", json!([vague("TEST-1"), vague("TEST-2")]).to_string());
+    user.json(&["db", "import", "records.json", "--covers", "PyPI"]);
+    user.write("home/repositories.toml", "[packages]\n\"pkg:pypi/shelf\" = \"../repo\"\n");
+    user.write("purls.txt", "pkg:pypi/shelf@1.1.0\n");
+    let scan = |options| user.json(&with_model(&["scan", "purls.txt"], &model, options))["rows"].clone();
+    assert!(scan(&["--agent", "never"])[0]["agent"].is_null() && model.received().is_empty());
+    let rows = scan(&["--agent-budget", "1"]);
+    let [picked, unasked] = [&rows[0], &rows[1]];
+    assert_eq!((&picked["commit"], &picked["agent"]["reasoning"]), (&json!(fix), &json!("It checks the path.")));
+    assert_eq!(
+        [&picked["status"], &picked["check"]["basis"], &picked["verdict"]],
+        ["affected", "content", "uncertain"]
+    );
+    assert!(unasked["agent"].is_null() && codes(unasked).contains(&"agent_budget_spent"), "{unasked:#}");
+    assert!(user.refusal(&["scan", "purls.txt", "--agent", "always"]).contains("no model"));
+}

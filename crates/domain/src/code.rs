@@ -6,6 +6,7 @@ named_enum! {
     Code {
         AdvisoryDisagrees = "advisory_disagrees",
         AffectedLineOmitted = "affected_line_omitted",
+        AgentBudgetSpent = "agent_budget_spent",
         AgentFailed = "agent_failed",
         /// A model picked the commit.
         AgentPick = "agent_pick",

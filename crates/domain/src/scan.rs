@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Check, Code, CommitId, CopySummary, Doubt, FixSet, Picks, Rating, Severity, Status, Verdict, Warning};
+use crate::{
+    Check, Code, CommitId, Consultation, CopySummary, Doubt, FixSet, Picks, Rating, Severity, Status, Verdict, Warning,
+};
 
 named_enum! {
     /// In the order in which a reader should see them.
@@ -119,6 +121,9 @@ pub struct ScanRow {
     pub warnings: Vec<Warning>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provenance: Option<Box<Provenance>>,
+    /// What a model answered, if one was asked. Its calls are left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<Box<Consultation>>,
     /// In a row that was not checked, what the advisory's own ranges say. It is boxed since most rows have none.
     pub check: Option<Box<Check>>,
 }
@@ -160,6 +165,7 @@ impl Default for ScanRow {
             fix: None,
             warnings: Vec::new(),
             provenance: None,
+            agent: None,
             check: None,
         }
     }

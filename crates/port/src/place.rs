@@ -75,9 +75,7 @@ impl<'a> Versions<'a> {
         } else if added.trim_ascii_end() != written.trim_ascii_end() {
             adaptations.push(Adaptation::Whitespace);
         }
-        let with = if self.loses_its_blank_line(edit, lines.start) {
-            [b"\n", &added[..]].concat()
-        } else if text::squeezed(&removed) == text::squeezed(&standing) {
+        let with = if text::squeezed(&removed) == text::squeezed(&standing) {
             added
         } else if let Some(merged) = words::merge(&removed, &added, &standing) {
             adaptations.push(Adaptation::MergedWords);
@@ -98,16 +96,6 @@ impl<'a> Versions<'a> {
     pub fn stands_as_code(&self, edit: &Edit) -> bool {
         let mut standing = self.partners[edit.old.clone()].iter().flatten().map(|partner| self.target[partner.line]);
         standing.any(|line| !text::is_blank(line) && !text::is_comment(line))
-    }
-
-    /// Whether new lines come after a blank line in the fix, and would not in the target.
-    fn loses_its_blank_line(&self, edit: &Edit, place: usize) -> bool {
-        let follows_blank = |lines: &[&[u8]], at: usize| at.checked_sub(1).map(|above| text::is_blank(lines[above]));
-        edit.old.is_empty()
-            && !text::is_blank(self.fix[edit.new.start])
-            && (follows_blank(self.base, edit.old.start), follows_blank(self.target, place))
-                == (Some(true), Some(false))
-            && self.partners[edit.old.start - 1].is_none()
     }
 
     /// The names in these lines that the fix found in its file, and the target's file does not have.

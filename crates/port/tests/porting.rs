@@ -265,3 +265,11 @@ fn a_comment_that_has_no_place_does_not_stop_the_code() {
     let step = port_one(&format!("# Reads pages.\n{BASE}"), &fix, BASE);
     assert_eq!((&written(&step)["pages.py"], &step.files[0].adaptations), (&fixed(BASE), &vec![SkippedComment]));
 }
+
+#[test]
+fn a_line_of_a_header_comment_becomes_the_fix_s() {
+    let file =
+        |year: u32, call: &str| format!("/*\n * Copyright 2002-{year} the authors.\n */\nint f() {{ {call}(); }}\n");
+    let step = port(&[("a.c", &file(2021, "get"))], &[("a.c", &file(2022, "check"))], &[("a.c", &file(2019, "get"))]);
+    assert_eq!(written(&step)["a.c"], file(2022, "check"));
+}

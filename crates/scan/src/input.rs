@@ -6,6 +6,8 @@ use patchsleuth_domain::{Advisory, Invalid, Package, ScanRow, VendoredCopy};
 use patchsleuth_formats::{Inventory, InventoryKind, Reported, Statement, read_vex, read_with_originals};
 use serde::{Deserialize, Serialize};
 
+use crate::Asking;
+
 /// A file that a list names, as its owner read it. A scan never opens a path itself, since it may run on a server.
 pub struct ListedFile {
     pub name: String,
@@ -54,6 +56,8 @@ pub struct Input {
     /// What could not be looked at in a source tree.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<ScanRow>,
+    #[serde(default, skip_serializing_if = "Asking::is_default")]
+    pub asking: Asking,
 }
 
 impl Input {

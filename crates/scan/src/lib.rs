@@ -1,6 +1,7 @@
 //! Bulk runs. An [`Input`] becomes a [`Plan`] with every row numbered, [`run`] finishes the rows one repository at
 //! a time, and a [`JobStore`] keeps all three, so that a killed run resumes where it stopped.
 
+mod asking;
 mod findings;
 mod input;
 mod journal;
@@ -9,6 +10,7 @@ mod plan;
 mod runner;
 mod store;
 
+pub use asking::Asking;
 pub use input::{FoundCopy, Input, ListedFile};
 pub use journal::Journal;
 pub use plan::{Plan, Search, Task};

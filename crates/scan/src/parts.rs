@@ -40,9 +40,12 @@ impl Plan {
             let tasks = rows.iter().map(|&row| Task { row: row.clone(), search: None }).collect();
             parts.push((0, Self { tasks, ..Self::default() }));
         }
+        let (searches, mut shared) = (groups.iter().map(Group::len).sum(), 0);
         for group in groups {
             for (turn, share) in Vec::from_iter(group).chunks(advisories).enumerate() {
-                let mut part = Self::default();
+                let asking = self.asking.share(shared, shared + share.len(), searches);
+                let mut part = Self { asking, ..Self::default() };
+                shared += share.len();
                 for (advisory, tasks) in share {
                     part.adopt(self, *advisory, tasks);
                 }

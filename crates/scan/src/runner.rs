@@ -9,12 +9,14 @@ use std::{
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
 use patchsleuth_domain::{
-    Advisory, Check, CopyCheck, Finding, Outcome, Provenance, RepoSource, ScanRow, VendoredCopy, Verdict, shorten,
+    Advisory, Check, Consultation, CopyCheck, Finding, Outcome, Provenance, RepoSource, ScanRow, VendoredCopy, Verdict,
+    shorten,
 };
 use patchsleuth_sources::{Catalog, Sources};
 
 use crate::{
-    Claim, JobState, JobStore, Plan, RowSink, StoreError,
+    Asking, Claim, JobState, JobStore, Plan, RowSink, StoreError,
+    asking::Allowance,
     parts::{BATCH, Group},
 };
 
@@ -41,6 +43,7 @@ pub trait Investigator: Sync {
         repository: &Self::Repository,
         advisory: &Advisory,
         confirmed: Vec<String>,
+        asking: Asking,
     ) -> Result<Finding, Setback>;
     async fn check(
         &self,
@@ -150,13 +153,16 @@ pub async fn finish_rows(
     for rows in settled.chunks(BATCH) {
         sink.append(rows.iter().map(|row| (*row).clone()).collect()).await?;
     }
-    let work: Vec<_> = groups.into_iter().map(|group| investigate(group, plan, sink, investigator)).collect();
+    let allowance = Allowance::new(plan.asking);
+    let work: Vec<_> =
+        groups.into_iter().map(|group| investigate(group, plan, &allowance, sink, investigator)).collect();
     stream::iter(work).buffer_unordered(PARALLEL).boxed().try_collect().await
 }
 
 async fn investigate(
     group: Group<'_>,
     plan: &Plan,
+    allowance: &Allowance,
     sink: &dyn RowSink,
     investigator: &impl Investigator,
 ) -> Result<(), StoreError> {
@@ -169,9 +175,12 @@ async fn investigate(
         let advisory = &plan.advisories[advisory];
         let found = match &repository {
             Ok(repository) => {
-                for_rows(investigator.find(repository, advisory, plan.confirmed_for(advisory)).await, sink)?
-                    .map(|finding| (repository, finding))
-                    .map_err(|why| ("find_failed", why))
+                let asking = allowance.take();
+                let found = investigator.find(repository, advisory, plan.confirmed_for(advisory), asking).await;
+                if !found.as_ref().is_ok_and(|finding| finding.agent.is_some()) {
+                    allowance.give_back(asking);
+                }
+                for_rows(found, sink)?.map(|finding| (repository, finding)).map_err(|why| ("find_failed", why))
             }
             Err(why) => Err(("repository_failed", why.clone())),
         };
@@ -186,13 +195,15 @@ async fn investigate(
                     continue;
                 }
             };
-            let best = finding.candidates.first();
+            let is_rejected = finding.agent.as_ref().is_some_and(Consultation::rejects_all);
+            let best = finding.candidates.first().filter(|_| !is_rejected);
             let row = ScanRow {
                 verdict: Some(finding.verdict),
                 commit: best.map(|candidate| candidate.commit),
                 subject: best.map(|candidate| shorten(&candidate.subject, 200)),
                 confidence: best.map(|candidate| candidate.confidence),
                 fix: (finding.verdict != Verdict::NotFound).then(|| finding.fix.clone().into()),
+                agent: finding.agent.clone().map(|agent| Consultation { calls: Vec::new(), ..agent }.into()),
                 warnings: finding.warnings.clone(),
                 provenance: provenance.clone().map(Box::new),
                 ..row.clone()

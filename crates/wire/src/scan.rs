@@ -35,10 +35,11 @@ message!(ScanRow {
     copy,
     inherited,
     picks,
+    agent,
     check
 });
 enumeration!(Outcome { Affected, Unknown, NotChecked, Searched, Decided, Fixed, NotAffected, NoAdvisories });
 
 message!(Provenance { source, index, model, embedder, advisory });
 enumeration!(Gate { Affected, Unknown, NotChecked });
-boxed!(Check, CopySummary, FixSet, Provenance);
+boxed!(Check, Consultation, CopySummary, FixSet, Provenance);

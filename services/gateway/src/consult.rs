@@ -4,6 +4,7 @@ use patchsleuth_domain::{
     Advisory, AgentMode, AgentOptions, Candidate, CommitView, Consultation, Day, Evidence, Profile, Ranking, Snapshot,
     Source, Verdict, Warning,
 };
+use patchsleuth_scan::Asking;
 use patchsleuth_serving::{Caller, Connection, MAX_MESSAGE_BYTES};
 use patchsleuth_wire::{
     Reason, Wire, decode,
@@ -130,6 +131,19 @@ impl Consulting<'_> {
 }
 
 impl Gateway {
+    pub(crate) fn has_model(&self) -> bool {
+        self.agent.as_ref().is_some_and(|agent| agent.has_model)
+    }
+
+    /// What a scan may ask of the model.
+    pub(crate) fn asking(&self, request: &pb::CreateScanRequest) -> Result<Asking, Status> {
+        let conversations = request.agent_budget.unwrap_or(Asking::default().conversations);
+        match decode(request.agent)? {
+            AgentMode::Always if !self.has_model() => Err(Reason::no_model()),
+            mode => Ok(Asking { mode, conversations, tokens: request.agent_tokens }),
+        }
+    }
+
     pub(crate) async fn commit_page(
         &self,
         caller: &Caller,

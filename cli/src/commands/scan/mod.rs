@@ -14,7 +14,7 @@ use std::{
 };
 
 use clap::{Args, ValueEnum};
-use patchsleuth_domain::{Gate, ScanRow, Severity, inert_json, shorten};
+use patchsleuth_domain::{AgentMode, Gate, ScanRow, Severity, inert_json, shorten};
 use patchsleuth_report::scan as report;
 use patchsleuth_wire::{
     Wire,
@@ -82,6 +82,15 @@ pub struct Scan {
     /// Then show each uncertain or doubted fix, to be accepted or rejected for your team
     #[arg(long, conflicts_with = "dry_run")]
     review: bool,
+    /// When a model is asked: "auto" (if the ranker is not sure), "always" or "never"
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    agent: AgentMode,
+    /// The most advisories that the model is asked about [default: 200]
+    #[arg(long, value_name = "N")]
+    agent_budget: Option<u32>,
+    /// The most tokens in each conversation [default: 500000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    agent_tokens: Option<u64>,
     #[command(flatten)]
     signature: SignatureArgs,
 }
@@ -134,6 +143,9 @@ impl Scan {
             ecosystem: self.ecosystem.clone().unwrap_or_default(),
             each_record: self.format == Format::Osv,
             keep_links: self.bom_link,
+            agent: self.agent.encode(),
+            agent_budget: self.agent_budget,
+            agent_tokens: self.agent_tokens,
             ..Default::default()
         };
         let (tree, upload) = (self.source_tree()?, || Upload::read(self.file.as_deref(), &self.vex));

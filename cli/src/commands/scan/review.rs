@@ -112,6 +112,12 @@ fn lines(place: &str, row: &ScanRow, view: &CommitView) -> Vec<String> {
     let doubts =
         row.doubts.iter().map(|doubt| &doubt.message).chain(row.warnings.iter().map(|warning| &warning.message));
     lines.extend(doubts.map(|doubt| inert(&format!("doubt: {doubt}")).yellow()));
+    lines.extend(
+        row.agent
+            .iter()
+            .filter(|agent| !agent.commits.is_empty())
+            .map(|agent| inert(&format!("picked by {}: {}", agent.model, agent.reasoning))),
+    );
     lines.push(
         inert(&format!("{} ({chance:.0}%) in {}", view.commit.short(), row.repository.as_deref().unwrap_or_default()))
             .bold(),

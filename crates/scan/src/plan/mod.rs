@@ -22,7 +22,7 @@ use self::{
     native::Native,
     rows::{Dossier, Draft, describe, with_repository},
 };
-use crate::Input;
+use crate::{Asking, Input};
 
 /// Components matched at once, which bounds the advisories in memory.
 const CHUNK: usize = 1000;
@@ -37,6 +37,8 @@ pub struct Plan {
     pub(crate) confirmed: BTreeMap<String, BTreeSet<String>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub copies: Vec<VendoredCopy>,
+    #[serde(default, skip_serializing_if = "Asking::is_default")]
+    pub asking: Asking,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -99,7 +101,7 @@ impl Search {
 
 impl Plan {
     pub async fn make(input: Input, catalog: &Catalog) -> Result<Self, Error> {
-        let Input { mut inventory, unread, confirmed, vex, copies, gaps, each_record, originals: _ } = input;
+        let Input { mut inventory, unread, confirmed, vex, copies, gaps, asking, each_record, originals: _ } = input;
         let (kind, decisions) = (inventory.kind, Decisions::new(&mut inventory, vex));
         let mut reported: HashMap<Option<usize>, Vec<(Advisory, Vec<String>)>> = HashMap::new();
         let mut findings = stream::iter(inventory.findings)
@@ -167,7 +169,7 @@ impl Plan {
         let not_checked = |code| move |why| (ScanRow::default().not_checked(code, why), None);
         plan.add(unread.into_iter().map(not_checked("unreadable_file")));
         plan.add(inventory.failures.into_iter().map(not_checked("scanner_failed")));
-        Ok(Self { confirmed, ..plan.plan })
+        Ok(Self { confirmed, asking, ..plan.plan })
     }
 
     pub(crate) fn confirmed_for(&self, advisory: &Advisory) -> Vec<String> {

@@ -41,7 +41,13 @@ impl Investigator for Recorder {
         }
     }
 
-    async fn find(&self, (): &(), advisory: &Advisory, _: Vec<String>) -> Result<Finding, Setback> {
+    async fn find(
+        &self,
+        (): &(),
+        advisory: &Advisory,
+        _: Vec<String>,
+        _: patchsleuth_scan::Asking,
+    ) -> Result<Finding, Setback> {
         self.calls.lock().unwrap().push(format!("find {}", advisory.id.as_ref().unwrap()));
         if advisory.id.as_deref() == self.hangs_on {
             std::future::pending::<()>().await;

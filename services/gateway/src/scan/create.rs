@@ -32,9 +32,10 @@ impl Gateway {
         &self,
         caller: &Caller,
         request: &pb::CreateScanRequest,
-        input: Input,
+        mut input: Input,
         attachments: Vec<(Attachment, Vec<u8>)>,
     ) -> Result<pb::Scan, Status> {
+        input.asking = self.asking(request)?;
         let (request_id, resume) = (request.request_id.clone(), request.resume);
         let (digest, mut input) = blocking(move || Ok((input.digest(), input))).await?;
         // After the digest, so that a repeated request is known as such whatever the team has decided since.

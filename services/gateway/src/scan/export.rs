@@ -123,11 +123,12 @@ impl Export {
         let failing = self.rows.iter().filter(|row| gate.is_some_and(|gate| row.fails(gate, least)));
         let assumed =
             self.rows.iter().filter_map(|row| row.reason.as_ref()).find(|reason| reason.is(Code::AssumedCoverage));
+        let unasked = self.rows.iter().flat_map(|row| &row.warnings).find(|warning| warning.is(Code::AgentBudgetSpent));
         let mut summary = pb::ScanSummary {
             total_rows: self.rows.len() as u32,
             failing_rows: failing.count() as u32,
             text: report::summary(&self.rows),
-            warnings: Vec::from_iter(assumed.cloned()).encode(),
+            warnings: Vec::from_iter(assumed.into_iter().chain(unasked).cloned()).encode(),
             ..Default::default()
         };
         summary.media_type = self.document(&mut summary, out)?.into();

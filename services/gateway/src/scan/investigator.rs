@@ -1,9 +1,9 @@
 //! Answers a job's rows with the calls that a single `find` or `check` makes.
 
 use patchsleuth_domain::{
-    Advisory, Check, CopyCheck, Finding, Provenance, RepoSource, Snapshot, VendoredCopy, Warning,
+    Advisory, Check, CopyCheck, Finding, Provenance, RepoSource, Snapshot, VendoredCopy, Verdict, Warning,
 };
-use patchsleuth_scan::{Investigator, Setback};
+use patchsleuth_scan::{Asking, Investigator, Setback};
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::Wire;
 use tonic::{Code, Status};
@@ -34,13 +34,18 @@ impl Investigator for OnBehalf {
         (snapshot, warnings): &Self::Repository,
         advisory: &Advisory,
         confirmed: Vec<String>,
+        asking: Asking,
     ) -> Result<Finding, Setback> {
         // The token may have lost the repository since it was opened, and a remote shard judges only folders.
         self.gateway.access.admit(&self.caller, &snapshot.repository).map_err(setback)?;
-        let options = FindOptions { confirmed, ..FindOptions::default() };
+        let options = FindOptions { confirmed, agent: asking.options(), ..FindOptions::default() };
         let mut finding =
             self.gateway.finding_reused(&self.caller, snapshot, advisory, &options).await.map_err(setback)?;
         finding.warnings.extend(warnings.iter().cloned());
+        if asking.is_spent() && self.gateway.has_model() && finding.verdict != Verdict::Found {
+            let message = "the scan's budget of conversations was spent, so the model was not asked";
+            finding.warnings.push(Warning::new(patchsleuth_domain::Code::AgentBudgetSpent, message));
+        }
         Ok(finding)
     }
 

@@ -2,7 +2,7 @@
 
 use std::{fmt::Debug, sync::LazyLock};
 
-use patchsleuth_domain::{Advisory, Finding, Provenance, Snapshot, Verdict, Warning};
+use patchsleuth_domain::{Advisory, AgentMode, Finding, Provenance, Snapshot, Verdict, Warning};
 use patchsleuth_scan::FindingKey;
 use patchsleuth_serving::{Caller, sha256};
 use patchsleuth_wire::{Wire, pb};
@@ -26,7 +26,7 @@ impl Gateway {
         options: &FindOptions,
     ) -> Result<Finding, Status> {
         let decided = self.decided(caller, snapshot, advisory, options).await?;
-        let has_model = self.agent.as_ref().is_some_and(|agent| agent.has_model);
+        let has_model = self.has_model() && options.agent.mode != Some(AgentMode::Never);
         let key = FindingKey {
             repository: digest(snapshot.repository.to_string()),
             state: digest((&snapshot.generation, snapshot.gaps, &snapshot.ranker, &snapshot.embedder, &*PROGRAM)),
