@@ -142,7 +142,9 @@ class Model(Http):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 if not self.server.owner.admit(self):
                     return
-                call, listing = request["messages"][-2]["tool_calls"][0]["function"], request["messages"][-1]["content"]
+                *_, previous, last = request["messages"]
+                call = previous.get("tool_calls", [{"function": {"name": None}}])[0]["function"]
+                listing = last["content"]
                 if call["name"] == "read_commit":
                     commit = json.loads(call["arguments"])["commit_id"]
                     name, arguments = "submit_answer", {"reasoning": "It is the first.", "commit_ids": [commit]}
