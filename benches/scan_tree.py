@@ -26,9 +26,9 @@ def git(repo: str, *arguments: str) -> str:
 
 
 def record(case: dict[str, Any]) -> dict[str, Any]:
-    ranges = [{"type": "ECOSYSTEM", "events": [{"introduced": "0"}, {"fixed": own}]} for own in case["fixed"][:1]]
+    ranges = [{"type": "ECOSYSTEM", "events": [{"introduced": "0"}, {"fixed": own}]} for own in case.get("fixed", [])[:1]]
     links = [{"type": "FIX", "url": f"https://github.com/{case['repo']}/commit/{fix}"} for fix in case["fixes"]]
-    return {"id": case["id"], "details": case["description"], "affected": [{"ranges": ranges}], "references": links}
+    return {"id": case["id"], "details": case.get("description", "A flaw."), "affected": [{"ranges": ranges}], "references": links}
 
 
 def vendor(repo: str, cases: list[dict[str, Any]], folder: Path) -> None:
@@ -79,7 +79,8 @@ def main() -> None:
     options = parser.parse_args()
 
     cases = [json.loads(line) for path in options.cases for line in path.read_text().splitlines()]
-    cases = [case for case in cases if case["repo"] in options.library][: options.advisories]
+    distinct = {case["id"]: case for case in reversed(cases) if case["repo"] in options.library}
+    cases = [case for case in cases if distinct.get(case["id"]) is case][: options.advisories]
     environment = os.environ | {"PATCHSLEUTH_HOME": str(options.home), "PATCHSLEUTH_OFFLINE": "1"}
     options.home.mkdir(parents=True, exist_ok=True)
     (options.home / "repositories.toml").write_text(f"mirrors = [{json.dumps(options.repos)}]\n")

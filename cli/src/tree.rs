@@ -7,7 +7,7 @@ use std::{
 };
 
 use clap::Args;
-use patchsleuth_domain::{Folder, TreeEntry};
+use patchsleuth_domain::{Folder, TreeEntry, path_text};
 use patchsleuth_history::hash_blob;
 use patchsleuth_wire::{
     Wire,
@@ -116,7 +116,7 @@ impl Listing {
         let describe = |path: &bstr::BString| {
             let (blob, problem) =
                 walked.read(path).map_or_else(|why| (None, Some(why.to_string())), |own| (Some(hash_blob(&own)), None));
-            (TreeEntry { path: path.to_string(), blob, problem }, path.clone())
+            (TreeEntry { path: path_text(path), blob, problem }, path.clone())
         };
         let threads = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let mut entries: Vec<_> = std::thread::scope(|scope| {

@@ -60,7 +60,9 @@ impl SeriesArgs {
             |path, patch: &[u8]| (!patch.is_empty()).then(|| write_patch(path, patch).map(|()| path)).transpose();
         let (patch, unfinished) = (write(output, &series.patch)?, write(&unfinished, &series.unfinished)?);
         let written = Written { patch, unfinished, fixes: decode(series.items)? };
-        format.print(&written, |written| view::copies::series(&written.fixes, [patch, unfinished]))?;
+        format.print(&written, |written| {
+            view::copies::series(&written.fixes, [patch, unfinished], series.patch.contains(&b'\r'))
+        })?;
         Ok((written.fixes.iter().filter(|item| !item.reason.is_empty()).count(), patch.is_some()))
     }
 }

@@ -92,7 +92,7 @@ fn hashes(commits: &[patchsleuth_domain::CommitId]) -> String {
 }
 
 /// `written` are the files of the series and of its unfinished part, if there are any.
-pub fn series(items: &[SeriesItem], [patch, unfinished]: [Option<&Path>; 2]) -> Page {
+pub fn series(items: &[SeriesItem], [patch, unfinished]: [Option<&Path>; 2], has_crlf: bool) -> Page {
     let mut page = Page::default();
     let cells = |item: &SeriesItem| {
         let state = match item.fit {
@@ -108,8 +108,9 @@ pub fn series(items: &[SeriesItem], [patch, unfinished]: [Option<&Path>; 2]) -> 
         page.table("", ["STATE", "COPY", "ADVISORY", "COMMITS", "WHY"], items.iter().map(cells));
         page.line("");
     }
+    let option = if has_crlf { " --keep-cr" } else { "" };
     page.line(match patch {
-        Some(path) => format!("Wrote {}, for `git am`. Nothing was built or tested.", path.display()),
+        Some(path) => format!("Wrote {}, for `git am{option}`. Nothing was built or tested.", path.display()),
         None => "No fix was ported, and no patch was written.".into(),
     });
     if let Some(path) = unfinished {

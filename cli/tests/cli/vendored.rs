@@ -25,6 +25,12 @@ fn source(name: &str, guard: &str) -> String {
     )
 }
 
+fn record(id: &str, function: &str, fixed: &str, fix: impl std::fmt::Display) -> Value {
+    json!({"id": id, "details": format!("{function} overflows its buffer."),
+        "affected": [{"ranges": [{"type": "SEMVER", "events": [{"introduced": "0"}, {"fixed": fixed}]}]}],
+        "references": [{"type": "FIX", "url": format!("{URL}/commit/{fix}")}]})
+}
+
 struct Setting {
     upstream: Project,
     user: User,
@@ -47,10 +53,7 @@ impl Setting {
                 [(format!("src/{name}.c"), source(name, GUARD)), (format!("tests/{name}.c"), "int t;\n".into())];
             let fix = upstream.commit(&format!("Bound {name}"), &files.each_ref().map(|own| (&*own.0, &*own.1)));
             release(&format!("1.{minor}.0"));
-            let events = json!([{"introduced": "0"}, {"fixed": format!("1.{minor}.0")}]);
-            records.push(json!({"id": id, "details": format!("crate_{name} overflows its buffer."),
-                "affected": [{"ranges": [{"type": "SEMVER", "events": events}]}],
-                "references": [{"type": "FIX", "url": format!("{URL}/commit/{fix}")}]}));
+            records.push(record(id, &format!("crate_{name}"), &format!("1.{minor}.0"), fix));
         }
         let user = User::of(&upstream);
         user.write("records.json", json!(records).to_string());
@@ -158,8 +161,12 @@ fn the_nearest_release_clears_nothing_that_the_code_does_not() {
     setting.user.write("outside.c", source("read", ""));
     fs::remove_file(setting.product().join("linked/read.c")).unwrap();
     symlink("../../outside.c", setting.product().join("linked/read.c")).unwrap();
+    setting.vendor("split/lib", "v1.3.0", |_, text| text);
+    fs::rename(setting.product().join("split/lib/read.c"), setting.product().join("split/lib/read.c.in")).unwrap();
+    setting.vendor("twice/lib", "v1.3.0", |_, text| text);
+    setting.put("twice/boot/read.c", &source("read", ""));
     let scan = setting.scan();
-    for path in ["weak", "reverted", "stray", "linked"] {
+    for path in ["weak", "reverted", "stray", "linked", "split/lib", "twice/lib"] {
         assert!(
             ["affected", "unknown"].contains(&&*statuses(&scan, path)[0]),
             "{path}: {:#}",
@@ -290,4 +297,33 @@ fn a_c_component_of_an_sbom_goes_by_its_repository_and_tag() {
         let scan = setting.user.json(&["scan", "sbom.json"]);
         assert_eq!(scan["summary"], json!({"affected": 1, "fixed": 2}), "{component}");
     }
+}
+
+#[test]
+fn only_what_the_copy_itself_undid_raises_an_alarm() {
+    let setting = Setting::new();
+    let (upstream, id) = (&setting.upstream, "CVE-2031-1004");
+    let fix = upstream
+        .commit("Bound both", &[("src/table.c", &source("table", GUARD)), ("src/window.c", &source("window", GUARD))]);
+    upstream.release("1.4.0");
+    upstream.commit("Leave the window's bound to its callers", &[("src/window.c", &source("window", ""))]);
+    upstream.commit("Count on", &[("include/crate.h", "#define CRATE_VERSION \"1.5.0\"\n")]);
+    upstream.release("1.5.0");
+    setting.user.write("more.json", record(id, "crate_table", "1.4.0", fix).to_string());
+    setting.user.text(&["db", "import", "more.json"]);
+    let vendor = |folder: &str, edit: &dyn Fn(String) -> String| {
+        setting.vendor(folder, "v1.5.0", |name, text| if name == "table.c" { edit(text) } else { text });
+    };
+    vendor("edited", &|text| text + "int ours;\n");
+    vendor("undone", &|text| text.replace(GUARD, "") + "int ours;\n");
+    let scan = setting.scan();
+    assert_eq!(["edited", "undone"].map(|path| &row(&scan, path, id)["status"]), ["unknown", "affected"], "{scan:#}");
+}
+
+#[test]
+fn a_very_small_library_is_found_whole() {
+    let (upstream, _) = Project::with_fix();
+    upstream.git(&["worktree", "add", "--detach", "../product/shelf", "v1.1.0"]);
+    let scan = User::of(&upstream).json(&["scan", "product", "--upstream", "repo"]);
+    assert_eq!(components(&scan), ["shelf/src v1.1.0 []"]);
 }

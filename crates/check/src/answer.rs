@@ -22,6 +22,8 @@ pub struct Facts<'a> {
     pub stands_in: bool,
     /// Whether it is one of upstream's own releases, where reworked code has seldom lost its fix.
     pub is_release: bool,
+    /// Whether it is a copy whose owner may have ported the fix in their own way.
+    pub is_copy: bool,
     pub lineage: &'a dyn Lineage,
 }
 
@@ -131,6 +133,7 @@ impl Facts<'_> {
     /// For a known fix that is not proved to be there.
     fn status(&self, stated: Status, leaning: Leaning, survey: &Survey, check: &mut Check) -> (Status, Basis) {
         let contested = self.lineage.holds_fix() || self.lineage.holds_loose_port() || stated == Status::Fixed;
+        let contested = contested || self.is_copy && survey.looks_ported();
         let is_clean = survey.was_all_read() && survey.lacked_part(true).is_none() && !self.stands_in;
         let exposed = check.evidence.iter().any(|evidence| evidence.is(Code::BeforeFix));
         match (check.likely, leaning) {

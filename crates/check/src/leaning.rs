@@ -61,7 +61,8 @@ impl Survey {
         let lacking = self.lacking().flat_map(|file| &self.fix.files[file].places);
         whole.missing += lacking.filter(|place| Some(rank(place)) <= best).count();
 
-        let parts = (0..self.fix.parts.len()).filter(|_| by_part && self.fix.parts.len() > 1);
+        let parts = (0..self.fix.parts.len())
+            .filter(|&part| by_part && self.fix.parts.len() > 1 && self.fix.parts[part].required);
         let parts = parts.map(|part| tally(&|spot| part_of(spot) == part));
         let has_peer = |file| self.copies.iter().filter(|found| found.is_copy && found.file == file).count() > 1;
         let copies = self.copies.iter().filter(|found| has_peer(found.file) || !found.is_copy && whole.fixed > 0);
@@ -84,6 +85,13 @@ impl Survey {
             Lean::Unclear => &mut tally.unclear,
         };
         *count += 1;
+    }
+
+    /// Whether some of the fix is there, and no flawed code is left but such as the fix only deletes.
+    pub(crate) fn looks_ported(&self) -> bool {
+        let places = || self.spots().filter(|spot| !spot.place.is_import && spot.place.shows_code());
+        places().any(|spot| spot.is_proved() || spot.sighting.has_written || spot.sighting.lean == Lean::Fixed)
+            && places().all(|spot| spot.is_proved() || spot.sighting.flawed.is_none())
     }
 
     /// Whether some place that the fix edits is not in the tree at all.

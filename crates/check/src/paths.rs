@@ -14,6 +14,10 @@ pub trait Tree {
     fn identity(&self) -> Option<String> {
         None
     }
+    /// Whether the repository has this file's content too. What is found in it is then stored.
+    fn is_upstreams(&self, _path: &[u8]) -> bool {
+        false
+    }
     /// Whether any file can be read without asking its owner to send it.
     fn is_at_hand(&self) -> bool {
         self.identity().is_some()

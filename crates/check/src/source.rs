@@ -19,16 +19,19 @@ const MIN_TELLING_TOKENS: usize = 4;
 
 /// Remembers parses by content: most versions of a file are shared by many trees.
 #[derive(Default)]
-pub struct Sources(Recent<u128, Source, 32>);
+pub struct Sources(Recent<u128, Source, 96>);
 
 impl Sources {
     /// `path` only picks the language.
     pub fn get(&self, path: &[u8], text: &[u8]) -> Arc<Source> {
-        let text = decode_text(text);
-        // Beside line feeds, a lone carriage return does not end a comment in every language.
-        let text = text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n").into_bytes();
-        let digest = xxh3_128_with_seed(&text, xxh3_64(file_name(path)));
-        self.0.get_or(digest, || Source { path: path.into(), text, digest, code: OnceLock::new() })
+        let digest = |text: &[u8]| xxh3_128_with_seed(text, xxh3_64(file_name(path)));
+        // Telling an old encoding is slow, so the bytes themselves are the key.
+        self.0.get_or(digest(text), || {
+            let text = decode_text(text);
+            // Beside line feeds, a lone carriage return does not end a comment in every language.
+            let text = text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n").into_bytes();
+            Source { path: path.into(), digest: digest(&text), text, code: OnceLock::new() }
+        })
     }
 }
 

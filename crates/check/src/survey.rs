@@ -66,6 +66,9 @@ impl Survey {
             survey.find_strays(tree, sources);
         }
         survey.remember(tree.identity());
+        for found in survey.copies.iter().filter(|found| tree.is_upstreams(&found.path)) {
+            survey.fix.known.keep_reading(found.file, &found.reading);
+        }
         survey
     }
 

@@ -71,7 +71,7 @@ pub use suspects::{PastIssue, SuspectFile, SuspectFunction, Suspects};
 pub use text::{decode_text, inert_json, printable, shorten};
 pub use vendored::{
     BlobId, CopiedFile, CopyCheck, CopySummary, FileContent, Fit, Likeness, Picks, SeriesItem, TreeEntry, VendoredCopy,
-    folder_of, folders_above,
+    folder_of, folders_above, path_text,
 };
 pub use version::{Scheme, Version};
 pub use versions::{ReleaseStatus, Versions};

@@ -69,7 +69,7 @@ pub struct CopiedFile {
 /// Files of one upstream that lie together in a scanned tree.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct VendoredCopy {
-    /// Its folder, which is `.` for the whole tree, or its one file.
+    /// Its folder, which is `.` for the whole tree, or its first file where the folder would not tell it apart.
     pub path: String,
     /// The tag of the nearest release. `None` if upstream has no tags.
     pub release: Option<String>,
@@ -116,6 +116,11 @@ impl VendoredCopy {
         };
         folders_above(upstream_path).find_map(beside).unwrap_or(own_folder + upstream_path)
     }
+}
+
+/// A path as text. Bytes that are not UTF-8 are escaped, so that two files never get one name.
+pub fn path_text(path: &[u8]) -> String {
+    path.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
 
 /// With its last `/`. It is empty for a file at the root.

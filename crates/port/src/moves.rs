@@ -16,8 +16,7 @@ pub struct Fingerprint(HashSet<Vec<u8>>);
 impl Fingerprint {
     /// Comments are left out, since a licence would make all small files alike.
     pub fn of(lines: &[&[u8]]) -> Self {
-        let telling = lines.iter().filter(|line| text::weight(line) > 3 && !text::is_comment(line));
-        Self(telling.map(|line| text::squeezed(line)).collect())
+        Self(telling(lines).map(text::squeezed).collect())
     }
 
     pub fn without(mut self, other: &Self) -> Self {
@@ -37,6 +36,15 @@ impl Fingerprint {
     pub fn likeness(&self, other: &Self) -> f32 {
         2.0 * self.0.intersection(&other.0).count() as f32 / (self.0.len() + other.0.len()).max(1) as f32
     }
+}
+
+/// The longest word of each line that a [`Fingerprint`] counts.
+pub fn longest_words<'a>(lines: &[&'a [u8]]) -> Vec<&'a [u8]> {
+    telling(lines).filter_map(|line| text::words(line).max_by_key(|word| word.len())).collect()
+}
+
+fn telling<'a>(lines: &[&'a [u8]]) -> impl Iterator<Item = &'a [u8]> {
+    lines.iter().copied().filter(|line| text::weight(line) > 3 && !text::is_comment(line))
 }
 
 fn split(path: &[u8]) -> (&[u8], &[u8]) {

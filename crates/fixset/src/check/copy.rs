@@ -6,8 +6,8 @@ use bstr::{BString, ByteSlice};
 use foldhash::HashMap;
 use patchsleuth_check::{Shipping, Tree, Unread};
 use patchsleuth_domain::{
-    Basis, Check, CopiedFile, CopyCheck, CopyState, Doubt, Evidence, Invalid, Likeness, PathKind, Sought, Source,
-    Status, VendoredCopy,
+    Basis, Check, CopiedFile, CopyCheck, CopyState, Doubt, Evidence, Invalid, Language, Likeness, PathKind, Sought,
+    Source, Status, VendoredCopy,
 };
 use patchsleuth_history::ObjectId;
 
@@ -38,6 +38,10 @@ impl Tree for CopyTree<'_> {
             }
             _ => Err(Unread::Withheld),
         }
+    }
+
+    fn is_upstreams(&self, path: &[u8]) -> bool {
+        self.files.get(path).is_some_and(|file| file.blob.is_some())
     }
 
     fn is_at_hand(&self) -> bool {
@@ -122,13 +126,28 @@ impl Case<'_> {
         };
         let comparison = comparison.unwrap_or(if is_unedited { Comparison::Same } else { Comparison::Different });
         check.listed |= release.listed;
-        let was_all_read = check.copies.iter().all(|file| file.state != CopyState::Unread);
+        let was_all_read =
+            check.copies.iter().all(|file| file.state != CopyState::Unread) && !copy.files.iter().any(is_unread_code);
         let same = Evidence::new(Source::Git, "same_as_release", format!("its code there is that of {name}"));
+        let has_more_flaws = |own: &Check| {
+            let Some((fix, holders)) = known else { return true };
+            let blank = Check::by_advisory(self.advisory, None, &name, None);
+            let theirs = self.judge(blank, fix, sought, holders, &Revision::default(), &self.tree_of(copy.commit));
+            let count = |check: &Check, path: &str| check.locations.iter().filter(|at| at.path == path).count();
+            theirs.status != Status::Affected
+                || own.locations.iter().any(|at| count(own, &at.path) > count(&theirs, &at.path))
+        };
         match (comparison, release.status) {
-            (Comparison::Same | Comparison::LeftOut(_), Status::Fixed) if inherited && was_all_read => {
+            (Comparison::Same, Status::Fixed) if inherited && was_all_read => {
                 (check.status, check.likely, check.basis) = (Status::Fixed, Status::Fixed, Basis::Advisory);
                 (check.locations, check.differences) = (Vec::new(), Vec::new());
                 check.evidence = [same].into_iter().chain(release.evidence).collect();
+            }
+            // Old lines that upstream has since brought back harmlessly are no sign that the copy undid the fix.
+            (_, Status::Fixed | Status::Unknown) if check.status == Status::Affected && !has_more_flaws(&check) => {
+                let message = format!("{name} has the fix, and the lines that look flawed here are in {name} too");
+                (check.status, check.likely, check.locations) = (Status::Unknown, release.likely, Vec::new());
+                check.doubts = vec![Doubt::new("code_differs", message)];
             }
             _ if check.status == Status::Affected => {}
             (Comparison::Same, Status::Affected) => {
@@ -178,4 +197,10 @@ impl Case<'_> {
             false => (!left_out.is_empty() && !is_built()).then_some(Comparison::LeftOut(left_out)),
         }
     }
+}
+
+/// The flawed code may have been moved there.
+fn is_unread_code(file: &CopiedFile) -> bool {
+    let path = file.upstream_path.as_bytes();
+    file.blob.is_none() && file.content.is_none() && Language::of(path).is_some() && Shipping::of(path).is_some()
 }

@@ -63,6 +63,7 @@ impl Case<'_> {
             below_lower_bound,
             stands_in: revision.stands_in,
             is_release: revision.release.as_ref().is_some_and(|release| !release.tag.contains('+')),
+            is_copy: revision.nearest.is_some(),
             lineage: &subject,
         };
         facts.answer(check, &survey)

@@ -235,16 +235,25 @@ impl<'a> Porter<'a> {
             searched && base.get(*other) != Some(entry) && *other != path && PathKind::of(other) == PathKind::of(path)
         };
         let fingerprint = |file: File| Fingerprint::of(&text::lines(&file.content));
+        let around =
+            |edit: &Edit| &change.base[edit.old.start.saturating_sub(5)..(edit.old.end + 5).min(change.base.len())];
+        // Looking for a few words is much quicker than taking every file's fingerprint.
+        let words = Vec::from_iter(edits.iter().map(|(edit, _)| moves::longest_words(around(edit))));
+        let may_hold = |file: &File| {
+            let has_half = |words: &Vec<&[u8]>| {
+                2 * words.iter().filter(|own| file.content.contains_str(own)).count() >= words.len()
+            };
+            file.is_text() && words.iter().any(has_half)
+        };
         let others: Vec<_> = moves::candidates(path, self.target.iter().filter(differs).map(|(other, _)| other))
             .into_iter()
             .filter(|other| !plan.writes.contains_key(*other))
-            .filter_map(|other| Some((other, fingerprint(self.file(other).ok()?.filter(File::is_text)?))))
+            .filter_map(|other| Some((other, fingerprint(self.file(other).ok()?.filter(may_hold)?))))
             .collect();
         let stayed = self.file(path).ok().flatten().map_or_else(|| Fingerprint::of(&[]), fingerprint);
         let mut homes: BTreeMap<&BStr, Vec<Edit>> = BTreeMap::new();
         for (edit, reason) in edits {
-            let around = edit.old.start.saturating_sub(5)..(edit.old.end + 5).min(change.base.len());
-            let code = Fingerprint::of(&change.base[around]).without(&stayed);
+            let code = Fingerprint::of(around(&edit)).without(&stayed);
             // A file that has this code beside the fix as well holds a copy of it, which the fix left alone.
             let is_copy = |other: &BStr| {
                 let beside = base.get(other).and_then(|entry| self.read(entry).ok());

@@ -1,6 +1,6 @@
 //! Which releases a component is matched as, or why it cannot be matched.
 
-use patchsleuth_domain::{Code, Warning, shorten};
+use patchsleuth_domain::{Code, Scheme, Warning, is_commit_hash, shorten, tag};
 use patchsleuth_formats::{Component, purl::Purl};
 use patchsleuth_sources::Release;
 
@@ -57,7 +57,11 @@ impl Identity {
 
     /// Of a component that is matched by its repository, and so as no package's release.
     pub fn native(component: &Component) -> Self {
-        Self { releases: Vec::new(), doubt: None, obstacle: conflict(component).or(patched(component)) }
+        Self {
+            releases: Vec::new(),
+            doubt: None,
+            obstacle: conflict(component).or(other_tag(component)).or(patched(component)),
+        }
     }
 }
 
@@ -65,6 +69,16 @@ fn conflict(component: &Component) -> Option<Warning> {
     let (version, other) = component.exact_version().zip(component.conflicting_version())?;
     let why = format!("its purl says {} and its version {}", shorten(&version, 100), shorten(&other, 100));
     Some(Warning::new("version_conflict", why))
+}
+
+/// A purl's `vcs_url` may name a tag too.
+fn other_tag(component: &Component) -> Option<Warning> {
+    let (purl, version) = (Purl::parse(component.purl.as_deref()?).ok()?, component.exact_version()?);
+    let (_, named) =
+        purl.parts().qualifiers().get("vcs_url")?.rsplit_once('@').filter(|(url, _)| url.matches('/').count() > 2)?;
+    let [theirs, own] = [named, &version].map(|name| Some(tag::parse(name, Scheme::Generic)?.version));
+    let why = format!("its version is {} and its vcs_url names {}", shorten(&version, 100), shorten(named, 100));
+    (!is_commit_hash(named) && theirs? != own?).then(|| Warning::new("version_conflict", why))
 }
 
 fn patched(component: &Component) -> Option<Warning> {

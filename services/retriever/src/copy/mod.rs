@@ -3,7 +3,7 @@
 mod patching;
 pub mod series;
 
-use patchsleuth_domain::{Advisory, CommitId, Folder, Status as Standing, TreeEntry, VendoredCopy};
+use patchsleuth_domain::{Advisory, CommitId, Folder, Status as Standing, TreeEntry, VendoredCopy, path_text};
 use patchsleuth_fixset::{Case, Memory};
 use patchsleuth_history::blob_id;
 use patchsleuth_shard::Opened;
@@ -36,12 +36,14 @@ pub fn find(opened: &Opened, request: pb::FindCopiesRequest) -> Result<pb::FindC
 pub fn list(opened: &Opened, request: pb::ListTreeRequest) -> Result<pb::ListTreeResponse, Status> {
     let mut objects = opened.repository.objects();
     let files = revision::files(&mut objects, decode(request.commit)?)?;
-    let listed = |(path, entry): (bstr::BString, patchsleuth_history::Entry)| match entry.is_submodule() {
-        true => TreeEntry { path: format!("{path}/"), blob: None, problem: Some("it is a submodule".into()) },
-        false => TreeEntry { path: path.to_string(), blob: Some(blob_id(entry.id)), problem: None },
+    let listed = |(path, entry): (bstr::BString, patchsleuth_history::Entry)| match path_text(&path) {
+        path if entry.is_submodule() => {
+            TreeEntry { path: path + "/", blob: None, problem: Some("it is a submodule".into()) }
+        }
+        path if entry.is_symlink() => TreeEntry { path, blob: None, problem: Some("it is a link".into()) },
+        path => TreeEntry { path, blob: Some(blob_id(entry.id)), problem: None },
     };
-    // A link inside a repository leads to a file that is listed anyway.
-    let mut entries = Vec::from_iter(files.into_iter().filter(|(_, entry)| !entry.is_symlink()).map(listed));
+    let mut entries = Vec::from_iter(files.into_iter().map(listed));
     entries.sort_by(|a, b| a.path.cmp(&b.path));
     if request.wanted.is_empty() {
         return Ok(pb::ListTreeResponse {

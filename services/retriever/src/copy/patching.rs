@@ -66,7 +66,10 @@ impl<'a> Patched<'a> {
     pub fn best_of(&self, ways: Vec<Vec<CommitId>>) -> Option<Picks> {
         let mut best: Option<Picks> = None;
         for commits in ways.into_iter().take(MAX_WAYS) {
-            let fit = self.try_out(&commits).fit();
+            let trial = self.try_out(&commits);
+            let (fit, is_there) =
+                (trial.fit(), |commit: &CommitId| trial.steps.iter().any(|own| own.0 == *commit && own.1.is_empty()));
+            let commits = commits.into_iter().filter(|commit| fit == Fit::Conflict || !is_there(commit)).collect();
             best = best.filter(|best| best.fit <= fit).or(Some(Picks { commits, fit }));
             if fit == Fit::Clean {
                 break;

@@ -46,7 +46,8 @@ impl Gateway {
                     && row.path.as_ref() == Some(&found.copy.path)
                     && row.name.as_ref() == Some(&found.name)
             };
-            let items = Vec::from_iter(rows.extract_if(.., is_its).map(item));
+            let own_rows = Vec::from_iter(rows.extract_if(.., is_its));
+            let items = Vec::from_iter(own_rows.iter().cloned().map(item));
             if items.is_empty() {
                 continue;
             }
@@ -59,9 +60,13 @@ impl Gateway {
             let request = pb::PortToCopyRequest { snapshot, copy, items, conflict_markers };
             let own =
                 self.retriever().port_to_copy(caller.request(request)).await?.into_inner().series.unwrap_or_default();
+            let is_ported =
+                |row: &&ScanRow| own.items.iter().any(|item| item.advisory == row.advisory && item.reason.is_empty());
+            let left = Vec::from_iter(own_rows.iter().filter(is_ported).filter_map(|row| left_behind(row, &own.patch)));
             whole.patch.extend(own.patch);
             whole.unfinished.extend(own.unfinished);
             whole.items.extend(own.items);
+            whole.items.extend(Wire::<Vec<pb::SeriesItem>>::encode(left));
         }
         whole.items.extend(rows.into_iter().map(|row| Wire::<pb::SeriesItem>::encode(item(row))));
         Ok(whole)
@@ -76,4 +81,13 @@ fn item(row: ScanRow) -> SeriesItem {
     };
     let commits = row.picks.map(|picks| picks.commits).unwrap_or_default();
     SeriesItem { advisory: row.advisory, path: row.path.or(row.name), commits, fit: None, reason }
+}
+
+/// A copy may have the flawed code twice, and a fix edits it once.
+fn left_behind(row: &ScanRow, patch: &[u8]) -> Option<SeriesItem> {
+    let patch = String::from_utf8_lossy(patch);
+    let is_edited = |path: &str| patch.lines().any(|line| line.starts_with("diff --git ") && line.contains(path));
+    let place = row.check.as_ref()?.locations.iter().find(|place| !is_edited(&place.path))?;
+    let reason = format!("the flaw is also at {}:{}, which the fix does not edit", place.path, place.line);
+    Some(SeriesItem { reason, ..item(row.clone()) })
 }
