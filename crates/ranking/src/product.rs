@@ -44,6 +44,11 @@ impl Product {
         })
     }
 
+    /// What a monorepo would call the package's folder.
+    pub fn folder(&self) -> Option<&str> {
+        last_part(self.package.as_deref()?)
+    }
+
     /// A warning if no commit has any of the product's names. Only a proper name outweighs code that the advisory names
     /// and the history has: a package may well be published under a name that its repository never uses.
     pub fn mismatch(&self, knows_named_code: bool) -> Option<Warning> {

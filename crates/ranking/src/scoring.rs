@@ -18,6 +18,8 @@ use crate::{
 const POOLED: f64 = 0.9;
 /// The part of its share that a change of layout or spelling gives to the commit whose lines it tidies.
 const HANDED_ON: f64 = 0.5;
+/// What is left of the share of a fix that was made again for the advisory's own package. It is assumed, not learned.
+const SIBLING_PACKAGE: f64 = 0.2;
 
 pub struct Scoring {
     pub features: Features,
@@ -41,6 +43,11 @@ impl Scoring {
         rows.truncate(shortlist);
         let reading = Reading::of(case, objects, pool, &features, rows);
         let mut scores = first_scores.clone();
+        if let Some(package) = case.product.folder() {
+            let siblings =
+                reading.rows.iter().enumerate().filter(|(at, _)| reading.is_for_sibling_package(*at, package));
+            siblings.for_each(|(_, &row)| discounts[row] *= SIBLING_PACKAGE);
+        }
         for (&row, diff) in reading.rows.iter().zip(&reading.diffs) {
             discounts[row] = if diff.is_superficial() { rules::DISCOUNT } else { discounts[row] };
         }

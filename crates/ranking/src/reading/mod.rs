@@ -87,6 +87,16 @@ impl Reading {
         first != second && (self.placed_lines[first].stand_for(&self.placed_lines[second]) || is_long_copy())
     }
 
+    /// Whether another candidate, with the same subject, is in the package's folder, and this one in a folder beside it.
+    pub fn is_for_sibling_package(&self, at: usize, package: &str) -> bool {
+        let (own, folder) = (&self.diffs[at], format!("/{package}/"));
+        let parent = |path: &[u8]| bstr::ByteSlice::find(path, &folder).map(|end| path[..=end].to_vec());
+        let mut alike = self.diffs.iter().filter(|other| other.message.lines().next() == own.message.lines().next());
+        let is_beside = |parent: Vec<u8>| own.paths.iter().any(|path| path.starts_with(&parent));
+        own.paths.iter().all(|path| parent(path).is_none())
+            && alike.any(|other| other.paths.iter().filter_map(|path| parent(path)).any(is_beside))
+    }
+
     /// Each candidate that changes only layout or spelling, with the latest other that wrote lines which it changes.
     pub fn tidyings(&self) -> impl Iterator<Item = (usize, usize)> + use<'_> {
         let places = 0..self.rows.len();

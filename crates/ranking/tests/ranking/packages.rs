@@ -16,7 +16,9 @@ fn in_a_monorepo_the_packages_folder_decides() {
         let package = Package { ecosystem: "npm".into(), name: format!("@shelf/{name}"), purl: None };
         let affected = vec![Affected { package: Some(package), ..Affected::default() }];
         let advisory = Advisory { affected, ..Advisory::described("XSS through titles before 1.3.0.") };
-        assert_eq!(ranking_for(&project, &advisory).candidates[0].commit, fix, "{name}");
+        let best = &ranking_for(&project, &advisory).candidates;
+        assert_eq!(best[0].commit, fix, "{name}");
+        assert!(best[0].confidence > 2.0 * best[1].confidence, "{name}: {best:?}");
     }
 }
 
