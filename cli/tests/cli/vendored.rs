@@ -327,3 +327,16 @@ fn a_very_small_library_is_found_whole() {
     let scan = User::of(&upstream).json(&["scan", "product", "--upstream", "repo"]);
     assert_eq!(components(&scan), ["shelf/src v1.1.0 []"]);
 }
+
+#[test]
+fn old_lines_in_a_release_that_is_called_fixed_are_only_a_doubt() {
+    let setting = Setting::new();
+    setting
+        .upstream
+        .commit("Leave the bound to the callers", &[("src/read.c", &(source("read", "") + "int later;\n"))]);
+    setting.upstream.release("1.4.0");
+    setting.vendor("box", "v1.4.0", |_, text| text);
+    let scan = setting.scan();
+    let own = row(&scan, "box", IDS[0]);
+    assert_eq!([&own["status"], &own["likely"]], ["unknown", "affected"], "{own:#}");
+}

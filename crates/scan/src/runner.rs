@@ -22,6 +22,8 @@ use crate::{
 
 /// Repositories worked on at once: one can be cloned while another is searched.
 const PARALLEL: usize = 2;
+/// No fewer than a queue puts in one part, whose items must go in order.
+const ADVISORIES_IN_A_SHARE: usize = 16;
 /// How often a running job looks whether it was cancelled, which another process may have done.
 const CANCEL_POLL: Duration = Duration::from_millis(250);
 
@@ -154,9 +156,23 @@ pub async fn finish_rows(
         sink.append(rows.iter().map(|row| (*row).clone()).collect()).await?;
     }
     let allowance = Allowance::new(plan.asking);
-    let work: Vec<_> =
-        groups.into_iter().map(|group| investigate(group, plan, &allowance, sink, investigator)).collect();
+    let work: Vec<_> = groups
+        .into_iter()
+        .flat_map(shares)
+        .map(|group| investigate(group, plan, &allowance, sink, investigator))
+        .collect();
     stream::iter(work).buffer_unordered(PARALLEL).boxed().try_collect().await
+}
+
+/// A copy has all the advisories of its repository, which is indexed already, so several workers can share them.
+fn shares(mut group: Group<'_>) -> Vec<Group<'_>> {
+    let mut shares = Vec::new();
+    let has_copies = group.values().flatten().any(|(_, search)| search.copy.is_some());
+    while let Some(&next) = group.keys().nth(ADVISORIES_IN_A_SHARE).filter(|_| has_copies) {
+        let rest = group.split_off(&next);
+        shares.push(std::mem::replace(&mut group, rest));
+    }
+    shares.into_iter().chain([group]).collect()
 }
 
 async fn investigate(

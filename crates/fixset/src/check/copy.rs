@@ -6,8 +6,8 @@ use bstr::{BString, ByteSlice};
 use foldhash::HashMap;
 use patchsleuth_check::{Shipping, Tree, Unread};
 use patchsleuth_domain::{
-    Basis, Check, CopiedFile, CopyCheck, CopyState, Doubt, Evidence, Invalid, Language, Likeness, PathKind, Sought,
-    Source, Status, VendoredCopy,
+    Basis, Check, Code, CopiedFile, CopyCheck, CopyState, Doubt, Evidence, Invalid, Language, Likeness, PathKind,
+    Sought, Source, Status, VendoredCopy,
 };
 use patchsleuth_history::ObjectId;
 
@@ -137,7 +137,12 @@ impl Case<'_> {
             theirs.status != Status::Affected
                 || own.locations.iter().any(|at| count(own, &at.path) > count(&theirs, &at.path))
         };
-        match (comparison, release.status) {
+        // Where history and the advisory both say that the release is fixed, lines alone do not outweigh them.
+        let is_vouched = inherited
+            && stated.status == Status::Fixed
+            && !release.evidence.iter().any(|own| own.is(Code::FixReverted));
+        let standing = if is_vouched && release.status == Status::Affected { Status::Unknown } else { release.status };
+        match (comparison, standing) {
             (Comparison::Same, Status::Fixed) if inherited && was_all_read => {
                 (check.status, check.likely, check.basis) = (Status::Fixed, Status::Fixed, Basis::Advisory);
                 (check.locations, check.differences) = (Vec::new(), Vec::new());
