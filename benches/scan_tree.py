@@ -26,9 +26,16 @@ def git(repo: str, *arguments: str) -> str:
 
 
 def record(case: dict[str, Any]) -> dict[str, Any]:
-    ranges = [{"type": "ECOSYSTEM", "events": [{"introduced": "0"}, {"fixed": own}]} for own in case.get("fixed", [])[:1]]
+    ranges = [
+        {"type": "ECOSYSTEM", "events": [{"introduced": "0"}, {"fixed": own}]} for own in case.get("fixed", [])[:1]
+    ]
     links = [{"type": "FIX", "url": f"https://github.com/{case['repo']}/commit/{fix}"} for fix in case["fixes"]]
-    return {"id": case["id"], "details": case.get("description", "A flaw."), "affected": [{"ranges": ranges}], "references": links}
+    return {
+        "id": case["id"],
+        "details": case.get("description", "A flaw."),
+        "affected": [{"ranges": ranges}],
+        "references": links,
+    }
 
 
 def vendor(repo: str, cases: list[dict[str, Any]], folder: Path) -> None:
