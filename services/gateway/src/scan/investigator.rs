@@ -37,10 +37,13 @@ impl Investigator for OnBehalf {
         asking: Asking,
     ) -> Result<Finding, Setback> {
         // The token may have lost the repository since it was opened, and a remote shard judges only folders.
-        self.gateway.access.admit(&self.caller, &snapshot.repository).map_err(setback)?;
+        let admit = || self.gateway.access.admit(&self.caller, &snapshot.repository).map_err(setback);
+        admit()?;
         let options = FindOptions { confirmed, agent: asking.options(), ..FindOptions::default() };
         let mut finding =
             self.gateway.finding_reused(&self.caller, snapshot, advisory, &options).await.map_err(setback)?;
+        // A conversation takes long, and goes on when one of its reads is refused.
+        admit()?;
         finding.warnings.extend(warnings.iter().cloned());
         if asking.is_spent() && self.gateway.has_model() && finding.verdict != Verdict::Found {
             let message = "the scan's budget of conversations was spent, so the model was not asked";
