@@ -64,7 +64,7 @@ def test_a_job_of_1000_items_survives_a_gateway_a_shard_and_redis(rig, forge, re
             run_to(0.7)
             redis.kill()
             model.budget += 10
-            gateways[1].said("without the cache")
+            gateways[1].said("jobs wait for Redis")
             redis.start()
             finished = redis.ask("LLEN", f"patchsleuth:jobs:1:{scan_id}:rows")
         finally:
