@@ -10,14 +10,14 @@ if [ -z "${PATCHSLEUTH_TEST_QDRANT_URL:-}" ]; then
         "$venv/bin/pip" install --quiet --no-compile qdrant-client==1.21.0
         touch "$venv/ready"
     fi
-    exec 3< <(exec "$venv/bin/python" crates/vectors/tests/qdrant_local_mode.py)
+    exec 3< <(exec "$venv/bin/python" crates/dense/tests/qdrant_local_mode.py)
     server=$!
     trap 'kill $server' EXIT
     read -r -t 120 -u 3 PATCHSLEUTH_TEST_QDRANT_URL
     export PATCHSLEUTH_TEST_QDRANT_URL
 fi
 
-log=$(cargo test --workspace --release --tests -- --ignored qdrant 2>&1) || { echo "$log"; exit 1; }
+log=$(cargo test --workspace --tests -- --ignored qdrant 2>&1) || { echo "$log"; exit 1; }
 # A filter that matched nothing would pass.
-grep '^test qdrant::.* ok$' <<<"$log"
+grep '^test stores::qdrant::.* ok$' <<<"$log"
 grep '^test dense::.*qdrant.* ok$' <<<"$log"

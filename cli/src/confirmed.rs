@@ -7,14 +7,14 @@ use std::{
 };
 
 use patchsleuth_domain::{Advisory, CommitId, RepoSource};
-use patchsleuth_evaluation::{Case, MAX_FILE, ReadError, line_of, read_cases};
+use patchsleuth_evaluation::{LabelledCase, MAX_FILE, ReadError, line_of, read_cases};
 use patchsleuth_wire::pb;
 use serde_json::Value;
 
 use crate::{failure::Failure, settings::Settings};
 
 pub struct Confirmed {
-    cases: Vec<Case>,
+    cases: Vec<LabelledCase>,
     /// Each case as the file has it, with any fields that the user added.
     records: Vec<Value>,
 }
@@ -59,9 +59,9 @@ impl Confirmed {
 
     /// The fixes confirmed for this repository, or else for any: a hash means the same in every clone and fork.
     pub fn fixes(&self, advisory: &Advisory, repository: &[u8]) -> Vec<String> {
-        let cases: Vec<&Case> = self.cases.iter().filter(|case| is_about(case, advisory)).collect();
+        let cases: Vec<&LabelledCase> = self.cases.iter().filter(|case| is_about(case, advisory)).collect();
         let name = (!cases.is_empty()).then(|| repository_name(repository));
-        let here = |case: &Case| Some(&case.repo) == name.as_ref();
+        let here = |case: &LabelledCase| Some(&case.repo) == name.as_ref();
         let any_here = cases.iter().any(|case| here(case));
         let chosen = cases.into_iter().filter(|case| !any_here || here(case));
         chosen.flat_map(|case| &case.fixes).map(|label| label.as_str().to_owned()).collect()
@@ -86,7 +86,7 @@ impl Confirmed {
         settings: &Settings,
         advisory: &Advisory,
         repository: Option<&str>,
-        new: Option<&Case>,
+        new: Option<&LabelledCase>,
     ) -> Result<(PathBuf, usize), Failure> {
         let given = Self::path(settings)?;
         let path = fs::canonicalize(&given).unwrap_or_else(|_| given.clone());
@@ -98,7 +98,7 @@ impl Confirmed {
         lock.lock().map_err(refuse)?;
 
         let old = Self::load(path.clone(), false)?;
-        let stays = |case: &Case| !is_about(case, advisory) || repository.is_some_and(|name| case.repo != name);
+        let stays = |case: &LabelledCase| !is_about(case, advisory) || repository.is_some_and(|name| case.repo != name);
         let kept = old.cases.iter().zip(old.records).filter(|(case, _)| stays(case));
         let kept: Vec<String> = kept.map(|(_, record)| format!("{record}\n")).collect();
         let dropped = old.cases.len() - kept.len();
@@ -116,7 +116,7 @@ impl Confirmed {
     }
 }
 
-fn is_about(case: &Case, advisory: &Advisory) -> bool {
+fn is_about(case: &LabelledCase, advisory: &Advisory) -> bool {
     [&case.id].into_iter().chain(&case.aliases).any(|own| advisory.ids().any(|id| id.eq_ignore_ascii_case(own)))
 }
 

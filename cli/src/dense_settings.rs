@@ -6,9 +6,11 @@ use std::{
 };
 
 use clap::{Args, ValueEnum, value_parser};
-use patchsleuth_embedding::{Hub, Location, Settings};
+use patchsleuth_dense::{
+    embedding::{Hub, Location, Settings},
+    vectors::VectorStore,
+};
 use patchsleuth_shard::dense::{Dense, Scope};
-use patchsleuth_vectors::VectorStore;
 
 use crate::{failure::Failure, offline::require_loopback};
 

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use patchsleuth_domain::{Advisory, CommitId, DecisionKind, Finding, Source, TeamDecision};
-use patchsleuth_evaluation::{Case, Label, unlabelled};
+use patchsleuth_evaluation::{Label, LabelledCase, unlabelled};
 use patchsleuth_wire::{Wire, decode, pb};
 
 use crate::{
@@ -71,8 +71,13 @@ impl Confirm {
                 equivalent.extend(copies.into_iter().map(Label::from));
             }
             let input = unlabelled(id, &advisory, &[&fixes[..], &equivalent].concat());
-            let case =
-                Case { repo: repository_name(&repository), fixes, equivalent, source: "confirm".into(), ..input };
+            let case = LabelledCase {
+                repo: repository_name(&repository),
+                fixes,
+                equivalent,
+                source: "confirm".into(),
+                ..input
+            };
             let (path, _) = Confirmed::replace(settings, &advisory, Some(&case.repo), Some(&case))?;
             page.line(format!("Kept as the fix for {id} in {}", path.display()));
         }

@@ -68,7 +68,7 @@ impl Report {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Search {
+pub(super) struct FindArguments {
     #[serde(flatten)]
     repository: Repository,
     #[serde(flatten)]
@@ -78,7 +78,7 @@ pub(super) struct Search {
     fix: Vec<String>,
 }
 
-impl Search {
+impl FindArguments {
     pub async fn request(self, session: &Session) -> Result<pb::FindRequest, Failure> {
         let (advisory, repository) = self.report.read(&self.repository, session).await?;
         Ok(pb::FindRequest {

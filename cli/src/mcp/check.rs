@@ -6,13 +6,13 @@ use rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Session, Tool, arguments::Search, json};
+use super::{Session, Tool, arguments::FindArguments, json};
 use crate::{failure::Failure, folder::LocalFolder, inquiry::Subject, view::check::Answer};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Check {
     #[serde(flatten)]
-    search: Search,
+    search: FindArguments,
     /// A version, tag, branch or commit.
     at: Option<String>,
     /// In place of `at`: the absolute path of a folder with a copy of the code, such as a vendored one.

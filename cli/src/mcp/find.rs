@@ -6,13 +6,13 @@ use rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Session, Tool, arguments::Search, json};
+use super::{Session, Tool, arguments::FindArguments, json};
 use crate::failure::Failure;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Find {
     #[serde(flatten)]
-    search: Search,
+    search: FindArguments,
     /// How many candidates to list: 10 unless given.
     top: Option<u32>,
 }

@@ -5,13 +5,13 @@ use rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Session, Tool, arguments::Search, json, progress};
+use super::{Session, Tool, arguments::FindArguments, json, progress};
 use crate::{commands::repair::follow, failure::Failure};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Repair {
     #[serde(flatten)]
-    search: Search,
+    search: FindArguments,
     /// The version, tag, branch or commit to patch.
     at: String,
     /// Port only the commits in `fix`, and not the whole fix set.

@@ -6,13 +6,13 @@ use rmcp::model::CallToolResult;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Session, Tool, arguments::Search, json};
+use super::{Session, Tool, arguments::FindArguments, json};
 use crate::{failure::Failure, view::versions::Answer};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Versions {
     #[serde(flatten)]
-    search: Search,
+    search: FindArguments,
 }
 
 impl Tool for Versions {

@@ -1,8 +1,10 @@
 //! `find` with a model, played by a scripted server.
 
 use patchsleuth_domain::CommitId;
-use patchsleuth_scripted_model::{Cue, ScriptedModel};
-use patchsleuth_testkit::{DESCRIPTION, Project};
+use patchsleuth_testkit::{
+    DESCRIPTION, Project,
+    scripted_model::{Cue, ScriptedModel},
+};
 use serde_json::{Value, json};
 
 use crate::harness::User;

@@ -1,7 +1,9 @@
 //! The dense leg against a scripted embeddings server, which shows what is sent and kept, and nothing about accuracy.
 
-use patchsleuth_scripted_model::{Cue, Received, ScriptedModel};
-use patchsleuth_testkit::{DESCRIPTION, Project};
+use patchsleuth_testkit::{
+    DESCRIPTION, Project,
+    scripted_model::{Cue, Received, ScriptedModel},
+};
 use serde_json::{Value, json};
 
 use crate::harness::User;

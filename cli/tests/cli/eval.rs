@@ -1,5 +1,7 @@
-use patchsleuth_scripted_model::{Cue, ScriptedModel};
-use patchsleuth_testkit::{DESCRIPTION, Project};
+use patchsleuth_testkit::{
+    DESCRIPTION, Project,
+    scripted_model::{Cue, ScriptedModel},
+};
 use serde_json::{Value, json};
 
 use crate::harness::User;

@@ -1,7 +1,7 @@
 //! Prepares a fix, looks for it in a tree, and decides what that proves. No I/O happens here.
 //!
 //! A [`Draft`] takes the fix's commits and becomes a [`PreparedFix`]: its places, with the states of each that are
-//! known to be fixed or flawed. A [`Survey`] reads every copy of those places in a [`Tree`], and
+//! known to be fixed or flawed. A [`Survey`] reads every copy of those places in a [`SourceTree`], and
 //! [`Facts::answer`] weighs the survey with what git and the advisory say.
 
 mod align;
@@ -24,7 +24,7 @@ mod wording;
 pub use answer::{Facts, Lineage};
 pub use draft::{Draft, FileEdit};
 pub use leaning::Leaning;
-pub use paths::{Tree, Unread, file_name};
+pub use paths::{SourceTree, Unread, file_name};
 pub use prepared::{Part, PreparedFix};
 pub use recent::Recent;
 pub use release::{Release, Word};

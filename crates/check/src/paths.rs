@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 use patchsleuth_domain::{Language, PathKind};
 
 /// A commit's files, or a folder's.
-pub trait Tree {
+pub trait SourceTree {
     /// Every file. A path that ends in `/` is a folder that could not be listed.
     fn paths(&self) -> &[BString];
     fn read(&self, path: &[u8]) -> Result<Vec<u8>, Unread>;

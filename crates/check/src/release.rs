@@ -7,7 +7,7 @@ use patchsleuth_syntax::{ItemKind, Statement};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    Source, Tree,
+    Source, SourceTree,
     align::{carry, counterpart, with_neighbours},
     draft::DraftPlace,
     place::{Place, Run, State},
@@ -16,7 +16,7 @@ use crate::{
 /// A release whose code counts as fixed.
 #[derive(Clone, Copy)]
 pub struct Release<'a> {
-    pub tree: &'a dyn Tree,
+    pub tree: &'a dyn SourceTree,
     pub word: Word,
 }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use bstr::{BString, ByteSlice};
 use fastrand::Rng;
-use patchsleuth_check::{Draft, FileEdit, Leaning, Part, PreparedFix, Sources, Survey, Tree, Unread};
+use patchsleuth_check::{Draft, FileEdit, Leaning, Part, PreparedFix, SourceTree, Sources, Survey, Unread};
 use patchsleuth_domain::CommitId;
 
 /// `$` stands for a name, a condition or a statement.
@@ -226,7 +226,7 @@ impl<'a> Program<'a> {
 
 struct Files(Vec<BString>, BTreeMap<BString, Option<String>>);
 
-impl Tree for Files {
+impl SourceTree for Files {
     fn paths(&self) -> &[BString] {
         &self.0
     }

@@ -14,7 +14,7 @@ mod trace;
 mod transcript;
 
 pub use budget::{BYTES_PER_TOKEN, Budget, Prices, Usage};
-pub use model::{Call, Carried, Message, Model, ModelError, Reply, Request};
+pub use model::{Call, Carried, ChatRequest, Message, Model, ModelError, Reply};
 pub use run::{Conversation, Discipline, Ending, Outcome};
 pub use server::{ApiKey, ExtraFields, InvalidSetting, ModelServer, ServerSettings};
 pub use tool::{Step, Task, Tool, ToolSpec, Toolbox, schema_of};

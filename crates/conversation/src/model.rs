@@ -13,11 +13,11 @@ pub trait Model: Sync {
         stated
     }
 
-    fn complete(&self, request: &Request<'_>) -> impl Future<Output = Result<Reply, ModelError>> + Send;
+    fn complete(&self, request: &ChatRequest<'_>) -> impl Future<Output = Result<Reply, ModelError>> + Send;
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
-pub struct Request<'a> {
+pub struct ChatRequest<'a> {
     pub messages: &'a [Message],
     pub tools: &'a [ToolSpec],
     /// The tool whose arguments the reply must be.
@@ -37,7 +37,7 @@ pub type Carried = Map<String, Value>;
 /// The carried field that is plain text, and so takes room in the window.
 pub(crate) const REASONING: &str = "reasoning_content";
 
-impl Request<'_> {
+impl ChatRequest<'_> {
     /// Bytes of text that the model has to read.
     pub(crate) fn size(&self) -> u64 {
         let tools = self.tools.iter().map(ToolSpec::size);

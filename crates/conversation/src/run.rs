@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    Budget, Call, Message, Model, ModelError, Reply, Request, Step, Task, ToolSpec, Toolbox, Trace, Usage,
+    Budget, Call, ChatRequest, Message, Model, ModelError, Reply, Step, Task, ToolSpec, Toolbox, Trace, Usage,
     budget::BYTES_PER_TOKEN, correction, transcript::Transcript,
 };
 
@@ -103,8 +103,8 @@ impl<Action: Send> Conversation<Action> {
         vec![Message::System { text: self.instructions.clone() }, Message::User { text: self.task.clone() }]
     }
 
-    fn request<'a>(&'a self, messages: &'a [Message]) -> Request<'a> {
-        Request {
+    fn request<'a>(&'a self, messages: &'a [Message]) -> ChatRequest<'a> {
+        ChatRequest {
             messages,
             tools: self.tools.specs(),
             must_call: None,
@@ -223,7 +223,8 @@ impl<Action: Send> Run<'_, Action> {
             let free = budget.context.min(self.tokens_left()).saturating_sub(self.input_tokens());
             let longest = free.min(MAX_REPLY_TOKENS).max(budget.reply_tokens());
             let reply_tokens = self.reply_tokens.min(longest);
-            let request = Request { must_call, reply_tokens, ..self.conversation.request(self.transcript.messages()) };
+            let request =
+                ChatRequest { must_call, reply_tokens, ..self.conversation.request(self.transcript.messages()) };
             let (result, size) = (model.complete(&request).await, request.size());
             self.trace.record(&request, &result);
             let reply = match result {

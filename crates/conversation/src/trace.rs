@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Message, Model, ModelError, Reply, Request};
+use crate::{ChatRequest, Message, Model, ModelError, Reply};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Trace {
@@ -59,7 +59,7 @@ impl Trace {
         self.exchanges.iter().filter_map(|exchange| exchange.reply.as_ref())
     }
 
-    pub(crate) fn record(&mut self, request: &Request<'_>, result: &Result<Reply, ModelError>) {
+    pub(crate) fn record(&mut self, request: &ChatRequest<'_>, result: &Result<Reply, ModelError>) {
         let (reply, error) = (result.clone().ok(), result.clone().err());
         self.exchanges.push(Exchange { request: digest(request), reply, error, responses: Vec::new() });
     }
@@ -82,7 +82,7 @@ impl Model for Replay {
         &self.trace.model
     }
 
-    async fn complete(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+    async fn complete(&self, request: &ChatRequest<'_>) -> Result<Reply, ModelError> {
         let at = self.played.fetch_add(1, Ordering::Relaxed);
         match self.trace.exchanges.get(at).filter(|exchange| exchange.request == digest(request)) {
             Some(Exchange { reply: Some(reply), .. }) => Ok(reply.clone()),
@@ -92,7 +92,7 @@ impl Model for Replay {
     }
 }
 
-fn digest(request: &Request<'_>) -> String {
+fn digest(request: &ChatRequest<'_>) -> String {
     let json = serde_json::to_vec(request).expect("a request has only string keys");
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&json))
 }

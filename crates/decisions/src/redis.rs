@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use patchsleuth_cluster::{Redis, RedisLink};
+use patchsleuth_serving::cluster::{Redis, RedisLink};
 use redis::{RedisError, cmd, pipe};
 
 use crate::{Log, Patience};

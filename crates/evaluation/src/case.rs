@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 /// One line of a cases file. Only `id`, `repo` and `fixes` are required; unknown values may be null or empty.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Case {
+pub struct LabelledCase {
     pub id: String,
     #[serde(default, deserialize_with = "or_empty")]
     pub aliases: Vec<String>,
@@ -105,7 +105,7 @@ impl FromStr for Task {
     }
 }
 
-impl Case {
+impl LabelledCase {
     pub fn input(&self, task: Task) -> Advisory {
         match task {
             Task::Advisory => self.advisory(),
@@ -207,7 +207,7 @@ impl Case {
 }
 
 /// The cases whose ids have the lowest SHA-256, so that a larger sample holds a smaller one.
-pub fn sample(mut cases: Vec<Case>, count: usize) -> Vec<Case> {
+pub fn sample(mut cases: Vec<LabelledCase>, count: usize) -> Vec<LabelledCase> {
     cases.sort_by_cached_key(|case| ring::digest::digest(&ring::digest::SHA256, case.id.as_bytes()).as_ref().to_vec());
     cases.truncate(count);
     cases
@@ -234,7 +234,7 @@ mod tests {
             ("", "1.9.3 2.1.4 3.1.0", "0 1.9.3 2.1 2.1.4 3 3.1.0"),
             ("1.0", "1.0", "0 1.0"),
         ] {
-            let case = Case { introduced: words(introduced), fixed: words(fixed), ..Case::default() };
+            let case = LabelledCase { introduced: words(introduced), fixed: words(fixed), ..LabelledCase::default() };
             let bounds: Vec<_> = case.ranges().into_iter().flat_map(|range| range.events).map(|e| e.value).collect();
             assert_eq!(bounds, words(expected));
         }
@@ -243,15 +243,20 @@ mod tests {
     #[test]
     fn the_text_task_shows_only_the_description_and_dates() {
         let day = "2024-01-29".parse().ok();
-        let case =
-            Case { id: "X-1".into(), description: "d".into(), fixed: words("1"), reserved: day, ..Case::default() };
+        let case = LabelledCase {
+            id: "X-1".into(),
+            description: "d".into(),
+            fixed: words("1"),
+            reserved: day,
+            ..LabelledCase::default()
+        };
         assert_eq!(case.input(Task::Text), Advisory { reserved: day, ..Advisory::described("d") });
         assert_eq!(case.input(Task::Advisory).versions(EventKind::Fixed), ["1"]);
     }
 
     #[test]
     fn a_sample_goes_by_the_hash_of_the_id() {
-        let cases = words("a b c d").into_iter().map(|id| Case { id, ..Case::default() }).collect();
+        let cases = words("a b c d").into_iter().map(|id| LabelledCase { id, ..LabelledCase::default() }).collect();
         assert_eq!(sample(cases, 3).into_iter().map(|case| case.id).collect::<Vec<_>>(), words("d c b"));
     }
 
@@ -265,9 +270,13 @@ mod tests {
             ("a/b", Some("/m/{owner}+{name}"), "/m/a+b"),
             ("https://git.invalid/a/b.git/", Some("/m/{owner}/{name}"), "/m/a/b"),
         ] {
-            let case = Case { repo: repo.into(), ..Case::default() };
+            let case = LabelledCase { repo: repo.into(), ..LabelledCase::default() };
             assert_eq!(case.repository(template).unwrap().to_string(), expected);
         }
-        assert!(Case { repo: "../b".into(), ..Case::default() }.repository(Some("/m/{owner}/{name}")).is_err());
+        assert!(
+            LabelledCase { repo: "../b".into(), ..LabelledCase::default() }
+                .repository(Some("/m/{owner}/{name}"))
+                .is_err()
+        );
     }
 }

@@ -8,13 +8,13 @@ use patchsleuth_domain::{
 };
 use url::Url;
 
-use crate::{Case, Label, leaks};
+use crate::{Label, LabelledCase, leaks};
 
 /// The part of a commit link's path at which the repository's own path ends.
 const AFTER_REPOSITORY: &[&str] = &["-", "commit", "commits", "commitdiff", "patch", "pull", "+"];
 
 /// One case for each repository that the advisory's fixes are in. None if it is withdrawn or links no fix.
-pub fn cases_from(advisory: &Advisory) -> Vec<Case> {
+pub fn cases_from(advisory: &Advisory) -> Vec<LabelledCase> {
     let Some(id) = advisory.id.as_ref().filter(|_| !advisory.withdrawn) else { return Vec::new() };
     let links = |typed: bool| -> Vec<_> {
         let references = advisory.references.iter().filter(|reference| !typed || reference.kind == "FIX");
@@ -38,18 +38,18 @@ pub fn cases_from(advisory: &Advisory) -> Vec<Case> {
     }
 
     let input = unlabelled(id, advisory, &hidden);
-    by_repository.into_iter().map(|(repo, fixes)| Case { repo, fixes, ..input.clone() }).collect()
+    by_repository.into_iter().map(|(repo, fixes)| LabelledCase { repo, fixes, ..input.clone() }).collect()
 }
 
 /// The advisory as a case with no repository or fixes yet, and no trace of the `hidden` commits.
-pub fn unlabelled(id: &str, advisory: &Advisory, hidden: &[Label]) -> Case {
+pub fn unlabelled(id: &str, advisory: &Advisory, hidden: &[Label]) -> LabelledCase {
     let versions = |kind| {
         let released = advisory.versions(kind).into_iter().filter(|version| !leaks::is_pseudo_version(version));
         released.map(String::from).collect()
     };
     let package = advisory.packages().next().cloned().unwrap_or_default();
     let references = advisory.references.iter().map(|reference| reference.url.clone());
-    Case {
+    LabelledCase {
         id: id.to_owned(),
         aliases: advisory.aliases.clone(),
         ecosystem: package.ecosystem,
@@ -63,7 +63,7 @@ pub fn unlabelled(id: &str, advisory: &Advisory, hidden: &[Label]) -> Case {
         last_affected: versions(EventKind::LastAffected),
         cwe: advisory.cwes.iter().map(|number| format!("CWE-{number}")).collect(),
         references: references.filter(|url| !leaks::link_leaks(url, hidden)).collect(),
-        ..Case::default()
+        ..LabelledCase::default()
     }
 }
 

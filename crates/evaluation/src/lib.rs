@@ -10,7 +10,7 @@ mod outcome;
 mod repairs;
 mod report;
 
-pub use case::{Case, Label, Task, sample};
+pub use case::{Label, LabelledCase, Task, sample};
 pub use comparison::{Comparison, Disagreement, Unpaired};
 pub use labels::{cases_from, unlabelled};
 pub use lines::{MAX_FILE, ReadError, line_of, read_cases, read_outcomes, read_repair_cases};

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use patchsleuth_domain::shorten;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Case, Outcome, RepairCase};
+use crate::{LabelledCase, Outcome, RepairCase};
 
 /// The largest file of cases or outcomes, in bytes.
 pub const MAX_FILE: usize = 256 << 20;
@@ -44,8 +44,8 @@ pub enum ReadError {
     Repeated(String),
 }
 
-pub fn read_cases(bytes: &[u8]) -> Result<Vec<Case>, ReadError> {
-    let cases = records(bytes, |case: &Case| (&case.id, &case.repo))?;
+pub fn read_cases(bytes: &[u8]) -> Result<Vec<LabelledCase>, ReadError> {
+    let cases = records(bytes, |case: &LabelledCase| (&case.id, &case.repo))?;
     match cases.iter().find(|case| case.fixes.is_empty()) {
         Some(case) => Err(ReadError::Unlabelled(case.id.clone())),
         None => Ok(cases),

@@ -143,13 +143,13 @@ mod tests {
     use std::num::NonZeroU32;
 
     use super::*;
-    use crate::Case;
+    use crate::LabelledCase;
 
     #[test]
     fn scores_match_a_worked_example_and_errors_are_misses() {
         let at =
             |rank, confidence, found| Outcome { rank: NonZeroU32::new(rank), confidence, found, ..Outcome::default() };
-        let failed = Outcome::failed(&Case::default(), "no repository".into());
+        let failed = Outcome::failed(&LabelledCase::default(), "no repository".into());
         let summary = Summary::of(&[at(1, 0.9, true), at(3, 0.9, true), at(20, 0.3, false), failed], &[1, 10]);
         let scores: Vec<_> =
             summary.metrics.iter().map(|metric| format!("{} {:.2}", metric.name, metric.value)).collect();

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, num::NonZeroU32};
 use patchsleuth_domain::{Candidate, CommitId, Finding, ModelUsage, Verdict};
 use serde::{Deserialize, Serialize};
 
-use crate::Case;
+use crate::LabelledCase;
 
 /// What makes a candidate right.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,7 +48,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub fn of(case: &Case, finding: &Finding, by: Match) -> Self {
+    pub fn of(case: &LabelledCase, finding: &Finding, by: Match) -> Self {
         let warnings: BTreeSet<_> = finding.warnings.iter().map(|warning| warning.code.clone()).collect();
         Self {
             warnings: warnings.into_iter().collect(),
@@ -57,7 +57,7 @@ impl Outcome {
         }
     }
 
-    fn judged(case: &Case, verdict: Verdict, candidates: &[Candidate], by: Match) -> Self {
+    fn judged(case: &LabelledCase, verdict: Verdict, candidates: &[Candidate], by: Match) -> Self {
         let right = |candidate: &Candidate| {
             case.is_fix(candidate.commit)
                 || by == Match::Equivalents && candidate.equivalents.iter().any(|twin| case.is_fix(twin.commit))
@@ -72,11 +72,11 @@ impl Outcome {
     }
 
     /// An error is a miss, so that failing on the hard cases cannot raise a score.
-    pub fn failed(case: &Case, error: String) -> Self {
+    pub fn failed(case: &LabelledCase, error: String) -> Self {
         Self { failed: true, error: Some(error), ..Self::missed(case) }
     }
 
-    fn missed(case: &Case) -> Self {
+    fn missed(case: &LabelledCase) -> Self {
         Self { id: case.id.clone(), repo: case.repo.clone(), ..Self::default() }
     }
 
@@ -103,7 +103,7 @@ mod tests {
             equivalents: vec![Equivalent { commit: CommitId([twin; 20]), relation: Relation::PatchId }],
             first_releases: Vec::new(),
         };
-        let case = Case { fixes: vec!["0202020".to_owned().try_into().unwrap()], ..Case::default() };
+        let case = LabelledCase { fixes: vec!["0202020".to_owned().try_into().unwrap()], ..LabelledCase::default() };
         let rank = |by| Outcome::judged(&case, Verdict::Uncertain, &[candidate(1, 2), candidate(2, 3)], by).rank;
         assert_eq!([rank(Match::Commit), rank(Match::Equivalents)], [NonZeroU32::new(2), NonZeroU32::new(1)]);
     }

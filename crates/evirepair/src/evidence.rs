@@ -8,11 +8,11 @@ use crate::{
     matrix::describe,
     records::Citation,
     state::State,
-    tree::{Tree, plain},
+    tree::{WorkTree, plain},
 };
 
 /// `tree` is the revision alone, so that a probe cannot be cited as the project's code.
-pub(crate) fn assemble(state: &State, tree: &Tree) -> VulnerabilityModel {
+pub(crate) fn assemble(state: &State, tree: &WorkTree) -> VulnerabilityModel {
     let claim = |Citation { statement, path, line, quote }| {
         let path = plain(&path).to_owned();
         // A document may only repeat the report, and a test is no part of the program.

@@ -11,7 +11,7 @@ use patchsleuth_sandbox::Error;
 
 use crate::{
     matrix::{self, Harness, PROBES, is_probe},
-    tree::{Tree, plain},
+    tree::{WorkTree, plain},
     workshop::Workshop,
 };
 
@@ -35,7 +35,7 @@ pub(crate) fn is_test(path: &[u8]) -> bool {
 
 /// Runs the matrix on a patched tree, filling in `after` and `waiver`, and says what is wrong with the patch.
 pub(crate) async fn findings(
-    with_tests: &Tree,
+    with_tests: &WorkTree,
     model: &VulnerabilityModel,
     rows: &mut [MatrixRow],
     workshop: &Arc<Workshop>,
@@ -51,7 +51,7 @@ pub(crate) async fn findings(
 /// A row that passed on the flawed code, and now passes only with the changed tests, is waived. One that those changes
 /// break is a finding.
 async fn try_changed_tests(
-    tree: &Tree,
+    tree: &WorkTree,
     rows: &mut [MatrixRow],
     workshop: &Arc<Workshop>,
 ) -> Result<Vec<String>, Error> {
@@ -76,7 +76,7 @@ async fn try_changed_tests(
 }
 
 async fn stray_findings(
-    patched: &Tree,
+    patched: &WorkTree,
     model: &VulnerabilityModel,
     rows: &[MatrixRow],
     workshop: &Arc<Workshop>,
@@ -89,7 +89,7 @@ async fn stray_findings(
     }
     let rows: Vec<_> = rows.iter().filter(|row| row.is_sound()).cloned().collect();
     let outcomes = |tree| Harness::new(tree, workshop).outcomes(&rows);
-    let hollow = |tree: Tree| tree.with_emptied(model.root_causes.iter().map(|cause| cause.path.as_str()));
+    let hollow = |tree: WorkTree| tree.with_emptied(model.root_causes.iter().map(|cause| cause.path.as_str()));
     let (unpatched, astray) = (patched.only(is_probe), patched.only(|path| is_probe(path) || is_stray(path)));
     // With the flaw in place, then with the code at fault gone: neither may pass a row that failed without the strays.
     let flawed = rows.iter().map(|row| row.before.outcome).collect();

@@ -1,7 +1,7 @@
 //! Repair from evidence, after the EviRepair paper: agents diagnose a flaw, then others write and review a patch.
 //!
 //! Models propose and the harness decides. It looks up every quotation, runs every probe on a copy of the tree that no
-//! model has touched, and builds the patch from the edits that it allowed. Start reading at [`Case::investigate`].
+//! model has touched, and builds the patch from the edits that it allowed. Start reading at [`RepairJob::investigate`].
 
 mod diagnosis;
 mod evidence;
@@ -19,5 +19,5 @@ mod tree;
 mod workshop;
 mod workspace;
 
-pub use run::{Case, Event, Investigated};
+pub use run::{Event, Investigated, RepairJob};
 pub use tree::{File, Files};

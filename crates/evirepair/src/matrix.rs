@@ -7,7 +7,7 @@ use patchsleuth_domain::{MatrixRow, Probe, RowKind, RowOutcome, RowRun, Vulnerab
 use patchsleuth_sandbox::{Ending, Error, Outcome};
 
 use crate::{
-    tree::Tree,
+    tree::WorkTree,
     workshop::Workshop,
     workspace::{Workspace, excerpt},
 };
@@ -57,7 +57,7 @@ pub(crate) struct Harness {
 }
 
 impl Harness {
-    pub fn new(tree: Tree, workshop: &Arc<Workshop>) -> Self {
+    pub fn new(tree: WorkTree, workshop: &Arc<Workshop>) -> Self {
         Self { workspace: Workspace::new(tree, workshop), build: None, unbuilt: false, keeps_build: true }
     }
 

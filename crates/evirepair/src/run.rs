@@ -22,7 +22,7 @@ use crate::{
     records::Record,
     state::{Stage, State, case_key},
     tools::{self, Desk, Rights},
-    tree::{Files, Tree},
+    tree::{Files, WorkTree},
     workshop::Workshop,
     workspace::Workspace,
 };
@@ -32,7 +32,7 @@ const TURNS: u32 = 30;
 const TOKENS: u64 = 3_000_000;
 const SECONDS: u32 = 3_600;
 
-pub struct Case {
+pub struct RepairJob {
     pub advisory: Advisory,
     pub commit: CommitId,
     pub files: Arc<Files>,
@@ -85,7 +85,7 @@ impl From<String> for Interruption {
 }
 
 pub(crate) struct Run<'a, M> {
-    pub case: &'a Case,
+    pub case: &'a RepairJob,
     pub workshop: Arc<Workshop>,
     model: &'a M,
     /// The coordinator's build command, while other agents are at work.
@@ -97,7 +97,7 @@ pub(crate) struct Run<'a, M> {
     spent: Mutex<(u32, Usage)>,
 }
 
-impl Case {
+impl RepairJob {
     /// Dropping the future stops the conversations and their commands.
     pub async fn investigate(&self, model: &impl Model, tell: impl Fn(Event) + Send) -> Investigated {
         let seconds = Duration::from_secs(self.options.seconds.unwrap_or(SECONDS).into());
@@ -181,8 +181,8 @@ impl<M: Model> Run<'_, M> {
         self.case.options.rounds.unwrap_or(ROUNDS)
     }
 
-    pub fn tree(&self) -> Tree {
-        Tree::of(&self.case.files)
+    pub fn tree(&self) -> WorkTree {
+        WorkTree::of(&self.case.files)
     }
 
     pub fn tokens_left(&self) -> u64 {
@@ -203,7 +203,7 @@ impl<M: Model> Run<'_, M> {
         &self,
         role: &str,
         brief: Brief,
-        tree: Tree,
+        tree: WorkTree,
         rights: &mut Rights,
         tokens: u64,
     ) -> Result<Option<R>, Interruption> {

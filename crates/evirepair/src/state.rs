@@ -7,7 +7,7 @@ use crate::{
     guard::{is_test, judges_the_patch},
     matrix::PROBES,
     records::{Boundary, Hypotheses, Reachability, Reproduction},
-    tree::{Edit, TestEdit, Tree},
+    tree::{Edit, TestEdit, WorkTree},
 };
 
 const FORMAT_VERSION: u32 = 1;
@@ -52,7 +52,7 @@ pub(crate) struct State {
 
 impl State {
     /// A checkpoint that is damaged, of another format or of another case is passed over.
-    pub fn resume(checkpoint: Option<&str>, case: String, tree: &Tree) -> Self {
+    pub fn resume(checkpoint: Option<&str>, case: String, tree: &WorkTree) -> Self {
         match checkpoint.and_then(|json| serde_json::from_str::<Self>(json).ok()) {
             Some(mut state) if state.format_version == FORMAT_VERSION && state.case == case && state.fits(tree) => {
                 // A verdict is only ever reached by a run of the matrix, never read from a file.
@@ -70,7 +70,7 @@ impl State {
     }
 
     /// Whether its probes and edits are ones that the tools would allow on this tree.
-    fn fits(&self, tree: &Tree) -> bool {
+    fn fits(&self, tree: &WorkTree) -> bool {
         let Investigation { vulnerability, matrix, .. } = &self.report;
         let is_allowed =
             |edit: &Edit| vulnerability.as_ref().is_some_and(|model| !judges_the_patch(&edit.path, model, matrix));
@@ -81,7 +81,7 @@ impl State {
     }
 
     /// The tree with the patch so far, its tests included.
-    pub fn patched(&self, tree: Tree) -> Result<Tree, String> {
+    pub fn patched(&self, tree: WorkTree) -> Result<WorkTree, String> {
         tree.with_edits(&self.edits)?.with_edits(self.test_edits.iter().map(|test| &test.edit))
     }
 
@@ -114,7 +114,7 @@ mod tests {
 
     #[test]
     fn a_checkpoint_resumes_only_its_own_case() {
-        let tree = Tree::of(&Default::default());
+        let tree = WorkTree::of(&Default::default());
         let at_patch = || State { stage: Stage::Patch, ..State::resume(None, "a".into(), &tree) };
         let saved = at_patch().checkpoint();
         let later = saved.replace("\"format_version\":1", "\"format_version\":2");

@@ -14,7 +14,7 @@ use crate::{
     run::{Interruption, Run},
     state::{Stage, State},
     tools::{Patching, Rights},
-    tree::Tree,
+    tree::WorkTree,
 };
 
 const SUMMARY_CHARACTERS: usize = 1_000;
@@ -112,7 +112,7 @@ impl<M: Model> Run<'_, M> {
     }
 
     /// The model, and the tree with the patch so far and the probes.
-    fn diagnosed<'s>(&self, state: &'s State) -> Result<(&'s VulnerabilityModel, Tree), Interruption> {
+    fn diagnosed<'s>(&self, state: &'s State) -> Result<(&'s VulnerabilityModel, WorkTree), Interruption> {
         let model = state.report.vulnerability.as_ref().ok_or_else(|| "it has no diagnosis".to_owned())?;
         Ok((model, state.patched(self.tree())?.with_probes(&model.files)?))
     }
@@ -127,7 +127,7 @@ fn last_findings(state: &State) -> String {
 }
 
 /// One for each test that differs in the end, with every reason that was given for it.
-fn test_changes(state: &State, patched: &Tree) -> Vec<TestChange> {
+fn test_changes(state: &State, patched: &WorkTree) -> Vec<TestChange> {
     let changed = patched.patch().into_iter().filter(|file| guard::is_test(&file.path));
     let change = |file: patchsleuth_domain::FilePatch| {
         let edits = state.test_edits.iter().filter(|test| file.path == test.edit.path);

@@ -38,7 +38,7 @@ pub(crate) struct Patching {
 pub(crate) enum Action<R> {
     List(ListFiles),
     Read(ReadFile),
-    Search(Search),
+    Search(SearchText),
     Run(Run),
     Write(WriteProbe),
     ReadOutput(ReadOutput),
@@ -62,7 +62,7 @@ pub(crate) struct ReadFile {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct Search {
+pub(crate) struct SearchText {
     pattern: String,
     #[serde(default)]
     folder: String,
@@ -100,7 +100,7 @@ macro_rules! tools {
 tools! {
     ListFiles: "list_files", "Lists a folder.";
     ReadFile: "read_file", "Shows part of a file, with line numbers.";
-    Search: "search", "Finds the lines that match a regular expression.";
+    SearchText: "search", "Finds the lines that match a regular expression.";
     Run: "run", "Runs a shell command in the root of your own copy. There is no network.";
     ReadOutput: "read_output", "Shows more of a long output.";
     TestEdit: "edit_test", "Adds a regression test to the patch, or changes a test that demands the flaw.";
@@ -147,7 +147,7 @@ impl<R: Record> Task for Desk<'_, R> {
         let result = match action {
             Action::List(ListFiles { folder }) => Ok(Ok(tree.list(plain(&folder)))),
             Action::Read(ReadFile { path, first_line }) => Ok(tree.read(plain(&path), first_line)),
-            Action::Search(Search { pattern, folder }) => {
+            Action::Search(SearchText { pattern, folder }) => {
                 let tree = tree.clone();
                 let search = tokio::task::spawn_blocking(move || tree.search(&pattern, plain(&folder)));
                 search.await.map_err(|error| Error::Io(error.into()))

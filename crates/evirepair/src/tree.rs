@@ -36,13 +36,13 @@ pub(crate) struct TestEdit {
 }
 
 #[derive(Clone)]
-pub(crate) struct Tree {
+pub(crate) struct WorkTree {
     pub base: Arc<Files>,
     pub changes: Files,
 }
 
 /// Errors are corrections, for the model to read.
-impl Tree {
+impl WorkTree {
     pub fn of(base: &Arc<Files>) -> Self {
         Self { base: base.clone(), changes: Files::new() }
     }
@@ -207,14 +207,14 @@ fn listing(mut lines: impl Iterator<Item = String>, most: usize) -> String {
 mod tests {
     use super::*;
 
-    fn tree() -> Tree {
+    fn tree() -> WorkTree {
         let file = |(path, mode, content): (&str, u32, &[u8])| (path.into(), File { mode, content: content.into() });
         let files =
             [("src/a.c", 0o100755, &b"// \xe9\r\nint one;\r\n\r\n  int two;\r\n"[..]), ("link", 0o120000, b"src")];
-        Tree::of(&Arc::new(files.map(file).into()))
+        WorkTree::of(&Arc::new(files.map(file).into()))
     }
 
-    fn edited(path: &str, old: &str, new: &str) -> Result<Tree, String> {
+    fn edited(path: &str, old: &str, new: &str) -> Result<WorkTree, String> {
         tree().with_edits(&[Edit { path: path.into(), old: old.into(), new: new.into() }])
     }
 

@@ -8,12 +8,12 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     matrix::is_probe,
-    tree::{Files, Tree},
+    tree::{Files, WorkTree},
     workshop::Workshop,
 };
 
 pub(crate) struct Workspace {
-    pub tree: Tree,
+    pub tree: WorkTree,
     pub workshop: Arc<Workshop>,
     copy: Option<Scratch>,
     /// The changes that the copy has. The others are written before the next command.
@@ -23,7 +23,7 @@ pub(crate) struct Workspace {
 }
 
 impl Workspace {
-    pub fn new(tree: Tree, workshop: &Arc<Workshop>) -> Self {
+    pub fn new(tree: WorkTree, workshop: &Arc<Workshop>) -> Self {
         Self { tree, workshop: workshop.clone(), copy: None, written: Files::new(), tainted: None }
     }
 

@@ -2,8 +2,7 @@
 
 use patchsleuth_check::{Leaning, Survey};
 use patchsleuth_domain::{Code, EventKind, Role, Status, Warning};
-use patchsleuth_index::Ordinal;
-use patchsleuth_ranking::Release;
+use patchsleuth_index::{Ordinal, Release};
 
 use crate::{Case, fix::Fix, prepare::Series, release_lines::Holders};
 

@@ -15,8 +15,9 @@ use patchsleuth_domain::{
     shorten,
 };
 use patchsleuth_history::{Change, Objects};
-use patchsleuth_index::{CommitSet, Flag, Generation, Graph, Key, Ordinal};
-use patchsleuth_ranking::{Release, Releases, linked_commits};
+use patchsleuth_index::{
+    CommitSet, Flag, Generation, Graph, Key, Ordinal, Release, Releases, query::linked::linked_commits,
+};
 
 use crate::{
     Memory,

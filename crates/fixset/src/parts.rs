@@ -55,7 +55,7 @@ impl Case<'_> {
     pub(crate) fn add_parts(&self, fix: &mut Fix, named: &Named) {
         let primary = fix.primary().commit;
         let lineage = self.lineage(primary);
-        let mut search = Search { case: self, primary, lineage: &lineage, fix };
+        let mut search = PartSearch { case: self, primary, lineage: &lineage, fix };
         search.named(named);
         search.citations();
         search.pull_request();
@@ -72,14 +72,14 @@ impl Case<'_> {
     }
 }
 
-struct Search<'a> {
+struct PartSearch<'a> {
     case: &'a Case<'a>,
     primary: Ordinal,
     lineage: &'a Lineage,
     fix: &'a mut Fix,
 }
 
-impl Search<'_> {
+impl PartSearch<'_> {
     /// Whether the commit could be a part that is not known yet.
     fn is_open(&self, commit: Ordinal) -> bool {
         self.fix.parts.len() < MAX_PARTS

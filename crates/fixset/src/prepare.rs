@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use patchsleuth_check::{
-    Draft, FileEdit, Part, PreparedFix, Release, Shipping, Source, Survey, Tree, Word, is_manifest, states_version,
+    Draft, FileEdit, Part, PreparedFix, Release, Shipping, Source, SourceTree, Survey, Word, is_manifest,
+    states_version,
 };
 use patchsleuth_domain::{Language, LineKind};
 use patchsleuth_history::{Change, is_binary};
@@ -39,7 +40,7 @@ impl Series {
 }
 
 impl Case<'_> {
-    pub(crate) fn survey(&self, series: &Series, tree: &dyn Tree) -> Survey {
+    pub(crate) fn survey(&self, series: &Series, tree: &dyn SourceTree) -> Survey {
         Survey::of(self.prepared(series), tree, &self.memory.sources)
     }
 

@@ -3,8 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use patchsleuth_domain::{FixMember, LineState, Relation, ReleaseLine, Role, Status};
-use patchsleuth_index::{NamedCommit, Ordinal};
-use patchsleuth_ranking::Release;
+use patchsleuth_index::{NamedCommit, Ordinal, Release};
 
 use crate::{Case, fix::Fix};
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use bstr::{BString, ByteSlice};
-use patchsleuth_check::{Tree, Unread};
+use patchsleuth_check::{SourceTree, Unread};
 use patchsleuth_domain::{CommitId, Folder};
 use patchsleuth_history::{Entry, ObjectId, Objects, Unreadable};
 use patchsleuth_index::Ordinal;
@@ -39,7 +39,7 @@ impl CommitTree<'_> {
     }
 }
 
-impl Tree for CommitTree<'_> {
+impl SourceTree for CommitTree<'_> {
     fn read(&self, path: &[u8]) -> Result<Vec<u8>, Unread> {
         match self.entry(path).ok_or(Unread::MissingBlob)? {
             entry if entry.is_submodule() => Ok(format!("Subproject commit {}\n", entry.id).into_bytes()),
@@ -80,7 +80,7 @@ impl<'a> FolderTree<'a> {
     }
 }
 
-impl Tree for FolderTree<'_> {
+impl SourceTree for FolderTree<'_> {
     fn read(&self, path: &[u8]) -> Result<Vec<u8>, Unread> {
         let Some(sent) = self.folder.contents.get(path.as_bstr()) else {
             self.needed.borrow_mut().insert(path.into());

@@ -3,6 +3,8 @@
 //! A [`Store`] is one repository's folder. It holds immutable segments, each with the terms and [`Facts`] of some
 //! commits, and [`Generation`]s, each of which joins segments to the commit graph of one state of the refs.
 
+pub mod best;
+pub mod bm25;
 mod build;
 mod bundle;
 mod definition;
@@ -14,6 +16,8 @@ mod home;
 mod key;
 mod names;
 mod postings;
+pub mod query;
+mod releases;
 mod segment;
 mod store;
 pub mod terms;
@@ -26,6 +30,7 @@ pub use graph::{CommitSet, Graph, NamedCommit, Ordinal};
 pub use home::{Home, Stored};
 pub use key::Key;
 pub use postings::Sample;
+pub use releases::{Release, Releases};
 pub use segment::Field;
 pub use store::{Store, WriteLock};
 

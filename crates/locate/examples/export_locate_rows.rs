@@ -5,7 +5,7 @@
 use std::error::Error;
 
 use patchsleuth_domain::{Advisory, PathKind, RepoSource};
-use patchsleuth_evaluation::{Case, read_cases};
+use patchsleuth_evaluation::{LabelledCase, read_cases};
 use patchsleuth_history::Repository;
 use patchsleuth_index::{FileTerms, Home};
 use patchsleuth_locate::{PRECEDENTS, Revision, Streams, Table, index_files, precedents};
@@ -24,7 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 /// The state just before the case's only fix, unless a twin of the fix is in it already.
-fn rows(case: &Case, repositories: &str, home: &Home) -> Result<Option<Value>, Box<dyn Error>> {
+fn rows(case: &LabelledCase, repositories: &str, home: &Home) -> Result<Option<Value>, Box<dyn Error>> {
     let RepoSource::Path(path) = case.repository(Some(repositories))? else { return Err("expected a path".into()) };
     let repository = Repository::open(&path)?;
     let (store, mut objects) = (home.store(&repository.id()), repository.objects());

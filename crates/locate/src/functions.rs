@@ -3,8 +3,11 @@
 use bstr::ByteSlice;
 use patchsleuth_domain::SuspectFunction;
 use patchsleuth_history::Objects;
-use patchsleuth_index::terms::{self, Terms};
-use patchsleuth_ranking::{bm25::idf, query::Query};
+use patchsleuth_index::{
+    bm25::idf,
+    query::Query,
+    terms::{self, Terms},
+};
 
 use crate::{
     best,

@@ -14,8 +14,7 @@ mod revision;
 
 use patchsleuth_domain::{Advisory, Profile, SuspectFile};
 use patchsleuth_history::Objects;
-use patchsleuth_index::Error;
-use patchsleuth_ranking::query::Query;
+use patchsleuth_index::{Error, query::Query};
 
 pub use features::Table;
 pub use paper::{ALPHA, Streams};
@@ -25,7 +24,7 @@ pub use revision::{Revision, index_files};
 /// Parsing costs more than ranking, so only this many files come with their functions.
 const OUTLINED: usize = 10;
 
-pub struct Request<'a> {
+pub struct LocateRequest<'a> {
     pub advisory: &'a Advisory,
     /// The most similar first.
     pub precedents: &'a [Precedent],
@@ -38,7 +37,7 @@ pub struct Request<'a> {
 pub fn locate(
     revision: &Revision<'_>,
     objects: &mut Objects,
-    request: &Request<'_>,
+    request: &LocateRequest<'_>,
 ) -> Result<Vec<SuspectFile>, Error> {
     let query = Query::of(request.advisory);
     let suspect = |file: usize, score: f32, reasons| {

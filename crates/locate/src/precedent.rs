@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use patchsleuth_domain::{Advisory, CommitId, PastIssue, shorten};
 use patchsleuth_history::Objects;
-use patchsleuth_index::{Field, Generation, Ordinal, terms::Terms};
-use patchsleuth_ranking::bm25;
+use patchsleuth_index::{Field, Generation, Ordinal, bm25, terms::Terms};
 
 use crate::{Error, Revision};
 
@@ -89,7 +88,7 @@ pub fn precedents(
     let (past, terms) = (&revision.past, counted_terms(&advisory.text()));
     let scores = bm25::score(past, Field::MESSAGE, terms.iter().map(|(term, count)| (term.as_str(), *count)))?;
     let mut found = Vec::new();
-    for ordinal in patchsleuth_ranking::best::among(changes(past), count, |commit| scores.of_commit[commit as usize]) {
+    for ordinal in patchsleuth_index::best::among(changes(past), count, |commit| scores.of_commit[commit as usize]) {
         let (id, similarity) = (past.graph().id(ordinal), scores.of_commit[ordinal as usize]);
         found.push(Precedent::of_commit(revision, objects, id, similarity)?);
     }

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
 use patchsleuth_domain::{Evidence, Source};
-use patchsleuth_index::{TermId, terms::Terms};
-use patchsleuth_ranking::query::{Query, Term};
+use patchsleuth_index::{
+    TermId,
+    query::{Query, Term},
+    terms::Terms,
+};
 
 use crate::{PRECEDENTS, Precedent, Revision, Table, model, revision::File};
 

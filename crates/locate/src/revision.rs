@@ -3,10 +3,7 @@
 use bstr::{BString, ByteSlice};
 use patchsleuth_domain::{CommitId, PathKind};
 use patchsleuth_history::{Entry, ObjectId, Objects};
-use patchsleuth_index::{BlobTerms, FileTerms, Generation, Ordinal, Store, TermId};
-use patchsleuth_ranking::bm25::idf;
-
-use patchsleuth_index::Error;
+use patchsleuth_index::{BlobTerms, Error, FileTerms, Generation, Ordinal, Store, TermId, bm25::idf};
 
 const MAX_FILES: usize = 500_000;
 const K1: f32 = 1.2;

@@ -4,7 +4,7 @@ use bstr::{BString, ByteSlice};
 use patchsleuth_domain::Language;
 use patchsleuth_syntax::{Import, Names};
 
-use crate::{Tree, text};
+use crate::{FileListing, text};
 
 /// The import as a statement that binds this name and no other, if it can be written so.
 pub fn statement_for(name: &str, import: &Import, path: &[u8], lines: &[&[u8]]) -> Option<Vec<u8>> {
@@ -40,7 +40,7 @@ pub fn insert(path: &[u8], content: &[u8], statement: &[u8]) -> Option<Vec<u8>> 
 }
 
 /// The files of a tree that a module's name may stand for, whatever folder the sources are rooted in.
-pub fn files_of<'t>(module: &str, tree: &'t Tree) -> Vec<&'t BString> {
+pub fn files_of<'t>(module: &str, tree: &'t FileListing) -> Vec<&'t BString> {
     let is_path = module.contains('/');
     let module = module.trim_start_matches(['.', '/']);
     let wanted = if is_path { module.trim_end_matches(".js").to_owned() } else { module.replace(['.', '\\'], "/") };

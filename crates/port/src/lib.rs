@@ -17,4 +17,4 @@ pub use mail::mail;
 pub use needs::MissingName;
 pub use porter::{FileEdit, Porter, Step, is_within};
 pub use text::has_word;
-pub use tree::{Blobs, Entry, File, Tree};
+pub use tree::{Blobs, Entry, File, FileListing};

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use bstr::{BStr, BString, ByteSlice};
 use foldhash::{HashMap, HashSet};
 
-use crate::{Tree, text};
+use crate::{FileListing, text};
 
 /// The most files that are read to find one.
 const MAX_CANDIDATES: usize = 1500;
@@ -95,7 +95,7 @@ pub fn clear_winner<T: Copy>(mut scored: Vec<(T, f32)>) -> Option<T> {
 }
 
 /// Where a new file belongs: in the folder that the target keeps its neighbours in.
-pub fn new_file_path(path: &[u8], base: &Tree, target: &Tree) -> BString {
+pub fn new_file_path(path: &[u8], base: &FileListing, target: &FileListing) -> BString {
     let (folder, name) = split(path);
     if target.keys().any(|other| split(other).0 == folder) {
         return path.into();

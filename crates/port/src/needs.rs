@@ -9,7 +9,7 @@ use patchsleuth_domain::{Language, PathKind};
 use patchsleuth_syntax::{Import, NameRole, Names};
 
 use crate::{
-    Tree, imports,
+    FileListing, imports,
     text::{self, has_word},
 };
 
@@ -22,7 +22,7 @@ pub struct MissingName {
 
 /// The files of one version.
 pub struct Version<'a> {
-    pub tree: &'a Tree,
+    pub tree: &'a FileListing,
     pub read: &'a dyn Fn(&BStr) -> Option<BString>,
 }
 

@@ -6,7 +6,7 @@ use bstr::BString;
 use patchsleuth_history::is_binary;
 
 /// Every file of a revision, by its path.
-pub type Tree = BTreeMap<BString, Entry>;
+pub type FileListing = BTreeMap<BString, Entry>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Entry {

@@ -3,7 +3,7 @@
 use std::{cell::RefCell, collections::BTreeMap};
 
 use patchsleuth_domain::{Adaptation, Adaptation::*, PortState};
-use patchsleuth_port::{Blobs, Entry, Porter, Step, Tree};
+use patchsleuth_port::{Blobs, Entry, FileListing, Porter, Step};
 
 type Files<'a> = &'a [(&'a str, &'a str)];
 
@@ -17,7 +17,7 @@ impl Blobs for Store {
 }
 
 impl Store {
-    fn tree(&self, files: Files) -> Tree {
+    fn tree(&self, files: Files) -> FileListing {
         let mut contents = self.0.borrow_mut();
         contents.extend(files.iter().map(|file| file.1.to_owned()));
         let id = |content: &str| [contents.iter().position(|known| known == content).unwrap() as u8 + 1; 20];

@@ -2,9 +2,9 @@
 //! model cannot learn this.
 
 use patchsleuth_domain::PathKind;
-use patchsleuth_index::terms::Terms;
+use patchsleuth_index::{query::Term, terms::Terms};
 
-use crate::{case::Case, query::Term, reading::diff::Diff};
+use crate::{context::RankingContext, reading::diff::Diff};
 
 /// What the odds of such an update are multiplied by. It is assumed.
 pub const ODDS: f32 = 40.0;
@@ -18,7 +18,7 @@ pub struct Blame<'a> {
 }
 
 impl<'a> Blame<'a> {
-    pub fn of(case: &'a Case) -> Self {
+    pub fn of(case: &'a RankingContext) -> Self {
         let (text, blame, update) = (case.advisory.text(), Terms::of(BLAME), Terms::of(UPDATE));
         let sentences = text.split("\n\n").flat_map(|paragraph| paragraph.split(". ")).map(Terms::of);
         let blaming: Vec<Terms> = sentences.filter(|own| own.iter().any(|stem| has(&blame, stem))).collect();

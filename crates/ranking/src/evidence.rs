@@ -1,14 +1,13 @@
 //! Says in plain words what speaks for and against a candidate, keeping the advisory's claims apart from git's facts.
 
 use patchsleuth_domain::{Evidence, Source};
-use patchsleuth_index::Field;
+use patchsleuth_index::{Field, query::Term};
 
 use crate::{
-    case::Case,
+    context::RankingContext,
     features::UNKNOWN,
     matches::{self, Matches},
     pool::Group,
-    query::Term,
     rules,
     scoring::Scoring,
     windows::{Basis, Window},
@@ -18,7 +17,7 @@ const MAX_QUOTED: usize = 5;
 /// Further from publication than this, a date says little.
 const NEAR_DAYS: f32 = 120.0;
 
-pub fn of(case: &Case, scoring: &Scoring, group: &Group, row: usize) -> Vec<Evidence> {
+pub fn of(case: &RankingContext, scoring: &Scoring, group: &Group, row: usize) -> Vec<Evidence> {
     let features = &scoring.features;
     let read = |name: &str| scoring.place(row).map_or(0.0, |at| scoring.reading.table.values(name)[at]);
     let value = |name: &str| features.table.values(name)[row];
@@ -103,7 +102,7 @@ pub fn of(case: &Case, scoring: &Scoring, group: &Group, row: usize) -> Vec<Evid
     evidence
 }
 
-fn window_evidence(case: &Case, window: &Window, group: &Group) -> [Evidence; 2] {
+fn window_evidence(case: &RankingContext, window: &Window, group: &Group) -> [Evidence; 2] {
     let holds_lead = case.windows.select(case.windows.holding(group.lead)).any(|own| std::ptr::eq(own, window));
     let subject = if holds_lead { "it" } else { "a twin of it" };
     let claim = match window.basis {

@@ -3,15 +3,11 @@
 //! [`rank`] recalls a pool of candidates, scores them from the index, reads the diffs of the best and scores those again,
 //! lets links and confirmations overrule the scores, and reports a calibrated confidence. [`paper`] is the published baseline.
 
-pub mod best;
-pub mod bm25;
-mod case;
+mod context;
 mod dense;
 mod dependency;
 mod evidence;
 mod features;
-mod linked;
-mod links;
 mod matches;
 mod model;
 mod network;
@@ -20,11 +16,8 @@ mod pool;
 mod present;
 mod product;
 mod pull_requests;
-pub mod query;
 mod reading;
 mod recall;
-mod references;
-mod releases;
 mod rules;
 mod scoring;
 mod search;
@@ -33,12 +26,9 @@ mod topics;
 mod trail;
 pub mod training;
 mod variants;
-pub mod weakness;
 mod windows;
 
 pub use features::{Family, Table};
-pub use linked::linked_commits;
 pub use model::Model;
 pub use present::{describe, equivalents, original};
-pub use releases::{Release, Releases};
-pub use search::{Request, explain, rank};
+pub use search::{RankRequest, explain, rank};

@@ -1,8 +1,8 @@
 //! Which of up to 64 terms each candidate has, field by field.
 
-use patchsleuth_index::{Error, Field, Generation, Ordinal, terms::Terms};
+use patchsleuth_index::{Error, Field, Generation, Ordinal, bm25, terms::Terms};
 
-use crate::{bm25, pool::Pool};
+use crate::pool::Pool;
 
 const FIELDS: usize = Field::Key as usize;
 

@@ -2,9 +2,9 @@
 
 use patchsleuth_domain::{Advisory, Day, Evidence, Neighbour, Ranking, Source, Verdict, Warning};
 use patchsleuth_history::Objects;
-use patchsleuth_index::{Error, Field, Generation, Ordinal, terms::Terms};
+use patchsleuth_index::{Error, Field, Generation, Ordinal, Releases, best, bm25, terms::Terms};
 
-use crate::{Releases, best, bm25, dense::Leg, present};
+use crate::{dense::Leg, present};
 
 const MESSAGE_WEIGHT: f32 = 0.35;
 const DIFF_WEIGHT: f32 = 0.15;

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use patchsleuth_domain::mention::Mention;
 use patchsleuth_index::{Error, Flag, Key, Ordinal, Sample};
 
-use crate::{case::Case, present, recall};
+use crate::{context::RankingContext, present, recall};
 
 const AT_ONCE: u32 = 2 * 3600;
 const NO_ROW: u32 = u32::MAX;
@@ -36,7 +36,7 @@ pub struct Pool {
 
 impl Pool {
     /// `wanted` commits are in the pool whatever their score.
-    pub fn recall(case: &Case, wanted: &[Ordinal]) -> Result<Self, Error> {
+    pub fn recall(case: &RankingContext, wanted: &[Ordinal]) -> Result<Self, Error> {
         let graph = case.graph;
         let mut pool = Self {
             groups: Vec::new(),
@@ -56,7 +56,7 @@ impl Pool {
         Ok(pool)
     }
 
-    fn add(&mut self, case: &Case, commit: Ordinal) {
+    fn add(&mut self, case: &RankingContext, commit: Ordinal) {
         let is_merge = case.graph.parents(commit).len() > 1;
         if if is_merge { self.position(commit).is_some() } else { self.row(commit).is_some() } {
             return;
@@ -87,7 +87,7 @@ impl Pool {
 
 /// The original among twins. A fix under embargo lands on several branches at once, or reaches the main line last, so
 /// there the twin that shipped in the advisory's release is taken: on the newest line, and not marked as a copy.
-fn lead(case: &Case, commit: Ordinal) -> Ordinal {
+fn lead(case: &RankingContext, commit: Ordinal) -> Ordinal {
     let (graph, original) = (case.graph, present::original(case.generation, commit));
     let latest = graph.times()[original as usize].saturating_add(AT_ONCE);
     let naming = LazyCell::new(|| {

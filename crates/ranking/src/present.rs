@@ -2,9 +2,7 @@
 
 use patchsleuth_domain::{Candidate, Day, Equivalent, Evidence, Relation, Warning, shorten};
 use patchsleuth_history::Objects;
-use patchsleuth_index::{Generation, Ordinal};
-
-use crate::Releases;
+use patchsleuth_index::{Generation, Ordinal, Releases};
 
 const MAX_SUBJECT: usize = 300;
 

@@ -1,9 +1,7 @@
 //! Which product an advisory is about, and whether the history has ever heard of it.
 
 use patchsleuth_domain::{Advisory, Warning};
-use patchsleuth_index::{Error, Field, Generation, terms::Terms};
-
-use crate::query::is_boilerplate;
+use patchsleuth_index::{Error, Field, Generation, query::is_boilerplate, terms::Terms};
 
 const MAX_WORDS: usize = 3;
 /// The product is named near the start. Later versions are often of other software.

@@ -1,15 +1,15 @@
 //! Recalls the commits worth ranking. Hints add commits and never exclude one.
 
 use patchsleuth_domain::PathKind;
-use patchsleuth_index::{Error, Field, Ordinal, terms::Terms};
+use patchsleuth_index::{Error, Field, Ordinal, best, bm25, terms::Terms};
 
-use crate::{best, bm25, case::Case, features::SECURITY_WORDS, timeline::closeness};
+use crate::{context::RankingContext, features::SECURITY_WORDS, timeline::closeness};
 
 /// A window of up to this many commits is taken whole.
 const WINDOW: usize = 300;
 
 /// A commit may be listed several times.
-pub fn commits(case: &Case) -> Result<Vec<Ordinal>, Error> {
+pub fn commits(case: &RankingContext) -> Result<Vec<Ordinal>, Error> {
     let (graph, priors) = (case.graph, case.priors());
     let mut found = best::of_all(&case.text, 60);
     let mut products = Vec::with_capacity(priors.len());

@@ -3,9 +3,9 @@
 use foldhash::HashSet;
 use patchsleuth_domain::{Code, CommitId, CommitView, Evidence, LineKind, PathKind, Source, Warning, mention::Link};
 use patchsleuth_history::Objects;
-use patchsleuth_index::{Error, Field, Flag, Graph, Key, Ordinal, terms::Terms};
+use patchsleuth_index::{Error, Field, Flag, Graph, Key, Ordinal, best, bm25, query::linked, terms::Terms};
 
-use crate::{best, bm25, case::Case, linked, reading::diff::Diff};
+use crate::{context::RankingContext, reading::diff::Diff};
 
 /// The share of the probability from which the trees bear out a doubtful link.
 const SUPPORT: f64 = 0.01;
@@ -54,7 +54,7 @@ pub struct Claims {
 }
 
 impl Claims {
-    pub fn gather(case: &Case, objects: &mut Objects, confirmed: &[CommitId]) -> Result<Self, Error> {
+    pub fn gather(case: &RankingContext, objects: &mut Objects, confirmed: &[CommitId]) -> Result<Self, Error> {
         let mut claims = Self::default();
         for id in confirmed {
             match resolve(case, objects, &id.to_string())? {
@@ -91,7 +91,7 @@ impl Claims {
 
     fn add_commit_link(
         &mut self,
-        case: &Case,
+        case: &RankingContext,
         objects: &mut Objects,
         hex: &str,
         called_fix: bool,
@@ -133,12 +133,12 @@ impl Claims {
 }
 
 /// What the commit's share is multiplied by.
-pub fn discount(case: &Case, commit: Ordinal) -> f64 {
+pub fn discount(case: &RankingContext, commit: Ordinal) -> f64 {
     if was_undone(case, commit) || !could_fix(case, commit) { DISCOUNT } else { 1.0 }
 }
 
 /// Whether a commit could change what the program does. Version bumps, documents and comments cannot.
-pub fn could_fix(case: &Case, commit: Ordinal) -> bool {
+pub fn could_fix(case: &RankingContext, commit: Ordinal) -> bool {
     let facts = case.generation.facts(commit);
     let unread = facts.has(Flag::Incomplete) || facts.has(Flag::Capped);
     let code = facts.added > 0 || facts.removed > 0 || (unread && facts.files_of(PathKind::Source) > 0);
@@ -149,7 +149,7 @@ pub fn could_fix(case: &Case, commit: Ordinal) -> bool {
 }
 
 /// The commit, or the commits that a merge brought in, as far as they could be a fix and still stand.
-fn changes(case: &Case, objects: &mut Objects, commit: Ordinal) -> Vec<Ordinal> {
+fn changes(case: &RankingContext, objects: &mut Objects, commit: Ordinal) -> Vec<Ordinal> {
     let parts = if case.graph.parents(commit).len() > 1 { case.graph.brought_by(commit) } else { commit..commit + 1 };
     let is_release = || case.releases.all().iter().any(|release| release.commit == commit);
     if parts.len() > MAX_MERGED || case.graph.changes_of(commit).is_empty() && is_release() {
@@ -163,7 +163,7 @@ fn changes(case: &Case, objects: &mut Objects, commit: Ordinal) -> Vec<Ordinal> 
 }
 
 /// Whether the commit changes more than tests, fuzzers and the settings of CI and linters.
-fn ships(case: &Case, objects: &mut Objects, commit: Ordinal) -> bool {
+fn ships(case: &RankingContext, objects: &mut Objects, commit: Ordinal) -> bool {
     let is_product = |path: &[u8]| !PathKind::serves_developers(path) && !PathKind::is_prose(path);
     let files = objects.commit(case.graph.id(commit)).and_then(|read| objects.changes_of(&read, MAX_LISTED_FILES));
     files.map_or(true, |files| files.iter().any(|file| is_product(&file.path)))
@@ -175,13 +175,13 @@ pub fn standing_revert(graph: &Graph, commit: Ordinal) -> Option<Ordinal> {
 }
 
 /// Whether the commit was reverted before any release had it. One that shipped is the fix, whatever came later.
-fn was_undone(case: &Case, commit: Ordinal) -> bool {
+fn was_undone(case: &RankingContext, commit: Ordinal) -> bool {
     let first = |commit| case.releases.first_position(commit);
     standing_revert(case.graph, commit).is_some_and(|revert| first(commit).is_none() || first(commit) == first(revert))
 }
 
 /// The commit with this hash or, if it is on no branch, its squash or rebase.
-fn resolve(case: &Case, objects: &mut Objects, hex: &str) -> Result<Option<Ordinal>, Error> {
+fn resolve(case: &RankingContext, objects: &mut Objects, hex: &str) -> Result<Option<Ordinal>, Error> {
     if let Some(commit) = case.graph.find_prefix(hex) {
         return Ok(Some(commit));
     }

@@ -5,7 +5,7 @@ use patchsleuth_index::Error;
 
 use crate::{
     Family, Model, Table,
-    case::Case,
+    context::RankingContext,
     dependency::{self, Blame},
     features::Features,
     model::softmax,
@@ -35,7 +35,7 @@ pub struct Scoring {
 
 impl Scoring {
     /// Reads the `shortlist` best candidates.
-    pub fn of(case: &Case, objects: &mut Objects, pool: &Pool, shortlist: usize) -> Result<Self, Error> {
+    pub fn of(case: &RankingContext, objects: &mut Objects, pool: &Pool, shortlist: usize) -> Result<Self, Error> {
         let (model, features) = (Model::built_in(), Features::of(case, pool)?);
         let first_scores = model.first.scores(&features.table);
         let mut discounts: Vec<f64> = pool.groups.iter().map(|group| discount(case, group.lead)).collect();

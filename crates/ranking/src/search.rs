@@ -9,7 +9,7 @@ use patchsleuth_index::{Error, Generation, Ordinal};
 
 use crate::{
     Family, Model,
-    case::Case,
+    context::RankingContext,
     dense::Leg,
     evidence,
     pool::Pool,
@@ -24,7 +24,7 @@ use crate::{
 const OTHER_PRODUCT: f64 = 0.5;
 
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct RankRequest<'a> {
     pub advisory: &'a Advisory,
     /// Commits that the user says are the fix.
     pub confirmed: &'a [CommitId],
@@ -33,8 +33,8 @@ pub struct Request<'a> {
     pub top: usize,
 }
 
-pub fn rank(generation: &Generation, objects: &mut Objects, request: Request<'_>) -> Result<Ranking, Error> {
-    let search = Search::run(generation, objects, request, None)?;
+pub fn rank(generation: &Generation, objects: &mut Objects, request: RankRequest<'_>) -> Result<Ranking, Error> {
+    let search = RankingRun::run(generation, objects, request, None)?;
     let candidates = search.candidates(objects, request.top);
     let verdict = search.order.first().map_or(Verdict::NotFound, |best| Model::built_in().verdict(best.confidence));
     let mut warnings = present::index_warnings(generation);
@@ -46,10 +46,10 @@ pub fn rank(generation: &Generation, objects: &mut Objects, request: Request<'_>
 pub fn explain(
     generation: &Generation,
     objects: &mut Objects,
-    request: Request<'_>,
+    request: RankRequest<'_>,
     commit: Ordinal,
 ) -> Result<Explanation, Error> {
-    let search = Search::run(generation, objects, request, Some(commit))?;
+    let search = RankingRun::run(generation, objects, request, Some(commit))?;
     let row = search.shown.iter().position(|&shown| shown == Shown::Merge(commit)).or(search.pool.position(commit));
     let row = row.map(|row| if let Shown::Within(other) = search.shown[row] { other } else { row });
     let rank = search.order.iter().position(|placed| Some(placed.row) == row).unwrap_or_default();
@@ -102,8 +102,8 @@ fn overruled(claims: &Claims, pool: &Pool, shares: &[f64], confidences: Vec<f64>
     all
 }
 
-struct Search<'a> {
-    case: Case<'a>,
+struct RankingRun<'a> {
+    case: RankingContext<'a>,
     claims: Claims,
     mismatch: Option<Warning>,
     dense: Leg,
@@ -113,14 +113,14 @@ struct Search<'a> {
     order: Vec<Placed>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> RankingRun<'a> {
     fn run(
         generation: &'a Generation,
         objects: &mut Objects,
-        request: Request<'a>,
+        request: RankRequest<'a>,
         wanted: Option<Ordinal>,
     ) -> Result<Self, Error> {
-        let case = Case::open(generation, objects, request.advisory)?;
+        let case = RankingContext::open(generation, objects, request.advisory)?;
         let claims = Claims::gather(&case, objects, request.confirmed)?;
         let dense = Leg::of(case.graph, request.neighbours);
         let wanted: Vec<_> =

@@ -4,9 +4,7 @@
 use bstr::BString;
 use patchsleuth_domain::PathKind;
 use patchsleuth_history::Objects;
-use patchsleuth_index::{Error, Generation, Key, Ordinal};
-
-use crate::{best, bm25};
+use patchsleuth_index::{Error, Generation, Key, Ordinal, best, bm25};
 
 const WITNESSES: usize = 12;
 /// A commit that changes more files says little about any of them.

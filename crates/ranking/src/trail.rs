@@ -7,9 +7,10 @@ use patchsleuth_domain::{
     mention::{self, Mention},
 };
 use patchsleuth_history::Objects;
-use patchsleuth_index::{Error, Generation, Key, Ordinal};
-
-use crate::query::{self, Query, Term};
+use patchsleuth_index::{
+    Error, Generation, Key, Ordinal,
+    query::{self, Query, Term},
+};
 
 const MAX_NOTES: usize = 3;
 const MAX_FILES: usize = 4;

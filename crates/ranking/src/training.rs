@@ -7,7 +7,7 @@ use patchsleuth_index::{Error, Generation, Ordinal};
 pub use crate::reading::diff::{Diff, Lines};
 use crate::{
     Table,
-    case::Case,
+    context::RankingContext,
     pool::Pool,
     pull_requests,
     reading::associations,
@@ -51,7 +51,7 @@ impl TrainingRows {
         advisory: &Advisory,
         shortlist: usize,
     ) -> Result<Self, Error> {
-        let case = Case::open(generation, objects, advisory)?;
+        let case = RankingContext::open(generation, objects, advisory)?;
         let pool = Pool::recall(&case, &[])?;
         let scoring = Scoring::of(&case, objects, &pool, shortlist)?;
         let (reading, merges) = (&scoring.reading, pull_requests::merges(generation, &pool));

@@ -2,9 +2,7 @@
 //! The graph decides membership; dates play no part.
 
 use patchsleuth_domain::{Advisory, EventKind, Version, Warning, prose};
-use patchsleuth_index::{Graph, Ordinal};
-
-use crate::{Releases, references};
+use patchsleuth_index::{Graph, Ordinal, Releases, query::references};
 
 const MAX_WINDOWS: usize = 16;
 

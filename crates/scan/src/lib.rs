@@ -7,13 +7,14 @@ mod input;
 mod journal;
 mod parts;
 mod plan;
+pub mod queue;
 mod runner;
 mod store;
 
 pub use asking::Asking;
 pub use input::{FoundCopy, Input, ListedFile};
 pub use journal::Journal;
-pub use plan::{Plan, Search, Task};
+pub use plan::{FixLookup, Plan, Task};
 pub use runner::{Investigator, REVOKED, Setback, finish_rows, run};
 pub use store::{
     Attachment, Claim, FINDINGS_KEPT, FindingKey, Job, JobState, JobStore, Page, RESUMABLE, RowSink, StoreError,

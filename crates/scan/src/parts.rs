@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 
 use patchsleuth_domain::ScanRow;
 
-use crate::{Plan, Search, Task};
+use crate::{FixLookup, Plan, Task};
 
 /// Rows that are read or written at once.
 pub(crate) const BATCH: usize = 2000;
 
 /// A repository's rows, by advisory.
-pub(crate) type Group<'a> = BTreeMap<usize, Vec<(&'a ScanRow, &'a Search)>>;
+pub(crate) type Group<'a> = BTreeMap<usize, Vec<(&'a ScanRow, &'a FixLookup)>>;
 
 impl Plan {
     /// The rows that are not `stored`: those that are final already, and the rest.
@@ -56,7 +56,7 @@ impl Plan {
         parts.into_iter().map(|(_, part)| part).collect()
     }
 
-    fn adopt(&mut self, whole: &Self, advisory: usize, tasks: &[(&ScanRow, &Search)]) {
+    fn adopt(&mut self, whole: &Self, advisory: usize, tasks: &[(&ScanRow, &FixLookup)]) {
         for &(row, search) in tasks {
             let mut search = search.clone();
             search.advisory = self.advisories.len();

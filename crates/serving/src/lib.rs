@@ -3,6 +3,7 @@
 mod access;
 mod blocking;
 mod caller;
+pub mod cluster;
 mod connection;
 mod dialer;
 mod layers;

@@ -1,8 +1,10 @@
 //! The embedder and the vectors that an indexer and a retriever share.
 
-use patchsleuth_embedding::{EmbedError, Embedder, Settings};
+use patchsleuth_dense::{
+    embedding::{EmbedError, Embedder, Settings},
+    vectors::{Space, StoreError, VectorStore},
+};
 use patchsleuth_index::Store;
-use patchsleuth_vectors::{Space, StoreError, VectorStore};
 use tokio::sync::OnceCell;
 use tonic::Status;
 

@@ -1,5 +1,7 @@
 //! Builds small git repositories for tests, with git itself. Everything here panics on failure.
 
+pub mod scripted_model;
+
 use std::{
     cell::Cell,
     path::{Path, PathBuf},

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::SystemTime};
 
 use patchsleuth_domain::{Advisory, CommitId, CommitView, FilePatch, Investigation, Warning, printable, shorten};
-use patchsleuth_evirepair::{Case, Event, File, Files, Investigated};
+use patchsleuth_evirepair::{Event, File, Files, Investigated, RepairJob};
 use patchsleuth_report::patch_series;
 use patchsleuth_sandbox::Isolation;
 use patchsleuth_selection::render::{self, FILE_BUDGET};
@@ -52,7 +52,11 @@ impl Agent {
         Ok(receiver.into())
     }
 
-    async fn case(&self, caller: &Caller, request: pb::InvestigateRequest) -> Result<(Case, Vec<Warning>), Status> {
+    async fn case(
+        &self,
+        caller: &Caller,
+        request: pb::InvestigateRequest,
+    ) -> Result<(RepairJob, Vec<Warning>), Status> {
         // The user vouches for a test command, but nobody does for what a model that reads a repository asks to run.
         if self.commands.as_ref().is_some_and(|policy| policy.isolation != Isolation::Bubblewrap) {
             return Err(Reason::SandboxRequired.error("a model's commands are never run without the sandbox"));
@@ -80,7 +84,7 @@ impl Agent {
             let written = |view| render::commit(&view, &advisory.text(), FILE_BUDGET / request.guide.len());
             guide.extend(commits.view(hash).await?.map(written));
         }
-        let case = Case {
+        let case = RepairJob {
             advisory,
             commit: decode(request.commit)?,
             files: Arc::new(files),
@@ -106,7 +110,7 @@ fn lay(files: &mut Files, changes: Vec<pb::TreeFile>) {
 }
 
 fn last_message(
-    case: &Case,
+    case: &RepairJob,
     done: Investigated,
     mut warnings: Vec<Warning>,
 ) -> Result<pb::InvestigateResponse, Status> {
@@ -125,7 +129,7 @@ fn last_message(
     })
 }
 
-fn commit_of(case: &Case, report: &Investigation, files: Vec<FilePatch>) -> CommitView {
+fn commit_of(case: &RepairJob, report: &Investigation, files: Vec<FilePatch>) -> CommitView {
     let flaw = case.advisory.id.as_deref().map_or("a reported security flaw".into(), |id| printable(&shorten(id, 60)));
     let summary = report.attempts.last().map_or("", |attempt| &attempt.summary);
     let (status, _, reason) = report.conclusion();

@@ -10,6 +10,7 @@ mod input;
 mod investigate;
 mod locate;
 mod lookup;
+mod redis_shelf;
 mod repair;
 mod report;
 mod scan;
@@ -30,6 +31,7 @@ use patchsleuth_wire::{
         gateway_service_server::{GatewayService, GatewayServiceServer},
     },
 };
+pub use redis_shelf::RedisShelf;
 use tokio_stream::StreamExt;
 use tonic::{Request, Response, Status, Streaming, codegen::BoxStream};
 

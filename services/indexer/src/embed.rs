@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use futures::StreamExt;
+use patchsleuth_dense::{embedding::pack, vectors::Among};
 use patchsleuth_domain::CommitId;
-use patchsleuth_embedding::pack;
 use patchsleuth_serving::{Caller, blocking};
 use patchsleuth_shard::{
     Opened,
     dense::{Scope, Vectors, embedder_status, store_status},
 };
-use patchsleuth_vectors::Among;
 use patchsleuth_wire::{Reason, decode, pb};
 use tokio::sync::mpsc::Sender;
 use tokio_stream::wrappers::ReceiverStream;

@@ -1,15 +1,15 @@
 //! Ranks the files of a revision for a report.
 
+use patchsleuth_dense::vectors::Among;
 use patchsleuth_domain::{Advisory, PastIssue, Profile, Suspects, Warning};
 use patchsleuth_history::Objects;
 use patchsleuth_index::FileTerms;
-use patchsleuth_locate::{ALPHA, PRECEDENTS, Precedent, Request, Revision, by_meaning, locate, precedents};
+use patchsleuth_locate::{ALPHA, LocateRequest, PRECEDENTS, Precedent, Revision, by_meaning, locate, precedents};
 use patchsleuth_shard::{
     Opened,
     dense::{Dense, Scope, embedder_status, store_status},
     status,
 };
-use patchsleuth_vectors::Among;
 use patchsleuth_wire::{Wire, decode, pb};
 use tokio::runtime::Handle;
 use tonic::{Code, Status};
@@ -45,7 +45,7 @@ pub fn rank_files(
         }
     }
     let (alpha, top) = (options.alpha.map_or(ALPHA, |alpha| alpha as f32), options.top as usize);
-    let request = Request { advisory: &advisory, precedents: &precedents, profile, alpha, top };
+    let request = LocateRequest { advisory: &advisory, precedents: &precedents, profile, alpha, top };
     let files = locate(&revision, &mut objects, &request).map_err(status)?;
     let commit = opened.generation.graph().id(at);
     Ok(pb::RankFilesResponse {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use patchsleuth_check::Recent;
+use patchsleuth_dense::vectors::Among;
 use patchsleuth_domain::{Advisory, Code, CommitId, Profile, Ranking, Warning};
 use patchsleuth_serving::{Caller, blocking};
 use patchsleuth_shard::{
     Opened,
     dense::{Dense, Scope, Vectors, embedder_status, store_status},
 };
-use patchsleuth_vectors::Among;
 use patchsleuth_wire::{Wire, decode, pb};
 use tokio::sync::OnceCell;
 use tonic::Status;

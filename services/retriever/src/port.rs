@@ -9,7 +9,7 @@ use bstr::{BString, ByteVec};
 use patchsleuth_domain::{CommitId, PortState, PortedCommit, Warning};
 use patchsleuth_history::{ObjectId, Objects};
 use patchsleuth_index::{CommitSet, Generation, Ordinal};
-use patchsleuth_port::{Blobs, Entry, FileEdit, MissingName, Porter, Tree, is_within, mail};
+use patchsleuth_port::{Blobs, Entry, FileEdit, FileListing, MissingName, Porter, is_within, mail};
 use patchsleuth_shard::Opened;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
@@ -35,7 +35,7 @@ impl Blobs for Reader {
 }
 
 impl Reader {
-    fn tree(&self, commit: CommitId) -> Result<Tree, Status> {
+    fn tree(&self, commit: CommitId) -> Result<FileListing, Status> {
         let files = revision::files(&mut self.0.borrow_mut(), commit)?.into_iter();
         let blob = |id: ObjectId| std::array::from_fn(|at| id.as_bytes()[at]);
         Ok(files.map(|(path, entry)| (path, Entry { mode: entry.mode, blob: blob(entry.id) })).collect())
@@ -65,7 +65,7 @@ impl Attempt {
 
 struct Target<'a> {
     reader: &'a Reader,
-    tree: Tree,
+    tree: FileListing,
     generation: &'a Generation,
     history: CommitSet,
     excluded: Vec<BString>,

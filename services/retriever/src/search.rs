@@ -1,7 +1,7 @@
 //! Ranks commits for an advisory, and explains one commit's place.
 
 use patchsleuth_domain::{Advisory, CommitId, Neighbour, Profile};
-use patchsleuth_ranking::{self as ranking, Request};
+use patchsleuth_ranking::{self as ranking, RankRequest};
 use patchsleuth_shard::{Opened, status};
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
@@ -26,7 +26,7 @@ pub fn search(opened: &Opened, request: pb::SearchRequest) -> Result<pb::SearchR
         _ => ranking::rank(
             &opened.generation,
             &mut objects,
-            Request { advisory: &advisory, confirmed: &confirmed, neighbours, top },
+            RankRequest { advisory: &advisory, confirmed: &confirmed, neighbours, top },
         ),
     };
     Ok(pb::SearchResponse { ranking: ranking.map_err(status)?.encode() })
@@ -35,7 +35,7 @@ pub fn search(opened: &Opened, request: pb::SearchRequest) -> Result<pb::SearchR
 pub fn weigh(opened: &Opened, request: pb::WeighRequest) -> Result<pb::WeighResponse, Status> {
     let (advisory, commit): (Advisory, _) = (decode(request.advisory)?, opened.resolve(&request.commit)?);
     let neighbours: Vec<Neighbour> = decode(request.neighbours)?;
-    let request = Request { advisory: &advisory, confirmed: &[], neighbours: &neighbours, top: 1 };
+    let request = RankRequest { advisory: &advisory, confirmed: &[], neighbours: &neighbours, top: 1 };
     let explanation =
         ranking::explain(&opened.generation, &mut opened.repository.objects(), request, commit).map_err(status)?;
     Ok(pb::WeighResponse { explanation: explanation.encode() })

@@ -7,7 +7,7 @@ use std::{
 
 use clap::Args;
 use patchsleuth_domain::Advisory;
-use patchsleuth_evaluation::{Case, cases_from, line_of};
+use patchsleuth_evaluation::{LabelledCase, cases_from, line_of};
 use patchsleuth_formats::{MAX_ADVISORY_BYTES, merge_aliases, read_advisories};
 
 use crate::{advisory_input::read_limited, failure::Failure, view};
@@ -44,12 +44,12 @@ impl Cases {
             return Err(Failure::BadInput("found no OSV record in JSON or YAML".into()));
         }
         let advisories = merge_aliases(records);
-        let cases: Vec<Case> = advisories.iter().flat_map(cases_from).collect();
+        let cases: Vec<LabelledCase> = advisories.iter().flat_map(cases_from).collect();
         if cases.is_empty() {
             return Err(Failure::BadInput(format!("none of the {} advisories links its fix", advisories.len())));
         }
         view::note(format!("made {} cases from {} advisories", cases.len(), advisories.len()));
-        let credited = |case| line_of(&Case { source: self.source.clone().unwrap_or_default(), ..case });
+        let credited = |case| line_of(&LabelledCase { source: self.source.clone().unwrap_or_default(), ..case });
         view::write(cases.into_iter().map(credited).collect::<String>().as_bytes())
     }
 }

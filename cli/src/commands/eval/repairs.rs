@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use patchsleuth_domain::{Advisory, AgentMode, InvestigationOptions, Repair, shorten};
-use patchsleuth_evaluation::{Case, RepairCase, RepairOutcome, RepairScores, read_repair_cases};
+use patchsleuth_evaluation::{LabelledCase, RepairCase, RepairOutcome, RepairScores, read_repair_cases};
 use patchsleuth_wire::{Wire, pb};
 
 use super::read;
@@ -51,7 +51,8 @@ impl Repairs {
     }
 
     async fn repair(&self, client: &Client, case: &RepairCase) -> Result<Repair, Failure> {
-        let repository = Case { repo: case.repo.clone(), ..Case::default() }.repository(self.repos.as_deref())?;
+        let repository =
+            LabelledCase { repo: case.repo.clone(), ..LabelledCase::default() }.repository(self.repos.as_deref())?;
         let file = |(path, content): (&String, &String)| pb::TreeFile {
             path: path.clone().into(),
             mode: 0o100755,

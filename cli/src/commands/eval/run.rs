@@ -9,7 +9,9 @@ use std::{
 use clap::Args;
 use futures::StreamExt;
 use patchsleuth_domain::Finding;
-use patchsleuth_evaluation::{Case, Comparison, Match, Outcome, Report, Scored, Summary, Task, read_cases, sample};
+use patchsleuth_evaluation::{
+    Comparison, LabelledCase, Match, Outcome, Report, Scored, Summary, Task, read_cases, sample,
+};
 use patchsleuth_wire::{decode, pb};
 
 use super::{Cutoffs, read, variant};
@@ -70,7 +72,7 @@ struct Plan {
 }
 
 /// A case, with its repository or the reason why that cannot be searched.
-type Placed<'a> = (&'a Case, Result<Vec<u8>, String>);
+type Placed<'a> = (&'a LabelledCase, Result<Vec<u8>, String>);
 
 impl Run {
     pub async fn run(self, settings: &Settings) -> Result<(), Failure> {
@@ -120,7 +122,7 @@ impl Run {
     }
 
     /// Indexing comes first, so that the first run's times do not include it, and a dead host is waited for once.
-    async fn index<'a>(&self, client: &Client, cases: &'a [Case]) -> Vec<Placed<'a>> {
+    async fn index<'a>(&self, client: &Client, cases: &'a [LabelledCase]) -> Vec<Placed<'a>> {
         let mut known = HashMap::new();
         for case in cases {
             if !known.contains_key(&case.repo) {
@@ -173,7 +175,7 @@ impl Run {
         &self,
         client: &Client,
         options: &FindOptions,
-        case: &Case,
+        case: &LabelledCase,
         repository: &[u8],
         exporting: bool,
     ) -> Result<Finding, Failure> {

@@ -4,12 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use clap::{Args, ValueEnum};
 use futures::future::BoxFuture;
-use patchsleuth_cluster::{Cache, Pool, Redis, RedisShelf, by_repository, to_any};
 use patchsleuth_decisions::{Decisions, RedisLog};
 use patchsleuth_gateway::{AgentLink, Gateway};
 use patchsleuth_index::Home;
-use patchsleuth_queue::{Queue, Worker};
-use patchsleuth_serving::{Access, Address, Caller, Connection, Guards, Services};
+use patchsleuth_scan::queue::{Queue, Worker};
+use patchsleuth_serving::{
+    Access, Address, Caller, Connection, Guards, Services,
+    cluster::{Cache, Pool, Redis, by_repository, to_any},
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::{failure::Failure, settings::Settings};
@@ -139,7 +141,7 @@ impl ClusterArgs {
         gateway.agent = gateway.agent.map(|agent| AgentLink { connection: cache.before(agent.connection), ..agent });
         if let Some(redis) = redis {
             gateway.decisions = Decisions::new(RedisLog::new(&redis));
-            gateway.sources = gateway.sources.sharing(RedisShelf::new(&redis));
+            gateway.sources = gateway.sources.sharing(patchsleuth_gateway::RedisShelf::new(&redis));
             let queue = Queue(redis.connection(QUEUE_PATIENCE));
             gateway.jobs = Arc::new(queue.clone());
             for _ in 0..self.job_workers {

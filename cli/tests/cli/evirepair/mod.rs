@@ -5,8 +5,10 @@ mod resuming;
 mod reviewing;
 mod rules;
 
-use patchsleuth_scripted_model::{Cue, Received, ScriptedModel};
-use patchsleuth_testkit::Project;
+use patchsleuth_testkit::{
+    Project,
+    scripted_model::{Cue, Received, ScriptedModel},
+};
 use programs::*;
 use serde_json::{Value, json};
 

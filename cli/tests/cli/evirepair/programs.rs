@@ -1,7 +1,6 @@
 //! Small vulnerable programs that really run, and the lines that a model would say of them.
 
-use patchsleuth_scripted_model::Cue;
-use patchsleuth_testkit::Project;
+use patchsleuth_testkit::{Project, scripted_model::Cue};
 use serde_json::{Value, json};
 
 /// A path, the text to replace, and its replacement.

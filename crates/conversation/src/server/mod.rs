@@ -19,7 +19,7 @@ pub use settings::{ApiKey, ExtraFields, InvalidSetting, ServerSettings};
 use tokio::sync::{OnceCell, Semaphore};
 
 use self::request::Dialect;
-use crate::{Model, ModelError, Reply, Request};
+use crate::{ChatRequest, Model, ModelError, Reply};
 
 const MAX_BODY: usize = 8 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -60,7 +60,7 @@ impl ModelServer {
         self.client.get_or_try_init(off_thread).await
     }
 
-    async fn attempt(&self, request: &Request<'_>, dialect: Dialect) -> Result<Reply, Failure> {
+    async fn attempt(&self, request: &ChatRequest<'_>, dialect: Dialect) -> Result<Reply, Failure> {
         let ServerSettings { model, key, prices, extra, .. } = &self.settings;
         let mut post = self.client().await?.post(self.settings.endpoint().clone());
         if let Some(key) = key {
@@ -90,7 +90,7 @@ impl ModelServer {
     }
 
     /// Ollama drops the start of what does not fit, and says nothing. Its window is known once the model is loaded.
-    async fn check_ollama_window(&self, request: &Request<'_>, reply: &Reply) -> Result<(), ModelError> {
+    async fn check_ollama_window(&self, request: &ChatRequest<'_>, reply: &Reply) -> Result<(), ModelError> {
         let asked = self.loaded_window().await;
         let mut known = self.window.lock().unwrap();
         *known = asked.or(*known);
@@ -109,7 +109,7 @@ impl ModelServer {
         response::loaded_window(&body_of(get.send().await.ok()?).await.ok()?, &self.settings.model)
     }
 
-    async fn persist(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+    async fn persist(&self, request: &ChatRequest<'_>) -> Result<Reply, ModelError> {
         // The place is kept through a wait, so that a server that asks for a pause gets one.
         let _place = self.places.acquire().await.expect("the semaphore is never closed");
         let mut dialect = *self.dialect.lock().unwrap();
@@ -147,7 +147,7 @@ impl Model for ModelServer {
         self.window.lock().unwrap().map_or(stated, |window| window.min(stated))
     }
 
-    async fn complete(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+    async fn complete(&self, request: &ChatRequest<'_>) -> Result<Reply, ModelError> {
         let call =
             ModelCall::start("chat", &self.settings.model, self.settings.endpoint().host_str().unwrap_or_default());
         let outcome = self.persist(request).await;

@@ -11,7 +11,7 @@ use async_openai::types::chat::{
 use regex::Regex;
 use serde_json::Value;
 
-use crate::{Call, Carried, ExtraFields, Message, Request, ToolSpec};
+use crate::{Call, Carried, ChatRequest, ExtraFields, Message, ToolSpec};
 
 /// The fields on which servers differ. Each is sent until the server refuses it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -37,7 +37,7 @@ impl Dialect {
     }
 }
 
-pub(super) fn write(model: &str, request: &Request<'_>, dialect: Dialect, extra: &ExtraFields) -> Value {
+pub(super) fn write(model: &str, request: &ChatRequest<'_>, dialect: Dialect, extra: &ExtraFields) -> Value {
     let mut body = serde_json::to_value(standard(model, request, dialect)).expect("a request has only string keys");
     let hand_back = |place: &mut Value, carried: &Carried| {
         carried.iter().for_each(|(field, value)| place[field] = value.clone());
@@ -58,7 +58,7 @@ pub(super) fn write(model: &str, request: &Request<'_>, dialect: Dialect, extra:
 }
 
 #[expect(deprecated, reason = "max_tokens is the limit that every local server reads")]
-fn standard(model: &str, request: &Request<'_>, dialect: Dialect) -> CreateChatCompletionRequest {
+fn standard(model: &str, request: &ChatRequest<'_>, dialect: Dialect) -> CreateChatCompletionRequest {
     let limit = u32::try_from(request.reply_tokens).ok();
     let has_tools = !request.tools.is_empty();
     // Naming a tool binds neither llama.cpp nor Ollama, but a response schema binds all four servers.

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::{Call, Carried, Message, ModelError, Reply, Request, Usage, budget::BYTES_PER_TOKEN, model::REASONING};
+use crate::{Call, Carried, ChatRequest, Message, ModelError, Reply, Usage, budget::BYTES_PER_TOKEN, model::REASONING};
 
 const QUOTED_CHARACTERS: usize = 300;
 /// DeepSeek's, OpenRouter's and Gemini's. Each refuses a history of tool calls that lacks its own.
@@ -20,7 +20,7 @@ const PARSER_COMPLAINTS: [&str; 8] = [
     "unexpected end of json input",
 ];
 
-pub(super) fn reply(body: &str, request: &Request<'_>) -> Option<Reply> {
+pub(super) fn reply(body: &str, request: &ChatRequest<'_>) -> Option<Reply> {
     let json: Value = serde_json::from_str(body).ok()?;
     let message = json["choices"][0].get("message")?;
     let text = match &message["content"] {
@@ -63,7 +63,7 @@ pub(super) fn loaded_window(body: &str, model: &str) -> Option<u64> {
 
 /// llama.cpp and Ollama answer with an error when the model writes a call that they cannot parse, or runs out of room in
 /// one. That is a wasted turn and no outage: asking again would get the same. It is charged as a full reply.
-pub(super) fn garbled_reply(body: &str, request: &Request<'_>) -> Option<Reply> {
+pub(super) fn garbled_reply(body: &str, request: &ChatRequest<'_>) -> Option<Reply> {
     let (input_tokens, output_tokens) = (request.size() / BYTES_PER_TOKEN, request.reply_tokens);
     let usage = Usage { input_tokens, output_tokens, estimated: true, ..Usage::default() };
     let (text, lower) = ("[A call that could not be parsed.]".into(), body.to_lowercase());

@@ -11,7 +11,7 @@ use std::time::Duration;
 use patchsleuth_conversation::{
     Budget, Conversation, Discipline, Model, ModelServer, Outcome, ServerSettings, Step, Task, Tool, ToolSpec, Toolbox,
 };
-use patchsleuth_scripted_model::{Cue, Received, ScriptedModel};
+use patchsleuth_testkit::scripted_model::{Cue, Received, ScriptedModel};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;

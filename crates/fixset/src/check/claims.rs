@@ -5,8 +5,7 @@ use patchsleuth_domain::{
     mention::{self, Mention},
     prose::{self, Bound},
 };
-use patchsleuth_index::{Key, Ordinal};
-use patchsleuth_ranking::Release;
+use patchsleuth_index::{Key, Ordinal, Release};
 
 use crate::{
     Case,

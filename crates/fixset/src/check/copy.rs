@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bstr::{BString, ByteSlice};
 use foldhash::HashMap;
-use patchsleuth_check::{Shipping, Tree, Unread};
+use patchsleuth_check::{Shipping, SourceTree, Unread};
 use patchsleuth_domain::{
     Basis, Check, Code, CopiedFile, CopyCheck, CopyState, Doubt, Evidence, Invalid, Language, Likeness, PathKind,
     Sought, Source, Status, VendoredCopy,
@@ -24,7 +24,7 @@ struct CopyTree<'a> {
     files: HashMap<&'a [u8], &'a CopiedFile>,
 }
 
-impl Tree for CopyTree<'_> {
+impl SourceTree for CopyTree<'_> {
     fn paths(&self) -> &[BString] {
         &self.paths
     }

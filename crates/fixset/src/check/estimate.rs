@@ -24,7 +24,7 @@ impl Case<'_> {
     pub fn versions(&self, sought: &Sought) -> Result<Versions, Invalid> {
         let grown = self.sought_fix(sought)?;
         let known = grown.as_ref();
-        let status = |release: &patchsleuth_ranking::Release| {
+        let status = |release: &patchsleuth_index::Release| {
             let check =
                 self.check_revision(sought, known, &release.tag, self.released(release.clone()), Detail::Status);
             ReleaseStatus {

@@ -2,10 +2,9 @@
 
 use bstr::ByteSlice;
 use foldhash::HashSet;
-use patchsleuth_check::{Lineage, Survey, Tree};
+use patchsleuth_check::{Lineage, SourceTree, Survey};
 use patchsleuth_domain::{Code, Evidence, Source};
-use patchsleuth_index::{CommitSet, Ordinal};
-use patchsleuth_ranking::Release;
+use patchsleuth_index::{CommitSet, Ordinal, Release};
 
 use super::revision::Revision;
 use crate::{
@@ -36,7 +35,7 @@ pub struct Subject<'a> {
     pub fix: &'a Fix,
     pub revision: &'a Revision,
     pub history: &'a History,
-    pub tree: &'a dyn Tree,
+    pub tree: &'a dyn SourceTree,
     pub series: &'a Series,
     pub survey: &'a Survey,
 }

@@ -1,6 +1,6 @@
 //! Looks for the fix in one tree, in each form in which it is known.
 
-use patchsleuth_check::{Facts, Leaning, Survey, Tree};
+use patchsleuth_check::{Facts, Leaning, SourceTree, Survey};
 use patchsleuth_domain::{Check, Code, Doubt, RightCode, Sought, Status, Warning};
 
 use super::{
@@ -17,7 +17,7 @@ impl Case<'_> {
         sought: &Sought,
         holders: &Holders,
         revision: &Revision,
-        tree: &dyn Tree,
+        tree: &dyn SourceTree,
     ) -> Check {
         let history = History::of(self, revision.commit);
         let version = revision.version.as_deref().and_then(|version| self.releases.version(version));
@@ -75,7 +75,7 @@ impl Case<'_> {
         forms: Vec<Series>,
         revision: &Revision,
         history: &History,
-        tree: &dyn Tree,
+        tree: &dyn SourceTree,
     ) -> (Series, Survey) {
         let look = |series: Series| {
             let mut survey = self.survey(&series, tree);
@@ -111,7 +111,7 @@ impl Case<'_> {
         alike.unwrap_or(first)
     }
 
-    fn missing_follow_up(&self, fix: &Fix, series: &Series, survey: &Survey, tree: &dyn Tree) -> Option<Warning> {
+    fn missing_follow_up(&self, fix: &Fix, series: &Series, survey: &Survey, tree: &dyn SourceTree) -> Option<Warning> {
         let whole = self.series(fix, series.lead, &|_| true);
         let has_fix = whole.parts.iter().any(|part| !part.1) && survey.leaning(true) == Leaning::Fixed;
         let own = (has_fix && whole.parts != series.parts).then(|| self.survey(&whole, tree));

@@ -1,8 +1,7 @@
 //! Finds the commit that a version, tag, branch, hash or Go pseudo-version stands for, and how sure that is.
 
 use patchsleuth_domain::{CommitId, Doubt, Invalid, Version, Warning, shorten, tag};
-use patchsleuth_index::Ordinal;
-use patchsleuth_ranking::Release;
+use patchsleuth_index::{Ordinal, Release};
 
 use crate::Case;
 

@@ -1,8 +1,7 @@
 //! The forms in which a fix is known: as made, as ported, and as each line first released it.
 
 use patchsleuth_domain::Role;
-use patchsleuth_index::Ordinal;
-use patchsleuth_ranking::Release;
+use patchsleuth_index::{Ordinal, Release};
 
 use super::history::History;
 use crate::{

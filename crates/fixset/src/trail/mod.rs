@@ -11,11 +11,9 @@ use patchsleuth_domain::{
     LineKind,
     mention::{self, Mention},
 };
-use patchsleuth_index::Ordinal;
-use patchsleuth_ranking::Release;
-use serde::{Deserialize, Serialize};
-
+use patchsleuth_index::{Ordinal, Release};
 use seeds::{Kind, Seed};
+use serde::{Deserialize, Serialize};
 use start::{Clues, Past, Start};
 use topic::Topic;
 use walk::{Seen, Walk};

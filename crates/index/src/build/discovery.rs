@@ -47,7 +47,7 @@ impl<'a> Nodes<'a> {
         tips: impl Iterator<Item = CommitId>,
         shallow: &[CommitId],
     ) -> (Self, Vec<Option<u32>>) {
-        let mut search = Search { nodes: Self { known, ..Self::default() }, numbers: HashMap::default() };
+        let mut search = CommitWalk { nodes: Self { known, ..Self::default() }, numbers: HashMap::default() };
         let mut starts = Vec::new();
         let tips: Vec<u32> = tips.map(|tip| search.number(tip, &mut starts)).collect();
         let threads = (starts.len() / MIN_TIPS_FOR_THREAD).min(super::cores()).min(MAX_THREADS);
@@ -117,7 +117,7 @@ impl<'a> Nodes<'a> {
     }
 }
 
-struct Search<'a> {
+struct CommitWalk<'a> {
     nodes: Nodes<'a>,
     numbers: HashMap<CommitId, u32>,
 }
@@ -125,7 +125,7 @@ struct Search<'a> {
 /// Commits that a thread has yet to read, each with its place among the new nodes.
 type Pending = Vec<(usize, CommitId)>;
 
-impl Search<'_> {
+impl CommitWalk<'_> {
     /// Whoever meets a commit first is the one to read it.
     fn number(&mut self, id: CommitId, pending: &mut Pending) -> u32 {
         let nodes = &mut self.nodes;

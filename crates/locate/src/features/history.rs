@@ -1,8 +1,7 @@
 //! What the commits that touched a file say about it.
 
 use patchsleuth_domain::PathKind;
-use patchsleuth_index::{Field, Flag, Generation, Ordinal, terms::Terms};
-use patchsleuth_ranking::{bm25, query::Query};
+use patchsleuth_index::{Field, Flag, Generation, Ordinal, bm25, query::Query, terms::Terms};
 
 use super::Column;
 use crate::{Error, relative};

@@ -8,8 +8,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use patchsleuth_domain::{Advisory, PathKind};
 use patchsleuth_history::Objects;
-use patchsleuth_index::Key;
-use patchsleuth_ranking::query::Query;
+use patchsleuth_index::{Key, query::Query};
 
 use crate::{Error, Precedent, Revision, best, lineage::Lineage};
 

@@ -1,10 +1,11 @@
 //! How the report's words meet each file's code, definitions and path.
 
 use foldhash::HashMap;
-use patchsleuth_index::{TermId, terms::Terms};
-use patchsleuth_ranking::{
+use patchsleuth_index::{
+    TermId,
     bm25::idf,
     query::{Query, Term},
+    terms::Terms,
 };
 
 use super::Column;

@@ -9,7 +9,7 @@ use patchsleuth_domain::{Adaptation, PathKind, PortState, PortedFile, RejectedHu
 
 use self::vetting::Landing;
 use crate::{
-    Blobs, Entry, File, Tree,
+    Blobs, Entry, File, FileListing,
     merge::Change,
     moves::{self, Fingerprint},
     needs::MissingName,
@@ -47,7 +47,7 @@ impl Step {
 pub struct Porter<'a> {
     blobs: &'a dyn Blobs,
     /// The entries of files in `written` are stale.
-    target: Tree,
+    target: FileListing,
     written: BTreeMap<BString, File>,
     excluded: &'a [BString],
 }
@@ -65,12 +65,12 @@ type Refusal = &'static str;
 
 impl<'a> Porter<'a> {
     /// Changes to the `excluded` files and folders are left out.
-    pub fn new(blobs: &'a dyn Blobs, target: Tree, excluded: &'a [BString]) -> Self {
+    pub fn new(blobs: &'a dyn Blobs, target: FileListing, excluded: &'a [BString]) -> Self {
         Self { blobs, target, written: BTreeMap::new(), excluded }
     }
 
     /// Ports the difference between a commit's parent and the commit.
-    pub fn port(&mut self, base: &Tree, fix: &Tree) -> Step {
+    pub fn port(&mut self, base: &FileListing, fix: &FileListing) -> Step {
         let mut step = Step::default();
         let mut originals: BTreeMap<BString, Option<File>> = BTreeMap::new();
         let mut landings = Vec::new();
@@ -131,7 +131,11 @@ impl<'a> Porter<'a> {
     }
 
     /// The old and the new path of each file that the fix changes. Deletions come first, to make room.
-    fn changed_files<'t>(&self, base: &'t Tree, fix: &'t Tree) -> Vec<(Option<&'t BStr>, Option<&'t BStr>)> {
+    fn changed_files<'t>(
+        &self,
+        base: &'t FileListing,
+        fix: &'t FileListing,
+    ) -> Vec<(Option<&'t BStr>, Option<&'t BStr>)> {
         let mut added: BTreeSet<&BString> = fix.keys().filter(|path| !base.contains_key(*path)).collect();
         let mut changed = Vec::new();
         for (path, entry) in base.iter().filter(|(path, entry)| fix.get(*path) != Some(entry)) {
@@ -148,7 +152,13 @@ impl<'a> Porter<'a> {
         changed
     }
 
-    fn plan(&self, base: &Tree, fix: &Tree, old: Option<&BStr>, new: Option<&BStr>) -> Result<Plan, Refusal> {
+    fn plan(
+        &self,
+        base: &FileListing,
+        fix: &FileListing,
+        old: Option<&BStr>,
+        new: Option<&BStr>,
+    ) -> Result<Plan, Refusal> {
         let mut plan = Plan::default();
         let after = new.map(|new| self.read(&fix[new])).transpose()?;
         let Some(old) = old else {
@@ -213,7 +223,7 @@ impl<'a> Porter<'a> {
         Ok(())
     }
 
-    fn find_file<'p>(&'p self, base: &Tree, path: &'p BStr, file: &File) -> Option<&'p BStr> {
+    fn find_file<'p>(&'p self, base: &FileListing, path: &'p BStr, file: &File) -> Option<&'p BStr> {
         if self.target.contains_key(path) {
             return Some(path);
         }
@@ -225,7 +235,7 @@ impl<'a> Porter<'a> {
     fn follow_moved_code(
         &self,
         plan: &mut Plan,
-        base: &Tree,
+        base: &FileListing,
         path: &BStr,
         change: &Change,
         edits: Vec<(Edit, String)>,

@@ -8,7 +8,7 @@ use patchsleuth_syntax::syntax_faults;
 
 use super::{Porter, Step};
 use crate::{
-    File, Tree,
+    File, FileListing,
     needs::{Needs, Ported, Version},
 };
 
@@ -28,7 +28,7 @@ impl Porter<'_> {
     pub(super) fn vet(
         &mut self,
         landing: &Landing,
-        [base, fix]: [&Tree; 2],
+        [base, fix]: [&FileListing; 2],
         originals: &BTreeMap<BString, Option<File>>,
         step: &mut Step,
         at: usize,
@@ -83,12 +83,12 @@ impl Porter<'_> {
         }
     }
 
-    fn needs(&self, ported: &Ported, fix: &Tree) -> Option<Needs> {
+    fn needs(&self, ported: &Ported, fix: &FileListing) -> Option<Needs> {
         let fix = Version { tree: fix, read: &|path| self.content_in(fix, path) };
         ported.needs(&fix, &Version { tree: &self.target, read: &|path| Some(self.file(path).ok()??.content) })
     }
 
-    fn content_in(&self, tree: &Tree, path: &BStr) -> Option<BString> {
+    fn content_in(&self, tree: &FileListing, path: &BStr) -> Option<BString> {
         Some(self.read(tree.get(path)?).ok()?.content)
     }
 }

@@ -1,7 +1,7 @@
 //! Checks a case's labels against git, and judges candidates by their content.
 
 use patchsleuth_domain::{CommitId, PathKind};
-use patchsleuth_evaluation::Case;
+use patchsleuth_evaluation::LabelledCase;
 use patchsleuth_history::Objects;
 use patchsleuth_index::{Flag, Generation, Graph, Ordinal};
 use patchsleuth_ranking::training::{Diff, Lines, TrainingCandidate};
@@ -18,7 +18,7 @@ pub struct Labels {
 
 impl Labels {
     /// `None` if no label is on a branch or tag and changes code.
-    pub fn of(case: &Case, generation: &Generation, objects: &mut Objects) -> Option<Self> {
+    pub fn of(case: &LabelledCase, generation: &Generation, objects: &mut Objects) -> Option<Self> {
         let graph = generation.graph();
         let mut labels = Self { commits: Vec::new(), parts: Vec::new(), changes: Vec::new() };
         let changes_code = |commit: Ordinal| {

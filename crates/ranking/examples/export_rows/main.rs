@@ -10,7 +10,7 @@ mod output;
 use std::{collections::BTreeMap, error::Error, fs, path::Path};
 
 use patchsleuth_domain::{Advisory, Day, RepoSource};
-use patchsleuth_evaluation::{Case, read_cases};
+use patchsleuth_evaluation::{LabelledCase, read_cases};
 use patchsleuth_history::Repository;
 use patchsleuth_index::{Generation, Graph, Home, Ordinal};
 use patchsleuth_ranking::training::TrainingRows;
@@ -31,7 +31,7 @@ fn main() -> Outcome {
     for file in files {
         cases.extend(read_cases(&fs::read(file)?)?);
     }
-    let mut by_repository: BTreeMap<&str, Vec<&Case>> = BTreeMap::new();
+    let mut by_repository: BTreeMap<&str, Vec<&LabelledCase>> = BTreeMap::new();
     cases.iter().for_each(|case| by_repository.entry(&case.repo).or_default().push(case));
     for (name, own) in by_repository {
         let RepoSource::Path(path) = own[0].repository(Some(template))? else {
@@ -54,8 +54,8 @@ fn export(
     output: &mut Output,
     repository: &Repository,
     generation: &Generation,
-    cases: &[&Case],
-    strangers: &[&Case],
+    cases: &[&LabelledCase],
+    strangers: &[&LabelledCase],
 ) -> Outcome<usize> {
     let (mut objects, graph, mut kept) = (repository.objects(), generation.graph(), 0);
     let mut random = fastrand::Rng::with_seed(graph.commits().end.into());
@@ -69,7 +69,7 @@ fn export(
             let right: Vec<bool> = rows.candidates.iter().map(is_right).collect();
             output.write(task, case, generation.graph(), &rows, &right, &labels)
         };
-        let either = |case: &Case, whole: bool| if whole { case.advisory() } else { case.text_advisory() };
+        let either = |case: &LabelledCase, whole: bool| if whole { case.advisory() } else { case.text_advisory() };
         ask("advisory", generation, &case.advisory())?;
         ask("text", generation, &case.text_advisory())?;
         match (random.u8(..3), random.choice(strangers)) {
@@ -96,7 +96,7 @@ fn export(
 }
 
 /// The case's one fix, and its first parent.
-fn only_fix(case: &Case, graph: &Graph) -> Option<(Ordinal, Ordinal)> {
+fn only_fix(case: &LabelledCase, graph: &Graph) -> Option<(Ordinal, Ordinal)> {
     let [label] = &case.fixes[..] else { return None };
     let fix = graph.find_prefix(label.as_str())?;
     Some((fix, *graph.parents(fix).first()?))
@@ -108,12 +108,12 @@ fn shortly_after(graph: &Graph, fix: Ordinal, steps: usize) -> Ordinal {
 }
 
 /// The advisory as it would read on the day of this commit, before any release has the fix.
-fn disclosed_at(case: &Case, graph: &Graph, tip: Ordinal) -> Advisory {
+fn disclosed_at(case: &LabelledCase, graph: &Graph, tip: Ordinal) -> Advisory {
     let is_version = |word: &&str| {
         word.trim_start_matches(['v', '(', '`', '<', '>', '=']).starts_with(|c: char| c.is_ascii_digit())
             && word.contains('.')
     };
     let description = case.description.split_inclusive(char::is_whitespace).filter(|word| !is_version(word)).collect();
     let published = Day::containing(graph.times()[tip as usize].into()).into();
-    Case { description, published, fixed: Vec::new(), last_affected: Vec::new(), ..case.clone() }.advisory()
+    LabelledCase { description, published, fixed: Vec::new(), last_affected: Vec::new(), ..case.clone() }.advisory()
 }

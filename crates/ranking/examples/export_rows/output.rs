@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use patchsleuth_evaluation::Case;
+use patchsleuth_evaluation::LabelledCase;
 use patchsleuth_index::Graph;
 use patchsleuth_ranking::training::TrainingRows;
 use serde_json::{Value, json};
@@ -45,7 +45,7 @@ impl Output {
     pub fn write(
         &mut self,
         task: &str,
-        case: &Case,
+        case: &LabelledCase,
         graph: &Graph,
         rows: &TrainingRows,
         right: &[bool],

@@ -1,17 +1,17 @@
 //! What surrounds a candidate. Fixes come in batches, just before a small release whose notes speak of security.
 
 use foldhash::HashMap;
-use patchsleuth_index::{Error, Field, Flag, Ordinal, terms};
+use patchsleuth_index::{Error, Field, Flag, Ordinal, best, terms};
 
 use super::{Family, Table, UNKNOWN, flag, most, share};
-use crate::{best, case::Case, pool::Pool};
+use crate::{context::RankingContext, pool::Pool};
 
 /// How many commits away a neighbour may be.
 const REACH: Ordinal = 30;
 const ADJACENT: Ordinal = 3;
 const NOTE_WORDS: &[&str] = &["security", "vulnerability", "cve", "ghsa"];
 
-pub fn add(table: &mut Table, case: &Case, pool: &Pool) -> Result<(), Error> {
+pub fn add(table: &mut Table, case: &RankingContext, pool: &Pool) -> Result<(), Error> {
     let (generation, graph, groups) = (case.generation, case.graph, &pool.groups);
     let having =
         |fields: &[Field], words: &[&str]| generation.having(fields, words.iter().flat_map(|word| terms::whole(word)));
@@ -58,7 +58,7 @@ pub fn add(table: &mut Table, case: &Case, pool: &Pool) -> Result<(), Error> {
 }
 
 /// A test, changelog entry or merge may describe the flaw, where the fix beside it says nothing.
-pub fn add_describers(table: &mut Table, case: &Case, pool: &Pool) {
+pub fn add_describers(table: &mut Table, case: &RankingContext, pool: &Pool) {
     let (generation, graph, best) = (case.generation, case.graph, best::highest(&case.text));
     let near = |row: usize| {
         let lead = pool.groups[row].lead;

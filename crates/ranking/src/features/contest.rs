@@ -4,14 +4,14 @@ use patchsleuth_index::Field;
 
 use super::{ALL_FIELDS, Family, Table, UNKNOWN, flag, most, share};
 use crate::{
-    case::Case,
+    context::RankingContext,
     matches::{Matches, each, sum},
 };
 
 /// A candidate is a serious rival if its place is at least this good beside the best place.
 const RIVAL_PRIOR: f32 = 0.55;
 
-pub fn add(table: &mut Table, case: &Case, terms: &Matches) {
+pub fn add(table: &mut Table, case: &RankingContext, terms: &Matches) {
     let ships: Vec<bool> = table
         .values("lines_changed")
         .iter()

@@ -5,13 +5,13 @@ use patchsleuth_index::{Error, Field, Flag, Ordinal};
 
 use super::{ALL_FIELDS, Family, Table, UNKNOWN, flag, most, share};
 use crate::{
-    case::Case,
+    context::RankingContext,
     matches::{Matches, sum},
     pool::Pool,
     timeline::DAY,
 };
 
-pub fn add(table: &mut Table, case: &Case, pool: &Pool, times: &[i64]) -> Result<(), Error> {
+pub fn add(table: &mut Table, case: &RankingContext, pool: &Pool, times: &[i64]) -> Result<(), Error> {
     let (trail, groups, generation) = (&case.trail, &pool.groups, case.generation);
     let mut add = |name: &str, value: &dyn Fn(usize) -> f32| table.add(Family::Ids, name, value);
     let among = |row: usize, commits: &[Ordinal]| groups[row].members().any(|member| commits.contains(&member));

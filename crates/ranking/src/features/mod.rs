@@ -12,7 +12,7 @@ mod vocabulary;
 use patchsleuth_index::{Error, Field};
 
 pub use self::vocabulary::SECURITY_WORDS;
-use crate::{case::Case, matches::Matches, pool::Pool};
+use crate::{context::RankingContext, matches::Matches, pool::Pool};
 
 /// Stands for "the advisory does not say". It is below every real value, so one split sets it apart.
 pub const UNKNOWN: f32 = -1e6;
@@ -98,7 +98,7 @@ pub struct Features {
 }
 
 impl Features {
-    pub fn of(case: &Case, pool: &Pool) -> Result<Self, Error> {
+    pub fn of(case: &RankingContext, pool: &Pool) -> Result<Self, Error> {
         let terms =
             Matches::of(case.generation, pool, ALL_FIELDS, case.query.terms.iter().map(|term| term.stem.as_str()))?;
         let names =

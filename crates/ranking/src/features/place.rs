@@ -4,7 +4,7 @@ use patchsleuth_domain::EventKind;
 
 use super::{Family, Table, UNKNOWN, flag, most, share};
 use crate::{
-    case::Case,
+    context::RankingContext,
     pool::{Group, Pool},
     timeline::DAY,
     windows::Window,
@@ -14,7 +14,7 @@ use crate::{
 const RECENT_DAYS: f32 = 7.0;
 
 /// When the change reached a branch: of its twins and merges, the time that fits the advisory best.
-pub fn landing_time(case: &Case, group: &Group) -> i64 {
+pub fn landing_time(case: &RankingContext, group: &Group) -> i64 {
     let times = group.twins.iter().map(|&twin| case.timeline.time(case.graph.merged_by(twin).unwrap_or(twin)));
     times
         .reduce(|best, time| if case.timeliness(time) > case.timeliness(best) { time } else { best })
@@ -25,7 +25,7 @@ fn days(from: i64, to: i64) -> f32 {
     (to - from) as f32 / DAY
 }
 
-pub fn add_windows(table: &mut Table, case: &Case, pool: &Pool, times: &[i64]) {
+pub fn add_windows(table: &mut Table, case: &RankingContext, pool: &Pool, times: &[i64]) {
     let (windows, groups, releases) = (&case.windows, &pool.groups, case.releases.all());
     let release_time = |at: usize| case.timeline.time(releases[at].commit);
     let held: Vec<u16> =
@@ -111,7 +111,7 @@ pub fn add_windows(table: &mut Table, case: &Case, pool: &Pool, times: &[i64]) {
     });
 }
 
-pub fn add_times(table: &mut Table, case: &Case, pool: &Pool, times: &[i64]) {
+pub fn add_times(table: &mut Table, case: &RankingContext, pool: &Pool, times: &[i64]) {
     let (published, reserved) =
         (case.advisory.published.map(|day| day.start()), case.advisory.reserved.map(|day| day.start()));
     let facts = |row: usize| case.generation.facts(pool.groups[row].lead);

@@ -5,9 +5,9 @@ use patchsleuth_domain::PathKind;
 use patchsleuth_index::{Facts, Field, Flag, Ordinal};
 
 use super::{Family, Table, flag, share};
-use crate::{case::Case, pool::Pool, rules, variants};
+use crate::{context::RankingContext, pool::Pool, rules, variants};
 
-pub fn add(table: &mut Table, case: &Case, pool: &Pool) {
+pub fn add(table: &mut Table, case: &RankingContext, pool: &Pool) {
     let (generation, graph, groups) = (case.generation, case.graph, &pool.groups);
     let facts: Vec<&Facts> = groups.iter().map(|group| generation.facts(group.lead)).collect();
     let mut add = |name: &str, value: &dyn Fn(&Facts) -> f32| table.add(Family::Shape, name, |row| value(facts[row]));

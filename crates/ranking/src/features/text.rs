@@ -1,12 +1,11 @@
 //! What a candidate shares with the advisory's words, and with the files and identifiers that it names.
 
 use patchsleuth_domain::PathKind;
-use patchsleuth_index::{Error, Field};
+use patchsleuth_index::{Error, Field, best, bm25};
 
 use super::{ALL_FIELDS, Family, Table, UNKNOWN, flag, most, share};
 use crate::{
-    best, bm25,
-    case::Case,
+    context::RankingContext,
     matches::{Matches, each, sum},
     pool::Pool,
 };
@@ -25,7 +24,7 @@ const PARTS: [(&str, &[Field]); 10] = [
     ("anywhere", ALL_FIELDS),
 ];
 
-pub fn add_terms(table: &mut Table, case: &Case, pool: &Pool, terms: &Matches) {
+pub fn add_terms(table: &mut Table, case: &RankingContext, pool: &Pool, terms: &Matches) {
     let (query, groups) = (&case.query, &pool.groups);
     let mut add = |name: &str, value: &dyn Fn(usize) -> f32| table.add(Family::Text, name, value);
     let weights: Vec<f32> = query.terms.iter().zip(&terms.rarity).map(|(term, rarity)| term.weight * rarity).collect();
@@ -74,7 +73,7 @@ pub fn add_terms(table: &mut Table, case: &Case, pool: &Pool, terms: &Matches) {
     add("query_known", &|_| share(terms.known.count_ones() as f32, query.terms.len() as f32));
 }
 
-pub fn add_context(table: &mut Table, case: &Case, pool: &Pool) -> Result<(), Error> {
+pub fn add_context(table: &mut Table, case: &RankingContext, pool: &Pool) -> Result<(), Error> {
     let joined = Matches::of(case.generation, pool, ALL_FIELDS, case.query.compounds.iter().map(String::as_str))?;
     table.add(Family::Text, "compounds_in_code", |row| joined.weight(row, CODE));
     table.add(Family::Text, "compounds_anywhere", |row| joined.weight(row, ALL_FIELDS));
@@ -86,7 +85,7 @@ pub fn add_context(table: &mut Table, case: &Case, pool: &Pool) -> Result<(), Er
     Ok(())
 }
 
-pub fn add_product(table: &mut Table, case: &Case, pool: &Pool) -> Result<(), Error> {
+pub fn add_product(table: &mut Table, case: &RankingContext, pool: &Pool) -> Result<(), Error> {
     let (product, path) = (&case.product, &[Field::Path]);
     table.add(Family::Names, "product_known", |_| product.words_known.unwrap_or(UNKNOWN));
     table.add(Family::Names, "package_known", |_| product.package_known.unwrap_or(UNKNOWN));
@@ -98,7 +97,7 @@ pub fn add_product(table: &mut Table, case: &Case, pool: &Pool) -> Result<(), Er
     Ok(())
 }
 
-pub fn add_names(table: &mut Table, case: &Case, pool: &Pool, names: &Matches) {
+pub fn add_names(table: &mut Table, case: &RankingContext, pool: &Pool, names: &Matches) {
     let (query, groups) = (&case.query, &pool.groups);
     let mut add = |name: &str, value: &dyn Fn(usize) -> f32| table.add(Family::Names, name, value);
     let rarest = bm25::idf(1, case.generation.summary().commits);

@@ -3,7 +3,7 @@
 use patchsleuth_index::{Error, Field};
 
 use super::{Family, Table, UNKNOWN};
-use crate::{case::Case, matches::Matches, pool::Pool};
+use crate::{context::RankingContext, matches::Matches, pool::Pool};
 
 pub const SECURITY_WORDS: &str = "security vulnerability vuln cve ghsa exploit attacker malicious advisory disclosure huntr hackerone unsafe insecure dos harden";
 const SUBJECT: &[Field] = &[Field::Subject];
@@ -31,7 +31,7 @@ const VOCABULARIES: [(&str, &[Field], &str); 9] = [
     ("release", SUBJECT, "release bump version changelog prepare update upgrade dependency deps merge"),
 ];
 
-pub fn add(table: &mut Table, case: &Case, pool: &Pool) -> Result<(), Error> {
+pub fn add(table: &mut Table, case: &RankingContext, pool: &Pool) -> Result<(), Error> {
     for (name, fields, words) in VOCABULARIES {
         let matches = Matches::of_words(case.generation, pool, fields, words)?;
         table.add(Family::Vocabulary, format!("words_{name}"), |row| matches.weight(row, fields));

@@ -6,14 +6,14 @@ use foldhash::HashMap;
 use patchsleuth_index::terms::Terms;
 
 use super::diff::Diff;
-use crate::case::Case;
+use crate::context::RankingContext;
 
 const TABLE: &str = include_str!("../../associations.txt");
 const MAX_TERM_CUES: usize = 32;
 const MAX_WORDS: usize = 80;
 
 /// What an advisory is about, each with its strength. `*` stands for any advisory.
-pub fn cues(case: &Case) -> Vec<(String, f32)> {
+pub fn cues(case: &RankingContext) -> Vec<(String, f32)> {
     let terms = case.query.terms.iter().take(MAX_TERM_CUES);
     let strength = 2.0 / (terms.len() as f32 + 4.0).sqrt();
     let classes = case.query.weaknesses.iter().zip([1.0, 0.6, 0.4]);

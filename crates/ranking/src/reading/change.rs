@@ -12,7 +12,7 @@ use super::{
     wording::{Hits, Wording},
 };
 use crate::{
-    case::Case,
+    context::RankingContext,
     features::{UNKNOWN, flag, most, share},
 };
 
@@ -43,7 +43,7 @@ impl Site<'_> {
     }
 }
 
-pub fn describe(values: &mut Values, case: &Case, wording: &Wording, diff: &Diff) {
+pub fn describe(values: &mut Values, case: &RankingContext, wording: &Wording, diff: &Diff) {
     let hits = |text: &[u8]| wording.hits(&Terms::of(text));
     let in_lines = |lines: &[BString]| hits(&bstr::join("\n", lines));
     let mut sites = Vec::new();
@@ -100,7 +100,7 @@ fn places(values: &mut Values, wording: &Wording, sites: &[Site]) {
     ]);
 }
 
-fn names(values: &mut Values, case: &Case, wording: &Wording, diff: &Diff, sites: &[Site]) {
+fn names(values: &mut Values, case: &RankingContext, wording: &Wording, diff: &Diff, sites: &[Site]) {
     let mut in_files = 0;
     for (bit, name) in case.query.names.iter().enumerate().take(MAX_NAMES_SOUGHT) {
         let finder = Finder::new(&name.word);

@@ -4,19 +4,21 @@ use patchsleuth_domain::{
     PathKind,
     mention::{self, Mention},
 };
-use patchsleuth_index::terms::{self, Terms};
+use patchsleuth_index::{
+    query::{self, weakness},
+    terms::{self, Terms},
+};
 
 use super::{Values, diff::Diff, wording::Wording};
 use crate::{
-    case::Case,
+    context::RankingContext,
     features::{UNKNOWN, flag, share},
-    query, weakness,
 };
 
 /// A shorter part of an address may well be a word.
 const MIN_REFERENCE_KEY: usize = 6;
 
-pub fn describe(values: &mut Values, case: &Case, wording: &Wording, diff: &Diff) {
+pub fn describe(values: &mut Values, case: &RankingContext, wording: &Wording, diff: &Diff) {
     let (subject, message) = (Terms::of(diff.subject()), Terms::of(&diff.message));
     let mut notes = Vec::new();
     diff.source_edits().for_each(|edit| notes.extend(edit.added_comments.iter()));
@@ -59,7 +61,7 @@ pub fn describe(values: &mut Values, case: &Case, wording: &Wording, diff: &Diff
 }
 
 /// Ids, addresses and versions. `notes` are the comments and changelog lines that the commit adds.
-fn identifiers(values: &mut Values, case: &Case, wording: &Wording, diff: &Diff, notes: &[u8]) {
+fn identifiers(values: &mut Values, case: &RankingContext, wording: &Wording, diff: &Diff, notes: &[u8]) {
     let mut ids = mention::advisories_in(diff.message.as_bytes());
     ids.extend(mention::advisories_in(notes));
     ids.extend(report_ids(&diff.message));

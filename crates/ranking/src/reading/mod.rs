@@ -18,7 +18,7 @@ use self::{
 };
 use crate::{
     Family, Table,
-    case::Case,
+    context::RankingContext,
     features::{Features, flag},
     pool::Pool,
     timeline::DAY,
@@ -45,7 +45,13 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn of(case: &Case, objects: &mut Objects, pool: &Pool, features: &Features, rows: Vec<usize>) -> Self {
+    pub fn of(
+        case: &RankingContext,
+        objects: &mut Objects,
+        pool: &Pool,
+        features: &Features,
+        rows: Vec<usize>,
+    ) -> Self {
         let mut read = |&row: &usize| {
             let group = &pool.groups[row];
             let mut diff = Diff::read(objects, case.graph.id(group.lead), MAX_SOURCES);
@@ -109,7 +115,7 @@ impl Reading {
     }
 
     /// A fix removes lines that a rival added, while the commit that brought the flaw in has its own removed.
-    fn among_rivals(&self, values: &mut Values, case: &Case, own: usize) {
+    fn among_rivals(&self, values: &mut Values, case: &RankingContext, own: usize) {
         let leads = &self.leads;
         let rivals = || (0..leads.len()).filter(move |&other| other != own);
         let days_later =

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use patchsleuth_index::terms::Terms;
 
-use crate::{case::Case, features::Features, matches::sum};
+use crate::{context::RankingContext, features::Features, matches::sum};
 
 const MAX_TEXT: usize = 6000;
 /// Words that start with this many of the same letters are taken to be kin: "auth" and "authorize".
@@ -38,7 +38,7 @@ pub struct Wording<'a> {
 }
 
 impl<'a> Wording<'a> {
-    pub fn of(case: &'a Case, features: &'a Features) -> Self {
+    pub fn of(case: &'a RankingContext, features: &'a Features) -> Self {
         let mut text = case.advisory.text();
         text.truncate(text.floor_char_boundary(MAX_TEXT));
         let (mut hits, mut by_prefix) = (HashMap::<_, Hits>::default(), HashMap::<_, u64>::default());

@@ -3,7 +3,7 @@
 use patchsleuth_domain::{Advisory, Candidate, CommitId, Ranking, Relation};
 use patchsleuth_history::Repository;
 use patchsleuth_index::Home;
-use patchsleuth_ranking::{Request, rank};
+use patchsleuth_ranking::{RankRequest, rank};
 use patchsleuth_testkit::{DESCRIPTION, Project};
 
 pub fn ranking(project: &Project, description: &str) -> Ranking {
@@ -14,7 +14,7 @@ pub fn ranking_for(project: &Project, advisory: &Advisory) -> Ranking {
     let repository = Repository::open(&project.path()).unwrap();
     let store = Home::new(project.scratch().join("home")).store(&repository.id());
     let generation = store.update(&repository, &|_, _| true).unwrap();
-    let request = Request { advisory, confirmed: &[], neighbours: &[], top: 100 };
+    let request = RankRequest { advisory, confirmed: &[], neighbours: &[], top: 100 };
     rank(&generation, &mut repository.objects(), request).unwrap()
 }
 

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use patchsleuth_domain::Advisory;
 use patchsleuth_history::{Direction, Repository};
 use patchsleuth_index::Home;
-use patchsleuth_ranking::{Request, paper, rank};
+use patchsleuth_ranking::{RankRequest, paper, rank};
 use patchsleuth_testkit::Project;
 
 const WORDS: [&str; 10] =
@@ -56,7 +56,7 @@ fn an_updated_index_answers_as_a_fresh_one() {
                 let store = Home::new(project.scratch().join(home)).store(&repository.id());
                 let (generation, objects) =
                     (store.update(&repository, &|_, _| true).unwrap(), &mut repository.objects());
-                let request = Request { advisory: &advisory, confirmed: &[], neighbours: &[], top: 100 };
+                let request = RankRequest { advisory: &advisory, confirmed: &[], neighbours: &[], top: 100 };
                 let rankings =
                     [rank(&generation, objects, request), paper::rank(&generation, objects, &advisory, &[], 100)];
                 (generation.summary().clone(), rankings.map(Result::unwrap))
@@ -87,7 +87,7 @@ fn the_order_of_the_packs_does_not_change_an_answer() {
         let repository = Repository::open(&path).unwrap();
         let store = Home::new(project.scratch().join("home")).store(&repository.id());
         let (generation, objects) = (store.update(&repository, &|_, _| true).unwrap(), &mut repository.objects());
-        let request = Request { advisory: &advisory, confirmed: &[], neighbours: &[], top: 100 };
+        let request = RankRequest { advisory: &advisory, confirmed: &[], neighbours: &[], top: 100 };
         let answer = (generation.summary().clone(), rank(&generation, objects, request).unwrap());
         (objects.cheaper_direction([pair].into_iter()), answer)
     });

@@ -5,7 +5,7 @@ use patchsleuth_formats::{Component, purl::repository_purl};
 use patchsleuth_sources::{Catalog, Error};
 
 use super::{
-    Search,
+    FixLookup,
     decisions::Decisions,
     rows::{Draft, about, describe, without_umbrellas},
 };
@@ -39,7 +39,9 @@ pub(super) async fn rows(
         let row = describe(row.clone(), &advisory);
         drafts.push(match decisions.on(&component, &advisory) {
             Some(reason) => (ScanRow { status: Outcome::Decided, reason: Some(reason), ..row }, None),
-            None => (row, Some((advisory, Search { copy: Some(number), ..Search::in_repository(source.clone()) }))),
+            None => {
+                (row, Some((advisory, FixLookup { copy: Some(number), ..FixLookup::in_repository(source.clone()) })))
+            }
         });
     }
     let own = match (matches.failure, &matches.searched[..]) {

@@ -45,11 +45,11 @@ pub struct Plan {
 pub struct Task {
     pub row: ScanRow,
     /// `None` where the row is final already.
-    pub search: Option<Box<Search>>,
+    pub search: Option<Box<FixLookup>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Search {
+pub struct FixLookup {
     /// An index into the plan's advisories.
     pub advisory: usize,
     pub repository: String,
@@ -65,7 +65,7 @@ pub struct Search {
     unless_lacking: Option<Box<ScanRow>>,
 }
 
-impl Search {
+impl FixLookup {
     /// Its advisory has no place in the plan yet.
     fn in_repository(repository: String) -> Self {
         Self { advisory: 0, repository, at: None, copy: None, guessed: false, unless_lacking: None }
@@ -193,7 +193,7 @@ impl Builder {
                     self.plan.advisories.push(advisory);
                     self.plan.advisories.len() - 1
                 });
-                Box::new(Search { advisory, ..search })
+                Box::new(FixLookup { advisory, ..search })
             });
             self.plan.tasks.push(Task { row: ScanRow { number: self.plan.tasks.len() as u32 + 1, ..row }, search });
         }

@@ -6,10 +6,10 @@ use patchsleuth_domain::{Advisory, Check, Code, Outcome, ScanRow, Status, Warnin
 use patchsleuth_formats::{Component, Ignored, merge_aliases, purl::package_key};
 use patchsleuth_sources::{Catalog, Matches, Release};
 
-use super::{Search, decisions::Decisions, identity::Identity, native::Native, upgrade};
+use super::{FixLookup, decisions::Decisions, identity::Identity, native::Native, upgrade};
 
 /// A row, and the search that is still to be made for it, whose advisory has no place in the plan yet.
-pub(super) type Draft = (ScanRow, Option<(Advisory, Search)>);
+pub(super) type Draft = (ScanRow, Option<(Advisory, FixLookup)>);
 
 /// All that is known of a component before any repository is touched.
 pub(super) struct Dossier<'a> {
@@ -174,7 +174,10 @@ impl Dossier<'_> {
             (row.repository, row.repository_reason) = (Some(repository.clone()), Some(reason.clone()));
             advisory.repository_guessed = *guessed;
             let at = self.component.revision();
-            return (row, Some((advisory, Search { at, guessed: *guessed, ..Search::in_repository(source.clone()) })));
+            return (
+                row,
+                Some((advisory, FixLookup { at, guessed: *guessed, ..FixLookup::in_repository(source.clone()) })),
+            );
         }
         with_repository(row, Some(other_reading.as_ref().unwrap_or(self.component)), advisory, catalog).await
     }
@@ -223,7 +226,7 @@ pub(super) async fn with_repository(
             (row.repository_reason, row.folder, row.tag_prefix) = (Some(found.reason), found.folder, found.tag_prefix);
             let at = component.and_then(Component::revision);
             let repository = found.repository.to_bytes().to_string();
-            (row, Some((advisory, Search { at, guessed: found.guessed, ..Search::in_repository(repository) })))
+            (row, Some((advisory, FixLookup { at, guessed: found.guessed, ..FixLookup::in_repository(repository) })))
         }
         Ok(None) => (row.not_checked(Code::NoRepository, "nothing names its repository; a mapping file can"), None),
         Err(error) => (row.not_checked(Code::NoRepository, format!("its repository is not known: {error}")), None),

@@ -3,8 +3,8 @@ use patchsleuth_domain::{
     Ability, Advisory, AgentAnswer, AgentOptions, Candidate, CommitPage, CommitQuery, Consultation, Day, Equivalent,
     Evidence, ListedCommit, Profile, Ranking, Relation, Source, Verdict,
 };
-use patchsleuth_scripted_model::{Cue, Received, ScriptedModel};
 use patchsleuth_selection::{Commits, ReadError, Selection};
+use patchsleuth_testkit::scripted_model::{Cue, Received, ScriptedModel};
 use serde_json::json;
 
 use super::*;

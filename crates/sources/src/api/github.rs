@@ -6,7 +6,7 @@ use url::Url;
 use super::{MAX_PAGES, ask, endless, fetch, items, records, with_query};
 use crate::{
     Error, Service,
-    http::{Http, Request},
+    http::{ApiRequest, Http},
 };
 
 /// By a GHSA id or a CVE id.
@@ -49,6 +49,6 @@ fn next_cursor(links: &str) -> Option<String> {
 /// `owner/name` today. The API redirects a name that was changed or transferred.
 pub(crate) async fn present_name(http: &Http, owner: &str, name: &str) -> Option<String> {
     let request = http.request(Service::GitHub, &["repos", owner, name]);
-    let body = fetch(http, request.map(|request| Request { optional: true, ..request })).await.ok()??;
+    let body = fetch(http, request.map(|request| ApiRequest { optional: true, ..request })).await.ok()??;
     body["full_name"].as_str().map(str::to_owned)
 }

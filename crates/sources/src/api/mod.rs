@@ -10,13 +10,13 @@ use serde_json::Value;
 
 use crate::{
     Error, Service,
-    http::{Http, Reply, Request},
+    http::{ApiRequest, Http, Reply},
 };
 
 /// The most pages of one answer. A service that sends more is going in circles.
 const MAX_PAGES: usize = 200;
 
-async fn ask(http: &Http, request: Option<Request>) -> Result<Option<Reply>, Error> {
+async fn ask(http: &Http, request: Option<ApiRequest>) -> Result<Option<Reply>, Error> {
     match request {
         Some(request) => http.json(&request).await,
         None => Ok(None),
@@ -24,11 +24,11 @@ async fn ask(http: &Http, request: Option<Request>) -> Result<Option<Reply>, Err
 }
 
 /// The body of a reply that is no 404.
-async fn fetch(http: &Http, request: Option<Request>) -> Result<Option<Value>, Error> {
+async fn fetch(http: &Http, request: Option<ApiRequest>) -> Result<Option<Value>, Error> {
     Ok(ask(http, request).await?.filter(|reply| reply.found).map(|reply| reply.body))
 }
 
-fn with_query(mut request: Request, pairs: &[(&str, &str)]) -> Request {
+fn with_query(mut request: ApiRequest, pairs: &[(&str, &str)]) -> ApiRequest {
     request.url.query_pairs_mut().extend_pairs(pairs);
     request
 }

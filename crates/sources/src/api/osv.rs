@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{MAX_PAGES, ask, endless, fetch, items, records};
 use crate::{
     Error, Release, Service,
-    http::{Http, Request},
+    http::{ApiRequest, Http},
 };
 
 pub(crate) const BATCH: usize = 1000;
@@ -40,7 +40,7 @@ pub(crate) async fn affecting(http: &Http, releases: &[Release]) -> Result<Optio
     let mut open: Vec<(usize, Value)> = releases.iter().map(query).enumerate().collect();
     for _ in 0..MAX_PAGES {
         let body = Some(json!({"queries": open.iter().map(|(_, query)| query).collect::<Vec<_>>()}));
-        let request = http.request(Service::Osv, &["v1", "querybatch"]).map(|request| Request { body, ..request });
+        let request = http.request(Service::Osv, &["v1", "querybatch"]).map(|request| ApiRequest { body, ..request });
         let Some(reply) = fetch(http, request).await? else { return Ok(None) };
         let results = items(&reply["results"]);
         if results.len() != open.len() {

@@ -25,7 +25,7 @@ pub(crate) struct Http {
     turns: Turns,
 }
 
-pub(crate) struct Request {
+pub(crate) struct ApiRequest {
     pub service: Service,
     pub url: Url,
     /// Makes it a POST.
@@ -55,7 +55,7 @@ impl Http {
     }
 
     /// A GET below the service's base URL. `None` if the service is switched off.
-    pub fn request(&self, service: Service, segments: &[&str]) -> Option<Request> {
+    pub fn request(&self, service: Service, segments: &[&str]) -> Option<ApiRequest> {
         let mut url = self.settings.services.get(&service)?.clone();
         let encoded = segments.iter().map(|segment| {
             const KEPT: &percent_encoding::AsciiSet =
@@ -63,11 +63,11 @@ impl Http {
             format!("/{}", percent_encoding::utf8_percent_encode(segment, KEPT))
         });
         url.set_path(&(url.path().trim_end_matches('/').to_owned() + &encoded.collect::<String>()));
-        Some(Request { service, url, body: None, optional: false })
+        Some(ApiRequest { service, url, body: None, optional: false })
     }
 
     /// `None` when offline with nothing cached. An old record serves when the service cannot; an old match never does.
-    pub async fn json(&self, request: &Request) -> Result<Option<Reply>, Error> {
+    pub async fn json(&self, request: &ApiRequest) -> Result<Option<Reply>, Error> {
         let body = request.body.as_ref().map(Value::to_string).unwrap_or_default();
         let entry = cache::Entry::new(&self.settings.home, &format!("{} {body}", request.url));
         let cached =
@@ -92,7 +92,7 @@ impl Http {
     }
 
     /// Writes a reply of at most `limit` bytes to a file. False for a 404.
-    pub async fn download(&self, request: &Request, file: &std::path::Path, limit: u64) -> Result<bool, Error> {
+    pub async fn download(&self, request: &ApiRequest, file: &std::path::Path, limit: u64) -> Result<bool, Error> {
         use tokio::io::AsyncWriteExt;
         if self.settings.offline {
             return Err(Error::Input("nothing can be downloaded offline; use `patchsleuth db import`".into()));
@@ -114,7 +114,7 @@ impl Http {
         self.retrying(request, save).await
     }
 
-    async fn retrying<T, F>(&self, request: &Request, read: impl Fn(Response) -> F) -> Result<T, Error>
+    async fn retrying<T, F>(&self, request: &ApiRequest, read: impl Fn(Response) -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Failure>>,
     {
@@ -157,7 +157,7 @@ impl Http {
         format!("is over its rate limit for the next {} s{hint}", pause.as_secs())
     }
 
-    async fn send(&self, client: &Client, request: &Request) -> Result<Response, Failure> {
+    async fn send(&self, client: &Client, request: &ApiRequest) -> Result<Response, Failure> {
         let mut builder = match &request.body {
             Some(body) => client.post(request.url.clone()).json(body),
             None => client.get(request.url.clone()),

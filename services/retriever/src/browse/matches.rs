@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use patchsleuth_domain::{CommitQuery, CommitQuestion};
 use patchsleuth_index::{
-    Error, Field, Generation, Key, Ordinal,
+    Error, Field, Generation, Key, Ordinal, best, bm25,
     terms::{self, Terms},
 };
-use patchsleuth_ranking::{best, bm25};
 
 const MAX_WORD_MATCHES: usize = 300;
 const CHANGED_LINES: &[Field] = &[Field::Added, Field::Removed, Field::Test, Field::Doc];

@@ -10,8 +10,8 @@ use patchsleuth_domain::{
     Advisory, CommitPage, CommitQuery, CommitQuestion, Day, FilePatch, LineKind, ListedCommit, PathKind, shorten,
 };
 use patchsleuth_history::Objects;
-use patchsleuth_index::{Graph, Ordinal};
-use patchsleuth_ranking::{Releases, original};
+use patchsleuth_index::{Graph, Ordinal, Releases};
+use patchsleuth_ranking::original;
 use patchsleuth_shard::{Opened, status};
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;

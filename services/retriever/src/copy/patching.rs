@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 use patchsleuth_check::Shipping;
 use patchsleuth_domain::{CommitId, Fit, Folder, Picks, PortState, VendoredCopy};
 use patchsleuth_history::{Objects, blob_id, hash_blob};
-use patchsleuth_port::{Blobs, Entry, File, FileEdit, Porter, Tree};
+use patchsleuth_port::{Blobs, Entry, File, FileEdit, FileListing, Porter};
 use patchsleuth_shard::Opened;
 
 use crate::revision;
@@ -17,7 +17,7 @@ const MAX_WAYS: usize = 8;
 pub struct Patched<'a> {
     pub objects: RefCell<Objects>,
     pub copy: &'a VendoredCopy,
-    tree: Tree,
+    tree: FileListing,
     /// The contents that upstream does not have.
     own: HashMap<[u8; 20], Vec<u8>>,
 }
@@ -51,7 +51,7 @@ impl Trial {
 impl<'a> Patched<'a> {
     pub fn new(opened: &Opened, copy: &'a VendoredCopy) -> Self {
         let mut patched =
-            Self { objects: opened.repository.objects().into(), copy, tree: Tree::new(), own: HashMap::new() };
+            Self { objects: opened.repository.objects().into(), copy, tree: FileListing::new(), own: HashMap::new() };
         for file in &copy.files {
             let blob = match &file.content {
                 Some(content) => patched.keep(content.0.clone()),
@@ -142,7 +142,7 @@ impl<'a> Patched<'a> {
     }
 
     /// The files before and after a commit. Modes are left alone, since a copy's are not known.
-    fn sides(&self, commit: CommitId) -> Option<(Tree, Tree)> {
+    fn sides(&self, commit: CommitId) -> Option<(FileListing, FileListing)> {
         let objects = &mut *self.objects.borrow_mut();
         let parent = *objects.commit(commit).ok()?.parents.first()?;
         let entry = |(path, own): (BString, patchsleuth_history::Entry)| {

@@ -1,0 +1,62 @@
+//! BM25 over several fields taken as one, for every commit at once.
+//!
+//! The statistics count only the generation's own commits and use exact lengths, so scores do not depend on how the
+//! index came to be.
+
+use crate::{Error, Field, Generation, Ordinal};
+
+/// Lucene's defaults.
+const K1: f32 = 1.2;
+const B: f32 = 0.75;
+
+pub struct Scores {
+    /// By ordinal.
+    pub of_commit: Vec<f32>,
+    /// For each term, how many commits have it.
+    pub frequencies: Vec<u32>,
+}
+
+pub fn idf(frequency: u32, commits: u32) -> f32 {
+    (1.0 + (commits.saturating_sub(frequency) as f32 + 0.5) / (frequency as f32 + 0.5)).ln()
+}
+
+/// Scores every commit for terms with weights.
+pub fn score<'a>(
+    generation: &Generation,
+    fields: &[Field],
+    terms: impl IntoIterator<Item = (&'a str, f32)>,
+) -> Result<Scores, Error> {
+    let (summary, commits) = (generation.summary(), generation.graph().commits());
+    let average = (fields.iter().map(|&field| summary.lengths[field as usize]).sum::<u64>() as f32
+        / summary.commits as f32)
+        .max(1.0);
+    let dampings: Vec<f32> =
+        generation.total_lengths(fields).iter().map(|length| K1 * (1.0 - B + B * length / average)).collect();
+    let mut scores = Scores { of_commit: vec![0.0; commits.len()], frequencies: Vec::new() };
+    let (mut counts, mut holders) = (vec![0u32; commits.len()], vec![0; commits.len() + 1]);
+    for (term, weight) in terms {
+        let mut held = 0;
+        for &field in fields {
+            generation.postings(field, term, |block| held += tally(block, &mut counts, &mut holders[held..]))?;
+        }
+        scores.frequencies.push(held as u32);
+        let weight = weight * idf(held as u32, summary.commits);
+        for commit in holders[..held].iter().map(|&commit| commit as usize) {
+            let count = std::mem::take(&mut counts[commit]) as f32;
+            scores.of_commit[commit] += weight * count / (count + dampings[commit]);
+        }
+    }
+    Ok(scores)
+}
+
+/// Adds a block to the counts, and lists the commits that had none. Returns how many those are.
+fn tally(block: &[(Ordinal, u32)], counts: &mut [u32], holders: &mut [Ordinal]) -> usize {
+    let mut held = 0;
+    for &(commit, count) in block {
+        // Without a branch, which would be mispredicted half of the time.
+        holders[held] = commit;
+        held += usize::from(counts[commit as usize] == 0);
+        counts[commit as usize] += count;
+    }
+    held
+}
