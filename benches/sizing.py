@@ -1,4 +1,4 @@
-"""What a gateway, a shard and Redis spend on real repositories: the figures behind docs/operations.md.
+"""What a gateway, a shard and Redis spend on real repositories: the figures behind docs/figures.md.
 
 Usage: sizing.py BINARY CASES.jsonl '/mirrors/{owner}+{name}/repo' [EVERY]
 

@@ -1,4 +1,4 @@
-"""Times patchsleuth beside git, in one run, and prints the tables of docs/speed.md. Linux only."""
+"""Times patchsleuth beside git, in one run, and prints the table of docs/figures.md. Linux only."""
 
 import argparse
 import json

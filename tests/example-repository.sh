@@ -1,6 +1,12 @@
 #!/usr/bin/env bash
 # Makes a repository of four commits in a new folder. The third fixes a path traversal, and v1.0.1 releases it.
+# With no argument it makes target/example afresh, and prints that path.
 set -euo pipefail
+if [ $# = 0 ]; then
+  set -- target/example
+  rm -rf "$1"
+  echo "$1"
+fi
 git init -q -b main "$1"
 cd "$1"
 commit() {

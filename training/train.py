@@ -1,4 +1,4 @@
-"""Trains the ranker on the rows of crates/ranking/examples/export_rows. docs/accuracy.md has the method."""
+"""Trains the ranker on the rows of crates/ranking/examples/export_rows. docs/eval.md has the method."""
 
 import argparse
 import hashlib

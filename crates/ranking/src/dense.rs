@@ -9,7 +9,7 @@ use patchsleuth_index::{Graph, Ordinal};
 const K: f32 = 60.0;
 /// This many of the nearest commits become candidates, whatever their words.
 const RECALLED: usize = 50;
-/// A candidate's odds are divided by its dense rank to this power. docs/dense.md says how it was chosen.
+/// A candidate's odds are divided by its dense rank to this power. docs/models.md says how it was chosen.
 const STRENGTH: f64 = 0.3;
 
 /// Only ranks are used, because each model spreads its cosines differently.
