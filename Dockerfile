@@ -2,7 +2,7 @@ FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
-    cargo build --release --locked && cp target/release/patchsleuth /usr/local/bin/
+    cargo build --profile dist --locked && cp target/dist/patchsleuth /usr/local/bin/
 
 FROM debian:bookworm-slim AS plain
 # git clones and fetches. tini reaps the helpers that a cancelled git leaves behind.

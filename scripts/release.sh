@@ -29,8 +29,8 @@ cargo_here() { cargo "$1" --manifest-path "$root/Cargo.toml" --locked --package 
 
 if [ -z "$binary" ]; then
     target=${CARGO_TARGET_DIR:-$root/target}
-    cargo_here build --release --target-dir "$target"
-    binary=$target/release/patchsleuth
+    cargo_here build --profile dist --target-dir "$target"
+    binary=$target/dist/patchsleuth
 fi
 [ -f "$binary" ] && [ -x "$binary" ] || refuse "$binary is not a program"
 
@@ -52,7 +52,8 @@ done
 
 docs=$tree/share/doc/patchsleuth
 mkdir -p "$docs"
-git -C "$root" ls-files -z LICENSE ':(glob)*.md' docs proto clients | tar -C "$root" --null --files-from - -c | tar -C "$docs" -x
+git -C "$root" ls-files -z LICENSE ':(glob)*.md' docs proto clients tests/example-repository.sh |
+    tar -C "$root" --null --files-from - -c | tar -C "$docs" -x
 
 # The binary holds its dependencies, whose licences ask that their notices go with it.
 shopt -s nullglob nocaseglob

@@ -2,7 +2,4 @@
 # The cases in which `find` once gave a wrong answer.
 set -euo pipefail
 
-for case in "$SHARED"/cases/find/*.sh; do
-    basename "$case"
-    bash "$case" "$PATCHSLEUTH"
-done
+.ci/with-shared 'the cases of wrong finds' "$SHARED/cases/run" "$PATCHSLEUTH" "$SHARED/cases/find"

@@ -9,5 +9,6 @@ trap 'rm -rf "$work"' EXIT
   micromamba create --quiet --yes --prefix "$TOOLS/scanners" --channel conda-forge grype=0.110 trivy=0.70
 tests/example-repository.sh "$work/repo"
 export PATCHSLEUTH_HOME=$work/home PATCHSLEUTH_OFFLINE=1
-PYTHONPATH=$TOOLS/schemas python3 tests/outputs/schemas.py "$PATCHSLEUTH" "$work/repo" "$SHARED/formats"
+PYTHONPATH=$TOOLS/schemas .ci/with-shared 'validation against the published schemas' \
+  python3 tests/outputs/schemas.py "$PATCHSLEUTH" "$work/repo" "$SHARED/formats"
 python3 tests/outputs/scanners.py "$PATCHSLEUTH" "$work" "$TOOLS/scanners/bin"

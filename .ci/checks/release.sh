@@ -23,6 +23,23 @@ best = json.load(open("finding.json"))["candidates"][0]
 assert (best["commit"], best["first_releases"]) == (sys.argv[1], ["v1.0.1"]), best
 PYTHON
 
+cat >advisory.yaml <<'YAML'
+id: EXAMPLE-2024-1
+details: Path traversal in serve_file before 1.0.1 lets a client read files outside the root.
+affected: [{ranges: [{type: GIT, repo: "https://git.example/acme/shelf", events: [{introduced: "0"}]}]}]
+YAML
+git -C repo remote add origin https://git.example/acme/shelf
+mkdir -p product/third_party
+git -C repo archive --prefix=shelf/ v1.0.0 | tar -x -C product/third_party
+as_user patchsleuth db import advisory.yaml >/dev/null
+as_user patchsleuth scan product --upstream repo --format json >scan.json
+python3 - <<'PYTHON'
+import json
+
+rows = [(row["path"], row["advisory"], row["status"]) for row in json.load(open("scan.json"))["rows"]]
+assert rows == [("third_party/shelf", "EXAMPLE-2024-1", "affected")], rows
+PYTHON
+
 completed=$(as_user bash -c '
     source "$1"
     COMP_WORDS=(patchsleuth find --fixed) COMP_CWORD=2

@@ -1,4 +1,4 @@
 #!/bin/bash
 # Runs the small cases in which a repair must not be called verified.
 set -euo pipefail
-"$SHARED/cases/run" "$PATCHSLEUTH" "$SHARED/cases/repair"
+.ci/with-shared 'the cases of wrongly verified repairs' "$SHARED/cases/run" "$PATCHSLEUTH" "$SHARED/cases/repair"

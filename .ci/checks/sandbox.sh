@@ -3,7 +3,8 @@
 set -euo pipefail
 
 if ! command -v bwrap >/dev/null; then
-    micromamba create --quiet --yes --prefix "$TOOLS/bubblewrap" --channel conda-forge bubblewrap
+    [ -x "$TOOLS/bubblewrap/bin/bwrap" ] ||
+        micromamba create --quiet --yes --prefix "$TOOLS/bubblewrap" --channel conda-forge bubblewrap
     export PATH=$PATH:$TOOLS/bubblewrap/bin
 fi
-cargo test --workspace --release --quiet -- --ignored confined
+cargo test --workspace --quiet -- --ignored confined

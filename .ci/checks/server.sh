@@ -2,4 +2,4 @@
 # The cases in which a server or a stored index once failed.
 set -euo pipefail
 
-"$SHARED/cases/run" "$PATCHSLEUTH" "$SHARED/cases/server"
+.ci/with-shared 'the cases of server faults' "$SHARED/cases/run" "$PATCHSLEUTH" "$SHARED/cases/server"
