@@ -7,7 +7,7 @@
 use std::{error::Error, fs, path::Path};
 
 use patchsleuth_domain::{Advisory, Sought};
-use patchsleuth_fixset::{Case, Memory};
+use patchsleuth_fixset::{FixContext, Memory};
 use patchsleuth_history::Repository;
 use patchsleuth_index::Home;
 use serde_json::Value;
@@ -24,8 +24,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         let repository = Repository::open(Path::new(&template.replace("{owner}", owner).replace("{name}", name)))?;
         let generation = Home::new(home).store(&repository.id()).update(&repository, &|_, _| true)?;
         let sought = Sought { commits: serde_json::from_value(case["fixes"].clone())?, ..Sought::default() };
-        let asked = Case::new(&generation, repository.objects(), &advisory, &memory);
-        let Ok(trail) = asked.trail_of(&sought).inspect_err(|cause| eprintln!("skipped: {cause}")) else { continue };
+        let context = FixContext::new(&generation, repository.objects(), &advisory, &memory);
+        let Ok(trail) =
+            patchsleuth_fixset::trail_of(&context, &sought).inspect_err(|cause| eprintln!("skipped: {cause}"))
+        else {
+            continue;
+        };
         case["trail"] = serde_json::to_value(trail)?;
         println!("{case}");
     }

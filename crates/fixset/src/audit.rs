@@ -4,85 +4,90 @@ use patchsleuth_check::{Leaning, Survey};
 use patchsleuth_domain::{Code, EventKind, Role, Status, Warning};
 use patchsleuth_index::{Ordinal, Release};
 
-use crate::{Case, fix::Fix, prepare::Series, release_lines::Holders};
+use crate::{
+    context::FixContext,
+    fix::{Fix, Series},
+    holders::Holders,
+    shipping::changes_what_runs,
+};
 
 /// How many releases have their code read, for each kind of warning.
 const MAX_COMPARED: usize = 3;
 
-impl Case<'_> {
-    pub(crate) fn audit(&self, fix: &Fix, holders: &Holders, origin: Option<Ordinal>) -> Vec<Warning> {
-        let primary = fix.primary().commit;
-        let compare = |release: &Release| {
-            let prepared = self.prepared(&Series::of(primary, vec![(primary, true)]));
-            let tree = self.tree(release.commit).limited_to(prepared.paths());
-            Survey::of(prepared, &tree, &self.memory.sources).leaning(false)
-        };
-        let mut warnings = self.link_warnings(fix);
+pub fn audit(context: &FixContext, fix: &Fix, holders: &Holders, origin: Option<Ordinal>) -> Vec<Warning> {
+    let primary = fix.primary().commit;
+    let compare = |release: &Release| {
+        let prepared = context.preparer.prepared(&context.commits, &Series::of(primary, vec![(primary, true)]));
+        let tree = context.commits.tree(release.commit).limited_to(prepared.paths());
+        Survey::of(prepared, &tree, &context.preparer.memory.sources).leaning(false)
+    };
+    let mut warnings = link_warnings(context, fix);
 
-        let stated = self.stated_fixes();
-        for release in stated.iter().filter(|release| !holders.holds_any(release.commit)).take(MAX_COMPARED) {
-            if compare(release) != Leaning::Fixed {
-                let first = self.releases.first_with(primary);
-                let first = first.map_or("in no release".into(), |first| format!("first in {}", first.tag));
-                let (version, fix) = (&release.version, self.short(primary));
-                let message =
-                    format!("the advisory calls {version} fixed, but that release lacks {fix}, which is {first}");
-                warnings.push(Warning::new(Code::FixedReleaseLacksFix, message));
-            }
+    let stated = context.claims.stated_fixes();
+    for release in stated.iter().filter(|release| !holders.holds_any(release.commit)).take(MAX_COMPARED) {
+        if compare(release) != Leaning::Fixed {
+            let first = context.claims.releases.first_with(primary);
+            let first = first.map_or("in no release".into(), |first| format!("first in {}", first.tag));
+            let (version, fix) = (&release.version, context.commits.short(primary));
+            let message = format!("the advisory calls {version} fixed, but that release lacks {fix}, which is {first}");
+            warnings.push(Warning::new(Code::FixedReleaseLacksFix, message));
         }
-
-        let flawed = origin.map(|origin| self.graph.descendants([origin]));
-        let cleared = self.line_ends().into_iter().filter(|last| {
-            !holders.holds_any(last.commit)
-                && flawed.as_ref().is_some_and(|flawed| flawed.contains(last.commit))
-                && matches!(self.stated(last), Status::Fixed | Status::NotAffected)
-                && stated.iter().all(|release| release.commit != last.commit)
-        });
-        let unfixed = |last: &&Release| compare(last) == Leaning::Untouched;
-        let omitted: Vec<&str> = cleared.take(MAX_COMPARED).filter(unfixed).map(|last| last.tag.as_str()).collect();
-        if !omitted.is_empty() {
-            let message = format!(
-                "the advisory does not list {}, where the code that the fix changes is unfixed",
-                omitted.join(", ")
-            );
-            warnings.push(Warning::new(Code::AffectedLineOmitted, message));
-        }
-
-        if let Some(revert) = self.graph.reverted_by(primary).filter(|revert| fix.undone.contains(revert)) {
-            let when = if fix.primary().role == Role::Reverted { "before any release" } else { "later" };
-            let message = format!("{} was reverted {when}, by {}", self.short(primary), self.short(revert));
-            warnings.push(Warning::new(Code::FixReverted, message));
-        }
-        warnings
     }
 
-    /// Warns of a range that starts before the flawed code was written.
-    pub(crate) fn early_start(&self, origin: Ordinal) -> Option<Warning> {
-        let starts = self.advisory.versions(EventKind::Introduced).into_iter().filter(|start| *start != "0");
-        let start = starts.filter_map(|start| self.releases.named(start)).min_by(|a, b| a.version.cmp(&b.version))?;
-        let first = self.releases.first_with(origin).filter(|first| start.version < first.version)?;
+    let flawed = origin.map(|origin| context.graph.descendants([origin]));
+    let cleared = context.line_ends().into_iter().filter(|last| {
+        !holders.holds_any(last.commit)
+            && flawed.as_ref().is_some_and(|flawed| flawed.contains(last.commit))
+            && matches!(context.claims.stated(last), Status::Fixed | Status::NotAffected)
+            && stated.iter().all(|release| release.commit != last.commit)
+    });
+    let unfixed = |last: &&Release| compare(last) == Leaning::Untouched;
+    let omitted: Vec<&str> = cleared.take(MAX_COMPARED).filter(unfixed).map(|last| last.tag.as_str()).collect();
+    if !omitted.is_empty() {
         let message = format!(
-            "the advisory starts at {}, but the flawed code seems to appear first in {} ({})",
-            start.version,
-            first.tag,
-            self.short(origin),
+            "the advisory does not list {}, where the code that the fix changes is unfixed",
+            omitted.join(", ")
         );
-        (!self.graph.descendants([origin]).contains(start.commit)).then(|| Warning::new(Code::IntroducedLater, message))
+        warnings.push(Warning::new(Code::AffectedLineOmitted, message));
     }
 
-    fn link_warnings(&self, fix: &Fix) -> Vec<Warning> {
-        let warning = |commit: Ordinal| {
-            let short = self.short(commit);
-            if fix.holds(commit) || self.graph.brought_by(commit).any(|inner| fix.holds(inner)) {
-                let message = format!("the linked commit {short} is in no release");
-                let unreleased = !self.releases.all().is_empty()
-                    && !fix.undone.contains(&commit)
-                    && self.releases.first_with(commit).is_none();
-                return unreleased.then(|| Warning::new(Code::LinkedCommitUnreleased, message));
-            }
-            let message = format!("the linked commit {short} ({}) changes no code that ships", self.subject(commit));
-            (!self.changes_what_runs(commit)).then(|| Warning::new(Code::LinkedCommitNotAFix, message))
-        };
-        self.linked().into_iter().filter_map(warning).collect()
+    if let Some(revert) = context.graph.reverted_by(primary).filter(|revert| fix.undone.contains(revert)) {
+        let when = if fix.primary().role == Role::Reverted { "before any release" } else { "later" };
+        let message =
+            format!("{} was reverted {when}, by {}", context.commits.short(primary), context.commits.short(revert));
+        warnings.push(Warning::new(Code::FixReverted, message));
     }
+    warnings
+}
+
+/// Warns of a range that starts before the flawed code was written.
+pub fn early_start(context: &FixContext, origin: Ordinal) -> Option<Warning> {
+    let starts = context.advisory.versions(EventKind::Introduced).into_iter().filter(|start| *start != "0");
+    let start =
+        starts.filter_map(|start| context.claims.releases.named(start)).min_by(|a, b| a.version.cmp(&b.version))?;
+    let first = context.claims.releases.first_with(origin).filter(|first| start.version < first.version)?;
+    let message = format!(
+        "the advisory starts at {}, but the flawed code seems to appear first in {} ({})",
+        start.version,
+        first.tag,
+        context.commits.short(origin),
+    );
+    (!context.graph.descendants([origin]).contains(start.commit)).then(|| Warning::new(Code::IntroducedLater, message))
+}
+
+fn link_warnings(context: &FixContext, fix: &Fix) -> Vec<Warning> {
+    let warning = |commit: Ordinal| {
+        let short = context.commits.short(commit);
+        if fix.holds(commit) || context.graph.brought_by(commit).any(|inner| fix.holds(inner)) {
+            let message = format!("the linked commit {short} is in no release");
+            let unreleased = !context.claims.releases.all().is_empty()
+                && !fix.undone.contains(&commit)
+                && context.claims.releases.first_with(commit).is_none();
+            return unreleased.then(|| Warning::new(Code::LinkedCommitUnreleased, message));
+        }
+        let message =
+            format!("the linked commit {short} ({}) changes no code that ships", context.commits.subject(commit));
+        (!changes_what_runs(&context.commits, commit)).then(|| Warning::new(Code::LinkedCommitNotAFix, message))
+    };
+    context.linked().into_iter().filter_map(warning).collect()
 }

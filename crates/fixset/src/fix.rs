@@ -71,3 +71,22 @@ impl Fix {
         parts
     }
 }
+
+/// A fix as one line of history has it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Series {
+    /// The primary part, or its port.
+    pub lead: Ordinal,
+    /// In the order in which they apply, each with whether it is required.
+    pub parts: Vec<(Ordinal, bool)>,
+    /// The release whose code counts as fixed too, and whether the advisory calls it fixed.
+    pub release: Option<(Ordinal, bool)>,
+    /// Later releases whose code the advisory calls fixed. A match with them is no proof.
+    pub later: Vec<Ordinal>,
+}
+
+impl Series {
+    pub fn of(lead: Ordinal, parts: Vec<(Ordinal, bool)>) -> Self {
+        Self { lead, parts, release: None, later: Vec::new() }
+    }
+}

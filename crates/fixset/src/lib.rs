@@ -1,15 +1,20 @@
 //! Grows one commit into the whole fix, and tells whether a version or a folder has it.
 //!
-//! Start from [`Case`]. A fix is a list of parts ([`parts`]), each with its copies on other branches ([`copies`]).
-//! The index narrows every search, so only a bounded number of commits is read from git.
+//! Make a [`FixContext`], then ask [`expand`], [`check`], [`check_copy`] or [`versions`]. A fix is a list of commits
+//! (`parts`), each with its backports (`copies`). The index narrows every search, so few commits are read from git.
 
 mod audit;
-mod case;
 mod change;
 mod check;
+mod claims;
+mod commits;
+mod context;
 mod copies;
+mod expand;
 mod fix;
 mod functions;
+mod grow;
+mod holders;
 mod memory;
 mod merges;
 mod origin;
@@ -17,8 +22,11 @@ mod parts;
 mod prepare;
 mod release_lines;
 mod reverts;
+mod shipping;
 mod trail;
 mod trees;
 
-pub use case::Case;
+pub use check::{check, check_copy, commit_at, trail_of, versions};
+pub use context::FixContext;
+pub use expand::expand;
 pub use memory::Memory;

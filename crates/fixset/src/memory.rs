@@ -11,7 +11,7 @@ use patchsleuth_check::{PreparedFix, Recent, Sources};
 use serde::{Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::prepare::Series;
+use crate::fix::Series;
 
 const MAX_FILES: usize = 2000;
 

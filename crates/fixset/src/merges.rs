@@ -4,44 +4,45 @@ use std::rc::Rc;
 
 use patchsleuth_index::Ordinal;
 
-use crate::{Case, change::words};
+use crate::{
+    change::words, commits::CommitReader, context::FixContext, functions::functions_in, shipping::changes_what_ships,
+};
 
-impl Case<'_> {
-    /// The commits of a merge that change what runs. The merge itself stands for them where they are too many, and
-    /// follows them where it adds code of its own. Any other commit is its own list.
-    pub(crate) fn commits_of_merge(&self, merge: Ordinal) -> Vec<Ordinal> {
-        let is_plain = |&inner: &Ordinal| self.graph.parents(inner).len() == 1 && self.changes_what_ships(inner);
-        let mut commits: Vec<Ordinal> = self.graph.pull_request(merge).filter(is_plain).collect();
-        let changes: Vec<_> = commits.iter().map(|&inner| self.change(inner)).collect();
-        if commits.is_empty() || !self.change(merge).is_made_by(&Vec::from_iter(changes.iter().map(Rc::as_ref))) {
-            commits.push(merge);
-        }
-        commits
+/// The commits of a merge that change what runs. The merge itself stands for them where they are too many, and
+/// follows them where it adds code of its own. Any other commit is its own list.
+pub fn commits_of_merge(commits: &CommitReader, merge: Ordinal) -> Vec<Ordinal> {
+    let is_plain = |&inner: &Ordinal| commits.graph.parents(inner).len() == 1 && changes_what_ships(commits, inner);
+    let mut merged: Vec<Ordinal> = commits.graph.pull_request(merge).filter(is_plain).collect();
+    let changes: Vec<_> = merged.iter().map(|&inner| commits.change(inner)).collect();
+    if merged.is_empty() || !commits.change(merge).is_made_by(&Vec::from_iter(changes.iter().map(Rc::as_ref))) {
+        merged.push(merge);
     }
+    merged
+}
 
-    /// Whether a commit on another branch makes the same change, and not a further one. Release lines that are never
-    /// merged have a fix each. Elsewhere, two commits are one change only if they edit the same functions.
-    pub(crate) fn is_port_of(&self, original: Ordinal, other: Ordinal) -> bool {
-        let (own, theirs) = (self.change(original), self.change(other));
-        let (later, other_later) = (&self.lineage(original).later, &self.lineage(other).later);
-        let are_lines = self.is_maintained(original) && self.is_maintained(other);
-        let [names, other_names] = [original, other].map(|commit| {
-            let change = self.change(commit);
-            let names = change.files.iter().flat_map(|file| self.functions_in(commit, file, &mut { usize::MAX }));
-            names.collect::<Vec<_>>()
-        });
-        if are_lines && !later.iter().any(|commit| other_later.contains(commit)) {
-            // An older line may keep the code under another name, but not under one that the original leaves alone.
-            let texts = Vec::from_iter(own.files.iter().filter_map(|file| self.tree(original).text(&file.path)));
-            let is_left_alone = |name: &String| {
-                let own_name = name.rsplit(['.', ':']).next().unwrap_or(name).as_bytes();
-                !names.contains(name) && texts.iter().any(|text| words(text).any(|word| word == own_name))
-            };
-            let is_further = !other_names.is_empty() && other_names.iter().all(is_left_alone);
-            return !is_further && (own.shares_file(&theirs) || own.likeness(&theirs).contained >= 0.5);
-        }
-        own.likeness(&theirs).contained >= 0.6
-            && own.shares_place(&theirs)
-            && other_names.iter().all(|name| names.contains(name))
+/// Whether a commit on another branch makes the same change, and not a further one. Release lines that are never
+/// merged have a fix each. Elsewhere, two commits are one change only if they edit the same functions.
+pub fn is_port_of(context: &FixContext, original: Ordinal, other: Ordinal) -> bool {
+    let (own, theirs) = (context.commits.change(original), context.commits.change(other));
+    let (later, other_later) = (&context.commits.lineage(original).later, &context.commits.lineage(other).later);
+    let are_lines = context.is_maintained(original) && context.is_maintained(other);
+    let [names, other_names] = [original, other].map(|commit| {
+        let change = context.commits.change(commit);
+        let names =
+            change.files.iter().flat_map(|file| functions_in(&context.commits, commit, file, &mut { usize::MAX }));
+        names.collect::<Vec<_>>()
+    });
+    if are_lines && !later.iter().any(|commit| other_later.contains(commit)) {
+        // An older line may keep the code under another name, but not under one that the original leaves alone.
+        let texts = Vec::from_iter(own.files.iter().filter_map(|file| context.commits.tree(original).text(&file.path)));
+        let is_left_alone = |name: &String| {
+            let own_name = name.rsplit(['.', ':']).next().unwrap_or(name).as_bytes();
+            !names.contains(name) && texts.iter().any(|text| words(text).any(|word| word == own_name))
+        };
+        let is_further = !other_names.is_empty() && other_names.iter().all(is_left_alone);
+        return !is_further && (own.shares_file(&theirs) || own.likeness(&theirs).contained >= 0.5);
     }
+    own.likeness(&theirs).contained >= 0.6
+        && own.shares_place(&theirs)
+        && other_names.iter().all(|name| names.contains(name))
 }

@@ -9,9 +9,6 @@ use bstr::{BString, ByteSlice};
 use patchsleuth_check::{SourceTree, Unread};
 use patchsleuth_domain::{CommitId, Folder};
 use patchsleuth_history::{Entry, ObjectId, Objects, Unreadable};
-use patchsleuth_index::Ordinal;
-
-use crate::Case;
 
 pub const MAX_FILE_BYTES: usize = Folder::MAX_FILE_BYTES;
 
@@ -22,7 +19,12 @@ pub struct CommitTree<'a> {
     is_limited: bool,
 }
 
-impl CommitTree<'_> {
+impl<'a> CommitTree<'a> {
+    pub fn of(objects: &'a RefCell<Objects>, commit: CommitId) -> Self {
+        let tree = objects.borrow_mut().commit(commit).ok().map(|commit| commit.tree);
+        Self { objects, tree, paths: OnceCell::new(), is_limited: false }
+    }
+
     /// Leaves out the search for copies and moved files, which lists the whole tree.
     pub fn limited_to(self, mut paths: Vec<BString>) -> Self {
         paths.retain(|path| self.entry(path).is_some());
@@ -91,16 +93,5 @@ impl SourceTree for FolderTree<'_> {
 
     fn paths(&self) -> &[BString] {
         &self.folder.paths
-    }
-}
-
-impl Case<'_> {
-    pub(crate) fn tree(&self, commit: Ordinal) -> CommitTree<'_> {
-        self.tree_of(self.graph.id(commit))
-    }
-
-    pub(crate) fn tree_of(&self, commit: CommitId) -> CommitTree<'_> {
-        let tree = self.objects.borrow_mut().commit(commit).ok().map(|commit| commit.tree);
-        CommitTree { objects: &self.objects, tree, paths: OnceCell::new(), is_limited: false }
     }
 }

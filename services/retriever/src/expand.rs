@@ -1,7 +1,7 @@
 //! Grows a commit into its fix set, and judges a version or a folder against one.
 
 use patchsleuth_domain::{Advisory, CheckOutcome, CommitId, Invalid, Sought};
-use patchsleuth_fixset::{Case, Memory};
+use patchsleuth_fixset::{self as fixset, FixContext, Memory};
 use patchsleuth_shard::Opened;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
@@ -11,16 +11,18 @@ pub fn expand(opened: &Opened, memory: &Memory, request: pb::ExpandRequest) -> R
     let named = request.confirmed.iter().filter_map(|name| opened.resolve(name).ok());
     let commits = [opened.resolve(&request.commit)?].into_iter().chain(named);
     let commits: Vec<CommitId> = commits.map(|commit| opened.generation.graph().id(commit)).collect();
-    let (fix, warnings) = case(opened, memory, &advisory).expand(&commits).map_err(refusal)?;
+    let (fix, warnings) = fixset::expand(&context(opened, memory, &advisory), &commits).map_err(refusal)?;
     Ok(pb::ExpandResponse { fix: fix.encode(), warnings: warnings.encode() })
 }
 
 pub fn judge(opened: &Opened, memory: &Memory, request: pb::JudgeRequest) -> Result<pb::JudgeResponse, Status> {
     let (sought, advisory): (_, Advisory) = (sought(&request)?, decode(request.advisory)?);
-    Ok(match case(opened, memory, &advisory).check(&sought, &decode(request.target)?).map_err(refusal)? {
-        CheckOutcome::Answered(check) => pb::JudgeResponse { check: (*check).encode(), needed: Vec::new() },
-        CheckOutcome::Needs(paths) => pb::JudgeResponse { check: None, needed: paths.encode() },
-    })
+    Ok(
+        match fixset::check(&context(opened, memory, &advisory), &sought, &decode(request.target)?).map_err(refusal)? {
+            CheckOutcome::Answered(check) => pb::JudgeResponse { check: (*check).encode(), needed: Vec::new() },
+            CheckOutcome::Needs(paths) => pb::JudgeResponse { check: None, needed: paths.encode() },
+        },
+    )
 }
 
 pub fn judge_releases(
@@ -30,7 +32,7 @@ pub fn judge_releases(
 ) -> Result<pb::JudgeReleasesResponse, Status> {
     let question = request.question.unwrap_or_default();
     let (sought, advisory): (_, Advisory) = (sought(&question)?, decode(question.advisory)?);
-    let versions = case(opened, memory, &advisory).versions(&sought).map_err(refusal)?;
+    let versions = fixset::versions(&context(opened, memory, &advisory), &sought).map_err(refusal)?;
     Ok(pb::JudgeReleasesResponse { versions: versions.encode() })
 }
 
@@ -39,8 +41,8 @@ pub fn sought(request: &pb::JudgeRequest) -> Result<Sought, Status> {
     Ok(Sought { commits: decode(request.commits.clone())?, chance, vouched, given, confirmed })
 }
 
-fn case<'a>(opened: &'a Opened, memory: &'a Memory, advisory: &'a Advisory) -> Case<'a> {
-    Case::new(&opened.generation, opened.repository.objects(), advisory, memory)
+fn context<'a>(opened: &'a Opened, memory: &'a Memory, advisory: &'a Advisory) -> FixContext<'a> {
+    FixContext::new(&opened.generation, opened.repository.objects(), advisory, memory)
 }
 
 fn refusal(invalid: Invalid) -> Status {

@@ -1,7 +1,7 @@
 //! Finds the commit that a version or ref stands for, and sends its tree.
 
 use patchsleuth_domain::{Advisory, CommitId};
-use patchsleuth_fixset::{Case, Memory};
+use patchsleuth_fixset::{self as fixset, FixContext, Memory};
 use patchsleuth_history::{Entry, Objects};
 use patchsleuth_serving::{Caller, blocking};
 use patchsleuth_shard::{Opened, Shard};
@@ -23,8 +23,8 @@ pub fn resolve(opened: &Opened, request: pb::ResolveRevisionRequest) -> Result<p
         (graph.id(graph.main_line().commit), Vec::new())
     } else {
         let memory = Memory::default();
-        let case = Case::new(&opened.generation, opened.repository.objects(), &advisory, &memory);
-        case.commit_at(&request.at).map_err(|invalid| Status::not_found(invalid.0))?
+        let context = FixContext::new(&opened.generation, opened.repository.objects(), &advisory, &memory);
+        fixset::commit_at(&context, &request.at).map_err(|invalid| Status::not_found(invalid.0))?
     };
     Ok(pb::ResolveRevisionResponse { commit: commit.encode(), warnings: warnings.encode() })
 }

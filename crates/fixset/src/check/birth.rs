@@ -4,50 +4,51 @@ use patchsleuth_domain::{Code, Evidence, FileChange, Source};
 
 use super::history::History;
 use crate::{
-    Case,
     change::words,
+    context::FixContext,
     fix::Fix,
+    functions::functions_in,
+    origin::first_with,
     trees::{CommitTree, MAX_FILE_BYTES},
 };
 
 const MAX_FUNCTIONS: usize = 12;
 
-impl Case<'_> {
-    /// Every function that the fix edits must have been written later, as new code. One that was renamed, moved or
-    /// rewritten may have had the flaw under its old name.
-    pub(super) fn unborn(&self, fix: &Fix, history: &History, tree: &CommitTree) -> Option<Evidence> {
-        if self.generation.summary().boundaries > 0 {
-            return None;
-        }
-        let mut births = Vec::new();
-        for part in fix.parts.iter().filter(|part| part.required) {
-            let parent = *self.graph.parents(part.commit).first()?;
-            let earlier = self.graph.ancestors([parent]);
-            // The checked commit must belong to this history, or its own may have had the code all along.
-            earlier.iter().find(|&commit| history.holds(commit))?;
-            for file in self.change(part.commit).files.iter().filter(|file| file.change != FileChange::Added) {
-                let old = self.tree(parent).text(&file.old_path)?;
-                let before = births.len();
-                for qualified in self.functions_in(part.commit, file, &mut { MAX_FILE_BYTES }) {
-                    let name = qualified.rsplit(['.', ':']).next()?.as_bytes();
-                    let has_name = |text: &[u8]| words(text).any(|word| word == name);
-                    if !has_name(&old) {
-                        continue;
-                    }
-                    let birth = self.first_with(&file.old_path, &earlier, &has_name)?;
-                    let seen = tree.text(&file.old_path).is_some_and(|text| has_name(&text))
-                        || self.adding(name).into_iter().any(|commit| history.holds(commit));
-                    if !self.is_addition(birth) || seen || history.holds(birth) || births.len() == MAX_FUNCTIONS {
-                        return None;
-                    }
-                    births.push(format!("{qualified} came with {}", self.short(birth)));
+/// Every function that the fix edits must have been written later, as new code. One that was renamed, moved or
+/// rewritten may have had the flaw under its old name.
+pub fn unborn(context: &FixContext, fix: &Fix, history: &History, tree: &CommitTree) -> Option<Evidence> {
+    if context.generation.summary().boundaries > 0 {
+        return None;
+    }
+    let mut births = Vec::new();
+    for part in fix.parts.iter().filter(|part| part.required) {
+        let parent = *context.graph.parents(part.commit).first()?;
+        let earlier = context.graph.ancestors([parent]);
+        // The checked commit must belong to this history, or its own may have had the code all along.
+        earlier.iter().find(|&commit| history.holds(commit))?;
+        for file in context.commits.change(part.commit).files.iter().filter(|file| file.change != FileChange::Added) {
+            let old = context.commits.tree(parent).text(&file.old_path)?;
+            let before = births.len();
+            for qualified in functions_in(&context.commits, part.commit, file, &mut { MAX_FILE_BYTES }) {
+                let name = qualified.rsplit(['.', ':']).next()?.as_bytes();
+                let has_name = |text: &[u8]| words(text).any(|word| word == name);
+                if !has_name(&old) {
+                    continue;
                 }
-                if births.len() == before {
+                let birth = first_with(&context.commits, &file.old_path, &earlier, &has_name)?;
+                let seen = tree.text(&file.old_path).is_some_and(|text| has_name(&text))
+                    || context.commits.adding(name).into_iter().any(|commit| history.holds(commit));
+                if !context.commits.is_addition(birth) || seen || history.holds(birth) || births.len() == MAX_FUNCTIONS
+                {
                     return None;
                 }
+                births.push(format!("{qualified} came with {}", context.commits.short(birth)));
+            }
+            if births.len() == before {
+                return None;
             }
         }
-        let text = format!("it predates the code that the fix changes: {}", births.join(", "));
-        (!births.is_empty()).then(|| Evidence::new(Source::Git, Code::CodeNotWrittenYet, text))
     }
+    let text = format!("it predates the code that the fix changes: {}", births.join(", "));
+    (!births.is_empty()).then(|| Evidence::new(Source::Git, Code::CodeNotWrittenYet, text))
 }

@@ -11,15 +11,20 @@ use patchsleuth_domain::{
 };
 use patchsleuth_history::ObjectId;
 
-use super::{Known, revision::Revision};
+use super::{
+    answer::completed,
+    grown::GrownFix,
+    judge::judge,
+    revision::{Revision, resolve_revision},
+};
 use crate::{
-    Case,
+    context::FixContext,
     trees::{MAX_FILE_BYTES, unread},
 };
 
 /// A copy in upstream's layout.
 struct CopyTree<'a> {
-    case: &'a Case<'a>,
+    context: &'a FixContext<'a>,
     paths: Vec<BString>,
     files: HashMap<&'a [u8], &'a CopiedFile>,
 }
@@ -33,7 +38,7 @@ impl SourceTree for CopyTree<'_> {
         match self.files.get(path).map(|file| (&file.content, file.blob)) {
             Some((Some(content), _)) => Ok(content.0.clone()),
             Some((_, Some(blob))) => {
-                let stored = self.case.objects.borrow_mut().blob(ObjectId::from(blob.0), MAX_FILE_BYTES);
+                let stored = self.context.commits.objects.borrow_mut().blob(ObjectId::from(blob.0), MAX_FILE_BYTES);
                 stored.map(|text| text.to_vec()).map_err(unread)
             }
             _ => Err(Unread::Withheld),
@@ -58,149 +63,150 @@ enum Comparison {
     Different,
 }
 
-impl Case<'_> {
-    pub fn check_copy(&self, sought: &Sought, copy: &VendoredCopy) -> Result<CopyCheck, Invalid> {
-        let grown = self.sought_fix(sought)?;
-        let (known, nearest) = (grown.as_ref(), self.nearest(copy)?);
-        let files = copy.files.iter().map(|file| (file.upstream_path.as_bytes(), file));
-        let mut tree = CopyTree { case: self, paths: Vec::new(), files: files.collect() };
-        tree.paths = BTreeSet::from_iter(tree.files.keys()).into_iter().map(|&path| path.into()).collect();
+pub fn check_copy(context: &FixContext, sought: &Sought, copy: &VendoredCopy) -> Result<CopyCheck, Invalid> {
+    let grown = GrownFix::of(context, sought)?;
+    let (known, nearest) = (grown.as_ref(), nearest_revision(context, copy)?);
+    let files = copy.files.iter().map(|file| (file.upstream_path.as_bytes(), file));
+    let mut tree = CopyTree { context, paths: Vec::new(), files: files.collect() };
+    tree.paths = BTreeSet::from_iter(tree.files.keys()).into_iter().map(|&path| path.into()).collect();
 
-        let mut check = Check::by_advisory(self.advisory, None, &copy.path, None);
-        if let Some((fix, holders)) = known {
-            let revision = Revision { nearest: nearest.release.clone(), ..Revision::default() };
-            check = self.judge(check, fix, sought, holders, &revision, &tree);
-        }
-        let stated = nearest.release.as_ref().map_or(Status::Unknown, |release| self.stated(release));
-        let inherited = match known.filter(|_| sought.chance.is_none()).zip(nearest.commit) {
-            Some(((_, holders), commit)) => holders.holds_any(commit),
-            None => stated == Status::Fixed,
-        };
-        check.listed = stated == Status::Affected;
-        let (commit, version) = (nearest.commit, nearest.version.clone());
-        if check.status == Status::Unknown || check.status == Status::Affected && inherited {
-            check = self.with_release(check, sought, known, copy, &tree, inherited)?;
-        }
-        let mut check = self.completed(check, sought, known, version.as_deref(), commit);
-        let paths = check.locations.iter_mut().map(|own| &mut own.path);
-        let paths = paths.chain(check.copies.iter_mut().map(|own| &mut own.path));
-        for path in paths.chain(check.differences.iter_mut().map(|own| &mut own.path)) {
-            *path = copy.local_path(path);
-        }
-        Ok(CopyCheck { check, inherited, picks: None })
+    let mut check = Check::by_advisory(context.advisory, None, &copy.path, None);
+    if let Some(grown) = known {
+        let revision = Revision { nearest: nearest.release.clone(), ..Revision::default() };
+        check = judge(context, check, grown, sought, &revision, &tree);
     }
-
-    fn nearest(&self, copy: &VendoredCopy) -> Result<Revision, Invalid> {
-        let tagged = copy.release.as_ref().and_then(|tag| self.revision(&format!("refs/tags/{tag}")).ok());
-        let tagged = tagged.filter(|own| own.id == Some(copy.commit) && own.doubt.is_none());
-        tagged.map_or_else(|| self.revision(&copy.commit.to_string()), Ok)
+    let stated = nearest.release.as_ref().map_or(Status::Unknown, |release| context.claims.stated(release));
+    let inherited = match known.filter(|_| sought.chance.is_none()).zip(nearest.commit) {
+        Some((grown, commit)) => grown.holders.holds_any(commit),
+        None => stated == Status::Fixed,
+    };
+    check.listed = stated == Status::Affected;
+    let (commit, version) = (nearest.commit, nearest.version.clone());
+    if check.status == Status::Unknown || check.status == Status::Affected && inherited {
+        check = with_release(context, check, sought, known, copy, &tree, inherited)?;
     }
-
-    /// Adds what is known of the nearest release, with its history and its version, which a copy lacks.
-    fn with_release(
-        &self,
-        mut check: Check,
-        sought: &Sought,
-        known: Known,
-        copy: &VendoredCopy,
-        tree: &CopyTree,
-        inherited: bool,
-    ) -> Result<Check, Invalid> {
-        let name = copy.release.clone().unwrap_or_else(|| copy.commit.short());
-        let nearest = self.nearest(copy)?;
-        let stated = Check::by_advisory(self.advisory, None, &copy.path, nearest.version.as_deref());
-        // Following the flaw back through all releases, as `check` does, would cost more than the rest of a scan.
-        let release = known.map_or(stated.clone(), |(fix, holders)| {
-            self.judge(stated.clone(), fix, sought, holders, &nearest, &self.tree_of(copy.commit))
-        });
-        let is_unedited = copy.members().all(|file| file.likeness == Likeness::Same);
-        let comparison = match known.filter(|_| sought.chance.is_none()) {
-            Some((fix, _)) => {
-                let edited =
-                    fix.parts.iter().flat_map(|part| self.files(part.commit)).map(|file| file.path.to_string());
-                let edited = edited.filter(|path| Shipping::of(path.as_bytes()) == Some(Shipping::Runs));
-                let read = check.copies.iter().chain(&release.copies).map(|file| file.path.clone());
-                self.compare(edited.chain(read).collect(), copy, tree)
-            }
-            None => None,
-        };
-        let comparison = comparison.unwrap_or(if is_unedited { Comparison::Same } else { Comparison::Different });
-        check.listed |= release.listed;
-        let was_all_read =
-            check.copies.iter().all(|file| file.state != CopyState::Unread) && !copy.files.iter().any(is_unread_code);
-        let same = Evidence::new(Source::Git, "same_as_release", format!("its code there is that of {name}"));
-        let has_more_flaws = |own: &Check| {
-            let Some((fix, holders)) = known else { return true };
-            let blank = Check::by_advisory(self.advisory, None, &name, None);
-            let theirs = self.judge(blank, fix, sought, holders, &Revision::default(), &self.tree_of(copy.commit));
-            let count = |check: &Check, path: &str| check.locations.iter().filter(|at| at.path == path).count();
-            theirs.status != Status::Affected
-                || own.locations.iter().any(|at| count(own, &at.path) > count(&theirs, &at.path))
-        };
-        // Where history and the advisory both say that the release is fixed, lines alone do not outweigh them.
-        let is_vouched = inherited
-            && stated.status == Status::Fixed
-            && !release.evidence.iter().any(|own| own.is(Code::FixReverted));
-        let standing = if is_vouched && release.status == Status::Affected { Status::Unknown } else { release.status };
-        match (comparison, standing) {
-            (Comparison::Same, Status::Fixed) if inherited && was_all_read => {
-                (check.status, check.likely, check.basis) = (Status::Fixed, Status::Fixed, Basis::Advisory);
-                (check.locations, check.differences) = (Vec::new(), Vec::new());
-                check.evidence = [same].into_iter().chain(release.evidence).collect();
-            }
-            // Old lines that upstream has since brought back harmlessly are no sign that the copy undid the fix.
-            (_, Status::Fixed | Status::Unknown) if check.status == Status::Affected && !has_more_flaws(&check) => {
-                let message = format!("{name} has the fix, and the lines that look flawed here are in {name} too");
-                (check.status, check.likely, check.locations) = (Status::Unknown, release.likely, Vec::new());
-                check.doubts = vec![Doubt::new("code_differs", message)];
-            }
-            _ if check.status == Status::Affected => {}
-            (Comparison::Same, Status::Affected) => {
-                (check.status, check.likely, check.basis) = (Status::Affected, Status::Affected, release.basis);
-                (check.locations, check.doubts) = (release.locations, release.doubts);
-                check.evidence = [same].into_iter().chain(release.evidence).collect();
-            }
-            (Comparison::Same, _) => {
-                check.likely = release.likely;
-                // Only a copy that is the release, file for file, has that release's version.
-                if let Some((fix, holders)) = known.filter(|_| is_unedited && release.clearance.is_some()) {
-                    let revision = Revision { id: None, commit: None, ..nearest };
-                    let proved = self.judge(stated, fix, sought, holders, &revision, tree);
-                    check = if proved.clearance.is_some() { proved } else { check };
-                }
-            }
-            (Comparison::LeftOut(paths), _) if check.likely == Status::Unknown => {
-                let message =
-                    format!("the copy leaves out {}, and may have that code in another shape", paths.join(", "));
-                (check.likely, check.doubts) = (Status::NotAffected, vec![Doubt::new("code_not_found", message)]);
-            }
-            _ if check.likely == Status::Unknown => check.likely = release.likely,
-            _ => {}
-        }
-        Ok(check)
+    let mut check = completed(context, check, sought, known, version.as_deref(), commit);
+    let paths = check.locations.iter_mut().map(|own| &mut own.path);
+    let paths = paths.chain(check.copies.iter_mut().map(|own| &mut own.path));
+    for path in paths.chain(check.differences.iter_mut().map(|own| &mut own.path)) {
+        *path = copy.local_path(path);
     }
+    Ok(CopyCheck { check, inherited, picks: None })
+}
 
-    /// `None` where the files cannot tell: neither side has one, or the copy is build output made from them.
-    fn compare(&self, paths: BTreeSet<String>, copy: &VendoredCopy, tree: &CopyTree) -> Option<Comparison> {
-        let (release, mut has_one, mut left_out) = (self.tree_of(copy.commit), false, Vec::new());
-        for path in paths {
-            let (file, theirs) = (tree.files.get(path.as_bytes()), release.entry(path.as_bytes()));
-            let is_same_text = || {
-                let [own, theirs] = [tree.read(path.as_bytes()), release.read(path.as_bytes())].map(Result::ok);
-                own.zip(theirs).is_some_and(|(own, theirs)| own.lines().eq(theirs.lines()))
-            };
-            match (file, theirs) {
-                (Some(file), Some(_)) if file.likeness == Likeness::Same || is_same_text() => has_one = true,
-                (Some(_), _) => return Some(Comparison::Different),
-                (None, Some(_)) => left_out.push(path),
-                (None, None) => {}
+fn nearest_revision(context: &FixContext, copy: &VendoredCopy) -> Result<Revision, Invalid> {
+    let tagged = copy.release.as_ref().and_then(|tag| resolve_revision(context, &format!("refs/tags/{tag}")).ok());
+    let tagged = tagged.filter(|own| own.id == Some(copy.commit) && own.doubt.is_none());
+    tagged.map_or_else(|| resolve_revision(context, &copy.commit.to_string()), Ok)
+}
+
+/// Adds what is known of the nearest release, with its history and its version, which a copy lacks.
+fn with_release(
+    context: &FixContext,
+    mut check: Check,
+    sought: &Sought,
+    known: Option<&GrownFix>,
+    copy: &VendoredCopy,
+    tree: &CopyTree,
+    inherited: bool,
+) -> Result<Check, Invalid> {
+    let name = copy.release.clone().unwrap_or_else(|| copy.commit.short());
+    let nearest = nearest_revision(context, copy)?;
+    let stated = Check::by_advisory(context.advisory, None, &copy.path, nearest.version.as_deref());
+    // Following the flaw back through all releases, as `check` does, would cost more than the rest of a scan.
+    let release = known.map_or(stated.clone(), |grown| {
+        judge(context, stated.clone(), grown, sought, &nearest, &context.commits.tree_of(copy.commit))
+    });
+    let is_unedited = copy.members().all(|file| file.likeness == Likeness::Same);
+    let comparison = match known.filter(|_| sought.chance.is_none()) {
+        Some(GrownFix { fix, .. }) => {
+            let edited =
+                fix.parts.iter().flat_map(|part| context.commits.files(part.commit)).map(|file| file.path.to_string());
+            let edited = edited.filter(|path| Shipping::of(path.as_bytes()) == Some(Shipping::Runs));
+            let read = check.copies.iter().chain(&release.copies).map(|file| file.path.clone());
+            compare_with_release(context, edited.chain(read).collect(), copy, tree)
+        }
+        None => None,
+    };
+    let comparison = comparison.unwrap_or(if is_unedited { Comparison::Same } else { Comparison::Different });
+    check.listed |= release.listed;
+    let was_all_read =
+        check.copies.iter().all(|file| file.state != CopyState::Unread) && !copy.files.iter().any(is_unread_code);
+    let same = Evidence::new(Source::Git, "same_as_release", format!("its code there is that of {name}"));
+    let has_more_flaws = |own: &Check| {
+        let Some(grown) = known else { return true };
+        let blank = Check::by_advisory(context.advisory, None, &name, None);
+        let theirs = judge(context, blank, grown, sought, &Revision::default(), &context.commits.tree_of(copy.commit));
+        let count = |check: &Check, path: &str| check.locations.iter().filter(|at| at.path == path).count();
+        theirs.status != Status::Affected
+            || own.locations.iter().any(|at| count(own, &at.path) > count(&theirs, &at.path))
+    };
+    // Where history and the advisory both say that the release is fixed, lines alone do not outweigh them.
+    let is_vouched =
+        inherited && stated.status == Status::Fixed && !release.evidence.iter().any(|own| own.is(Code::FixReverted));
+    let standing = if is_vouched && release.status == Status::Affected { Status::Unknown } else { release.status };
+    match (comparison, standing) {
+        (Comparison::Same, Status::Fixed) if inherited && was_all_read => {
+            (check.status, check.likely, check.basis) = (Status::Fixed, Status::Fixed, Basis::Advisory);
+            (check.locations, check.differences) = (Vec::new(), Vec::new());
+            check.evidence = [same].into_iter().chain(release.evidence).collect();
+        }
+        // Old lines that upstream has since brought back harmlessly are no sign that the copy undid the fix.
+        (_, Status::Fixed | Status::Unknown) if check.status == Status::Affected && !has_more_flaws(&check) => {
+            let message = format!("{name} has the fix, and the lines that look flawed here are in {name} too");
+            (check.status, check.likely, check.locations) = (Status::Unknown, release.likely, Vec::new());
+            check.doubts = vec![Doubt::new("code_differs", message)];
+        }
+        _ if check.status == Status::Affected => {}
+        (Comparison::Same, Status::Affected) => {
+            (check.status, check.likely, check.basis) = (Status::Affected, Status::Affected, release.basis);
+            (check.locations, check.doubts) = (release.locations, release.doubts);
+            check.evidence = [same].into_iter().chain(release.evidence).collect();
+        }
+        (Comparison::Same, _) => {
+            check.likely = release.likely;
+            // Only a copy that is the release, file for file, has that release's version.
+            if let Some(grown) = known.filter(|_| is_unedited && release.clearance.is_some()) {
+                let revision = Revision { id: None, commit: None, ..nearest };
+                let proved = judge(context, stated, grown, sought, &revision, tree);
+                check = if proved.clearance.is_some() { proved } else { check };
             }
         }
-        let is_built = || copy.members().all(|file| PathKind::of(file.upstream_path.as_bytes()) == PathKind::Generated);
-        match has_one {
-            true => Some(Comparison::Same),
-            false => (!left_out.is_empty() && !is_built()).then_some(Comparison::LeftOut(left_out)),
+        (Comparison::LeftOut(paths), _) if check.likely == Status::Unknown => {
+            let message = format!("the copy leaves out {}, and may have that code in another shape", paths.join(", "));
+            (check.likely, check.doubts) = (Status::NotAffected, vec![Doubt::new("code_not_found", message)]);
         }
+        _ if check.likely == Status::Unknown => check.likely = release.likely,
+        _ => {}
+    }
+    Ok(check)
+}
+
+/// `None` where the files cannot tell: neither side has one, or the copy is build output made from them.
+fn compare_with_release(
+    context: &FixContext,
+    paths: BTreeSet<String>,
+    copy: &VendoredCopy,
+    tree: &CopyTree,
+) -> Option<Comparison> {
+    let (release, mut has_one, mut left_out) = (context.commits.tree_of(copy.commit), false, Vec::new());
+    for path in paths {
+        let (file, theirs) = (tree.files.get(path.as_bytes()), release.entry(path.as_bytes()));
+        let is_same_text = || {
+            let [own, theirs] = [tree.read(path.as_bytes()), release.read(path.as_bytes())].map(Result::ok);
+            own.zip(theirs).is_some_and(|(own, theirs)| own.lines().eq(theirs.lines()))
+        };
+        match (file, theirs) {
+            (Some(file), Some(_)) if file.likeness == Likeness::Same || is_same_text() => has_one = true,
+            (Some(_), _) => return Some(Comparison::Different),
+            (None, Some(_)) => left_out.push(path),
+            (None, None) => {}
+        }
+    }
+    let is_built = || copy.members().all(|file| PathKind::of(file.upstream_path.as_bytes()) == PathKind::Generated);
+    match has_one {
+        true => Some(Comparison::Same),
+        false => (!left_out.is_empty() && !is_built()).then_some(Comparison::LeftOut(left_out)),
     }
 }
 

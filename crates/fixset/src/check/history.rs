@@ -6,11 +6,11 @@ use patchsleuth_check::{Lineage, SourceTree, Survey};
 use patchsleuth_domain::{Code, Evidence, Source};
 use patchsleuth_index::{CommitSet, Ordinal, Release};
 
-use super::revision::Revision;
+use super::{birth::unborn, revision::Revision};
 use crate::{
-    Case,
-    fix::{Fix, Part},
-    prepare::Series,
+    context::FixContext,
+    fix::{Fix, Part, Series},
+    origin::flaw_origin,
 };
 
 /// How many later releases are compared with a copy, to find the one that it was taken from.
@@ -21,8 +21,8 @@ const MAX_PARSED: usize = 4;
 pub struct History(Option<CommitSet>);
 
 impl History {
-    pub fn of(case: &Case, commit: Option<Ordinal>) -> Self {
-        Self(commit.map(|commit| case.graph.ancestors([commit])))
+    pub fn of(context: &FixContext, commit: Option<Ordinal>) -> Self {
+        Self(commit.map(|commit| context.graph.ancestors([commit])))
     }
 
     pub fn holds(&self, commit: Ordinal) -> bool {
@@ -31,7 +31,7 @@ impl History {
 }
 
 pub struct Subject<'a> {
-    pub case: &'a Case<'a>,
+    pub context: &'a FixContext<'a>,
     pub fix: &'a Fix,
     pub revision: &'a Revision,
     pub history: &'a History,
@@ -51,22 +51,25 @@ impl Subject<'_> {
 
     /// A port of the revert counts too, and so does a revert of the merge that brought the commit in.
     fn revert_of(&self, commit: Ordinal) -> Option<Ordinal> {
-        let graph = self.case.graph;
+        let graph = self.context.graph;
         let same = graph.twins(commit).chain([commit]).chain(graph.merged_by(commit));
         let reverts = same.filter_map(|same| graph.reverted_by(same));
         reverts.flat_map(|revert| graph.twins(revert).chain([revert])).find(|&r| r > commit && self.history.holds(r))
     }
 
     fn describe(&self, part: &Part) -> Evidence {
-        let (case, git) = (self.case, |code, text: String| Evidence::new(Source::Git, code, text));
-        let own = case.short(part.commit);
+        let (context, git) = (self.context, |code, text: String| Evidence::new(Source::Git, code, text));
+        let own = context.commits.short(part.commit);
         let mut inherited = part.sure_commits().filter(|&commit| self.history.holds(commit));
         if let Some(commit) = self.held(part) {
             let tie = part.ports.iter().find(|port| port.commit == commit).and_then(|port| port.matched_by.first());
             let tie = tie.map(|tie| format!(", a port of {own} ({})", tie.as_str().replace('_', " ")));
-            git("holds_fix", format!("its history holds {}{}", case.short(commit), tie.unwrap_or_default()))
+            git("holds_fix", format!("its history holds {}{}", context.commits.short(commit), tie.unwrap_or_default()))
         } else if let Some((commit, revert)) = inherited.find_map(|commit| Some((commit, self.revert_of(commit)?))) {
-            git(Code::FixReverted.as_str(), format!("{} was reverted by {}", case.short(commit), case.short(revert)))
+            git(
+                Code::FixReverted.as_str(),
+                format!("{} was reverted by {}", context.commits.short(commit), context.commits.short(revert)),
+            )
         } else {
             git("lacks_fix", format!("its history holds neither {own} nor a sure port of it"))
         }
@@ -74,18 +77,18 @@ impl Subject<'_> {
 
     /// For each place that is unproved, the release that has most of its lines, among those that are called fixed.
     fn nearest_fixed_releases(&self) -> Vec<&Release> {
-        let case = self.case;
-        let is_fixed = |own: &&Release| !own.tag.contains('+') && case.is_called_fixed(own);
+        let context = self.context;
+        let is_fixed = |own: &&Release| !own.tag.contains('+') && context.claims.is_called_fixed(own);
         if let Some(nearest) = self.revision.nearest.as_ref().filter(is_fixed) {
             return vec![nearest];
         }
-        let fixed: Vec<&Release> = case.releases.all().iter().filter(is_fixed).take(MAX_COMPARED).collect();
+        let fixed: Vec<&Release> = context.claims.releases.all().iter().filter(is_fixed).take(MAX_COMPARED).collect();
         let (places, mut nearest) = (Vec::from_iter(self.survey.unproved()), Vec::new());
         for places in places.chunk_by(|a, b| a.0 == b.0).take(MAX_PARSED) {
             let (path, mut seen) = (places[0].0, HashSet::default());
             let mut best: Vec<Option<(usize, &Release)>> = vec![None; places.len()];
             for &release in &fixed {
-                let tree = case.tree(release.commit);
+                let tree = context.commits.tree(release.commit);
                 let is_new = tree.entry(path).is_some_and(|entry| seen.insert(entry.id));
                 let Some(text) = is_new.then(|| tree.text(path)).flatten() else { continue };
                 let lines: Vec<&[u8]> = text.lines().map(<[u8]>::trim_ascii).collect();
@@ -120,27 +123,31 @@ impl Lineage for Subject<'_> {
     }
 
     fn predates_flaw(&self) -> Option<Evidence> {
-        self.case.unborn(self.fix, self.history, &self.case.tree(self.revision.commit?))
+        unborn(self.context, self.fix, self.history, &self.context.commits.tree(self.revision.commit?))
     }
 
     fn exposure(&self) -> Option<Evidence> {
-        let (case, primary) = (self.case, self.fix.primary().commit);
-        let before = case.lineage(primary).earlier.contains(self.revision.commit?)
+        let (context, primary) = (self.context, self.fix.primary().commit);
+        let before = context.commits.lineage(primary).earlier.contains(self.revision.commit?)
             && !self.fix.commits().any(|commit| self.history.holds(commit));
-        let origin = before.then(|| case.origin(primary))?.filter(|&origin| self.history.holds(origin))?;
-        let text = format!("it comes after {}, which wrote the flawed lines, and before the fix", case.short(origin));
+        let origin = before.then(|| flaw_origin(context, primary))?.filter(|&origin| self.history.holds(origin))?;
+        let text = format!(
+            "it comes after {}, which wrote the flawed lines, and before the fix",
+            context.commits.short(origin)
+        );
         Some(Evidence::new(Source::Git, Code::BeforeFix, text))
     }
 
     fn called_fixed(&self) -> Option<Vec<Evidence>> {
         if let Some(release) = self.revision.release.as_ref().filter(|release| !release.tag.contains('+')) {
-            return self.case.is_called_fixed(release).then(Vec::new);
+            return self.context.claims.is_called_fixed(release).then(Vec::new);
         }
         let releases = Some(self.nearest_fixed_releases()).filter(|releases| !releases.is_empty())?;
         let later = releases.iter().map(|release| release.commit).collect();
         let tags = Vec::from_iter(releases.iter().map(|release| release.tag.as_str())).join(" or ");
         let text = format!("its code there is that of {tags}, which the advisory calls fixed");
-        let survey = self.case.survey(&Series { later, ..self.series.clone() }, self.tree);
+        let survey =
+            self.context.preparer.survey(&self.context.commits, &Series { later, ..self.series.clone() }, self.tree);
         survey.presence().is_ok().then(|| vec![Evidence::new(Source::Advisory, "same_as_fixed_release", text)])
     }
 }

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use patchsleuth_domain::{Doubt, Version, tag};
 use quick_xml::{Reader, events::Event};
 
-use crate::{Case, trees::CommitTree};
+use crate::{context::FixContext, trees::CommitTree};
 
 #[derive(Default)]
 struct Manifest {
@@ -16,30 +16,28 @@ type Parser = fn(&str) -> Option<Manifest>;
 const MANIFESTS: [(&str, Parser); 5] =
     [("package.json", json), ("composer.json", json), ("Cargo.toml", toml), ("pyproject.toml", toml), ("pom.xml", pom)];
 
-impl Case<'_> {
-    /// Reads the manifests from the fixed file's folder up to the root. One that bears the package's name decides.
-    /// Any other may be stale or another package's, so it counts only at the root or unnamed, and only if it is ahead.
-    pub(super) fn other_line(&self, tree: &CommitTree, fixed_file: &[u8], version: &Version) -> Option<Doubt> {
-        let folders = fixed_file.rfind_iter("/").map(|end| &fixed_file[..=end]).chain([&b""[..]]);
-        let packages: Vec<String> = self.advisory.packages().map(|package| tag::family(&package.name)).collect();
-        let mut found = Vec::new();
-        for (folder, (file, parse)) in folders.flat_map(|folder| MANIFESTS.map(|manifest| (folder, manifest))) {
-            let path = [folder, file.as_bytes()].concat();
-            let Some(manifest) = tree.text(&path).and_then(|text| parse(&text.to_str_lossy())) else { continue };
-            let own = manifest.version.and_then(|text| self.releases.version(&text));
-            let Some(own) = own.filter(|own| own.line() != (0, 0)) else { continue };
-            let name = manifest.name.as_deref().map(tag::family);
-            let is_named = name.as_ref().is_some_and(|name| {
-                packages.iter().any(|package| package == name || file == "pom.xml" && package.ends_with(name))
-            });
-            let may_be_own = name.is_none() || folder.is_empty() && packages.is_empty();
-            found.extend((is_named || may_be_own && own.line() > version.line()).then_some((is_named, path, own)));
-        }
-        let (_, path, own) =
-            found.into_iter().min_by_key(|found| !found.0).filter(|found| found.2.line() != version.line())?;
-        let message = format!("{} there says {own}, so the tag may not be release {version}", path.as_bstr());
-        Some(Doubt::new("tag_on_other_line", message))
+/// Reads the manifests from the fixed file's folder up to the root. One that bears the package's name decides.
+/// Any other may be stale or another package's, so it counts only at the root or unnamed, and only if it is ahead.
+pub fn other_line(context: &FixContext, tree: &CommitTree, fixed_file: &[u8], version: &Version) -> Option<Doubt> {
+    let folders = fixed_file.rfind_iter("/").map(|end| &fixed_file[..=end]).chain([&b""[..]]);
+    let packages: Vec<String> = context.advisory.packages().map(|package| tag::family(&package.name)).collect();
+    let mut found = Vec::new();
+    for (folder, (file, parse)) in folders.flat_map(|folder| MANIFESTS.map(|manifest| (folder, manifest))) {
+        let path = [folder, file.as_bytes()].concat();
+        let Some(manifest) = tree.text(&path).and_then(|text| parse(&text.to_str_lossy())) else { continue };
+        let own = manifest.version.and_then(|text| context.claims.releases.version(&text));
+        let Some(own) = own.filter(|own| own.line() != (0, 0)) else { continue };
+        let name = manifest.name.as_deref().map(tag::family);
+        let is_named = name.as_ref().is_some_and(|name| {
+            packages.iter().any(|package| package == name || file == "pom.xml" && package.ends_with(name))
+        });
+        let may_be_own = name.is_none() || folder.is_empty() && packages.is_empty();
+        found.extend((is_named || may_be_own && own.line() > version.line()).then_some((is_named, path, own)));
     }
+    let (_, path, own) =
+        found.into_iter().min_by_key(|found| !found.0).filter(|found| found.2.line() != version.line())?;
+    let message = format!("{} there says {own}, so the tag may not be release {version}", path.as_bstr());
+    Some(Doubt::new("tag_on_other_line", message))
 }
 
 fn json(text: &str) -> Option<Manifest> {

@@ -5,85 +5,84 @@ use patchsleuth_index::{Ordinal, Release};
 
 use super::history::History;
 use crate::{
-    Case,
-    fix::{Fix, Part},
-    prepare::Series,
-    release_lines::Holders,
+    context::FixContext,
+    fix::{Fix, Part, Series},
+    holders::Holders,
 };
 
 const MAX_PORTS: usize = 8;
 const MAX_RELEASES: usize = 4;
 
-impl Case<'_> {
-    /// First the one that the checked commit holds, else the one that the user `named`, else the original.
-    pub(super) fn known_forms(
-        &self,
-        fix: &Fix,
-        holders: &Holders,
-        history: &History,
-        named: Option<Ordinal>,
-    ) -> Vec<Series> {
-        let primary = fix.primary();
-        // Anyone can say that a commit is a port. One that nobody has released or named must make the very same change.
-        let is_vouched = |port: Ordinal| {
-            let (own, other) = (self.change(primary.commit), self.change(port));
-            Some(port) == named
-                || self.links().contains(&port)
-                || self.releases.first_with(port).is_some_and(|release| !release.tag.contains('+'))
-                || (self.is_maintained(port) || history.holds(port)) && own.is_same(&other)
-        };
-        let stands = |&port: &Ordinal| self.graph.reverted_by(port).is_none() && is_vouched(port);
-        let mut leads: Vec<Ordinal> =
-            [primary.commit].into_iter().chain(primary.sure_commits().skip(1).filter(stands)).collect();
-        leads.sort_by_key(|&lead| (!history.holds(lead), Some(lead) != named));
-        let mut forms: Vec<Series> = Vec::new();
-        for lead in leads.into_iter().take(1 + MAX_PORTS) {
-            let mut releases = self.first_releases_with(fix, lead, holders);
-            releases.sort_by_key(|release| !history.holds(release.commit));
-            for release in releases.into_iter().take(MAX_RELEASES) {
-                let shipped = |part: &Part| part.sure_commits().any(|own| holders.holds(release.commit, own));
-                forms.push(Series {
-                    release: Some((release.commit, self.is_called_fixed(release))),
-                    ..self.series(fix, lead, &shipped)
-                });
-            }
-            let whole = self.series(fix, lead, &|_| true);
-            if forms.iter().all(|form| form.parts != whole.parts) {
-                forms.push(whole);
-            }
+/// First the one that the checked commit holds, else the one that the user `named`, else the original.
+pub fn known_forms(
+    context: &FixContext,
+    fix: &Fix,
+    holders: &Holders,
+    history: &History,
+    named: Option<Ordinal>,
+) -> Vec<Series> {
+    let primary = fix.primary();
+    // Anyone can say that a commit is a port. One that nobody has released or named must make the very same change.
+    let is_vouched = |port: Ordinal| {
+        let (own, other) = (context.commits.change(primary.commit), context.commits.change(port));
+        Some(port) == named
+            || context.links().contains(&port)
+            || context.claims.releases.first_with(port).is_some_and(|release| !release.tag.contains('+'))
+            || (context.is_maintained(port) || history.holds(port)) && own.is_same(&other)
+    };
+    let stands = |&port: &Ordinal| context.graph.reverted_by(port).is_none() && is_vouched(port);
+    let mut leads: Vec<Ordinal> =
+        [primary.commit].into_iter().chain(primary.sure_commits().skip(1).filter(stands)).collect();
+    leads.sort_by_key(|&lead| (!history.holds(lead), Some(lead) != named));
+    let mut forms: Vec<Series> = Vec::new();
+    for lead in leads.into_iter().take(1 + MAX_PORTS) {
+        let mut releases = first_releases_with(context, fix, lead, holders);
+        releases.sort_by_key(|release| !history.holds(release.commit));
+        for release in releases.into_iter().take(MAX_RELEASES) {
+            let shipped = |part: &Part| part.sure_commits().any(|own| holders.holds(release.commit, own));
+            forms.push(Series {
+                release: Some((release.commit, context.claims.is_called_fixed(release))),
+                ..series_for(context, fix, lead, &shipped)
+            });
         }
-        forms
-    }
-
-    /// Each wanted part as `lead`'s own line has it, or else as it was first made.
-    pub(super) fn series(&self, fix: &Fix, lead: Ordinal, wanted: &dyn Fn(&Part) -> bool) -> Series {
-        let on_line = |part: &Part| {
-            let mut own = part.sure_commits().filter(|&commit| self.lineage(lead).contains(commit));
-            if part.sure_commits().any(|own| own == lead) { lead } else { own.next().unwrap_or(part.commit) }
-        };
-        let parts = fix.parts_in_order().into_iter().filter(|part| wanted(part));
-        let parts = parts.filter(|part| part.role != Role::Reverted || part.commit == fix.primary().commit);
-        Series::of(lead, parts.map(|part| (on_line(part), part.required)).collect())
-    }
-
-    /// The lowest and the earliest release with the fix, and the first on each line that had releases without it. A line that starts
-    /// later merely inherits the fix, and may have lost it.
-    fn first_releases_with(&self, fix: &Fix, lead: Ordinal, holders: &Holders) -> Vec<&Release> {
-        let has_fix = |release: &Release| {
-            let holds = |part: &Part| part.sure_commits().any(|own| holders.holds(release.commit, own));
-            holders.holds(release.commit, lead) && fix.parts.iter().filter(|part| part.required).all(holds)
-        };
-        let vouches = |release: &&Release| has_fix(release) && !release.tag.contains('+') && !self.is_listed(release);
-        let finals: Vec<&Release> = self.releases.all().iter().filter(|own| !own.version.is_prerelease()).collect();
-        let lowest = finals.iter().copied().find(vouches);
-        let earliest = finals.iter().copied().filter(vouches).min_by_key(|own| self.graph.times()[own.commit as usize]);
-        let early = self.releases.all().iter().find(vouches);
-        let mended = finals.windows(2).filter(|pair| pair[0].version.line() == pair[1].version.line());
-        let mended = mended.filter(|pair| !holders.holds_any(pair[0].commit) && vouches(&pair[1])).map(|pair| pair[1]);
-        let mut releases: Vec<&Release> = lowest.into_iter().collect();
-        for release in earliest.into_iter().chain(mended).chain(early) {
-            releases.extend((!releases.contains(&release)).then_some(release));
+        let whole = series_for(context, fix, lead, &|_| true);
+        if forms.iter().all(|form| form.parts != whole.parts) {
+            forms.push(whole);
         }
-        releases
     }
+    forms
+}
+
+/// Each wanted part as `lead`'s own line has it, or else as it was first made.
+pub fn series_for(context: &FixContext, fix: &Fix, lead: Ordinal, wanted: &dyn Fn(&Part) -> bool) -> Series {
+    let on_line = |part: &Part| {
+        let mut own = part.sure_commits().filter(|&commit| context.commits.lineage(lead).contains(commit));
+        if part.sure_commits().any(|own| own == lead) { lead } else { own.next().unwrap_or(part.commit) }
+    };
+    let parts = fix.parts_in_order().into_iter().filter(|part| wanted(part));
+    let parts = parts.filter(|part| part.role != Role::Reverted || part.commit == fix.primary().commit);
+    Series::of(lead, parts.map(|part| (on_line(part), part.required)).collect())
+}
+
+/// The lowest and the earliest release with the fix, and the first on each line that had releases without it. A line that starts
+/// later merely inherits the fix, and may have lost it.
+fn first_releases_with<'a>(context: &'a FixContext, fix: &Fix, lead: Ordinal, holders: &Holders) -> Vec<&'a Release> {
+    let has_fix = |release: &Release| {
+        let holds = |part: &Part| part.sure_commits().any(|own| holders.holds(release.commit, own));
+        holders.holds(release.commit, lead) && fix.parts.iter().filter(|part| part.required).all(holds)
+    };
+    let vouches =
+        |release: &&Release| has_fix(release) && !release.tag.contains('+') && !context.claims.is_listed(release);
+    let finals: Vec<&Release> =
+        context.claims.releases.all().iter().filter(|own| !own.version.is_prerelease()).collect();
+    let lowest = finals.iter().copied().find(vouches);
+    let earliest = finals.iter().copied().filter(vouches).min_by_key(|own| context.graph.times()[own.commit as usize]);
+    let early = context.claims.releases.all().iter().find(vouches);
+    let mended = finals.windows(2).filter(|pair| pair[0].version.line() == pair[1].version.line());
+    let mended = mended.filter(|pair| !holders.holds_any(pair[0].commit) && vouches(&pair[1])).map(|pair| pair[1]);
+    let mut releases: Vec<&Release> = lowest.into_iter().collect();
+    for release in earliest.into_iter().chain(mended).chain(early) {
+        releases.extend((!releases.contains(&release)).then_some(release));
+    }
+    releases
 }

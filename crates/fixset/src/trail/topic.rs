@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use patchsleuth_domain::LineKind;
 use patchsleuth_index::{Field, Key, Ordinal, terms::Terms};
 
-use crate::{Case, change::is_code};
+use crate::{change::is_code, context::FixContext};
 
 /// Of each file's added lines, of its removed lines, and of a message.
 const MAX_LINES: usize = 60;
@@ -19,10 +19,10 @@ pub struct Topic {
 }
 
 impl Topic {
-    pub fn of(case: &Case, parts: &[Ordinal]) -> Self {
+    pub fn of(context: &FixContext, parts: &[Ordinal]) -> Self {
         let [added, removed] = [LineKind::Added, LineKind::Removed].map(|kind| {
             let mut terms = Terms::default();
-            for change in parts.iter().map(|&part| case.change(part)) {
+            for change in parts.iter().map(|&part| context.commits.change(part)) {
                 for file in &change.files {
                     let lines = file.lines(kind).take(MAX_LINES).filter(|line| is_code(&file.path, line));
                     lines.for_each(|line| terms.add_text(line));
@@ -31,16 +31,16 @@ impl Topic {
             distinct(&terms)
         });
         let mut message = Terms::default();
-        for text in parts.iter().map(|&part| case.message(part)) {
+        for text in parts.iter().map(|&part| context.commits.message(part)) {
             let prose = text.lines().filter(|line| !line.contains("-by:") && !line.contains("://"));
             prose.take(MAX_LINES).for_each(|line| message.add_text(line.as_bytes()));
         }
         let (said, edited) = (distinct(&message), &added | &removed);
 
-        let earlier = &case.lineage(parts[0]).earlier;
+        let earlier = &context.commits.lineage(parts[0]).earlier;
         let commits = (earlier.iter().count() + 1) as f64;
         let holders = |field: Field, term: &str| {
-            let mut holders = case.generation.having(&[field], [term]).unwrap_or_default();
+            let mut holders = context.generation.having(&[field], [term]).unwrap_or_default();
             holders.retain(|commit| earlier.contains(*commit) && !parts.contains(commit));
             holders
         };
@@ -72,8 +72,8 @@ impl Topic {
     }
 
     /// The commits to these files that brought some of the fix's terms in, each with its share of the most that any did.
-    pub fn related(&self, case: &Case, paths: &HashSet<BString>) -> Vec<(Ordinal, f64)> {
-        let mut commits: Vec<Ordinal> = paths.iter().flat_map(|path| case.lookup(Key::Path(path))).collect();
+    pub fn related(&self, context: &FixContext, paths: &HashSet<BString>) -> Vec<(Ordinal, f64)> {
+        let mut commits: Vec<Ordinal> = paths.iter().flat_map(|path| context.commits.lookup(Key::Path(path))).collect();
         commits.sort_unstable();
         commits.dedup();
         let scored = || commits.iter().filter_map(|commit| Some((*commit, *self.brought.get(commit)?)));

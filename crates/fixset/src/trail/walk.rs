@@ -10,7 +10,7 @@ use patchsleuth_history::ObjectId;
 use patchsleuth_index::{Key, Ordinal};
 
 use super::seeds::Seed;
-use crate::{Case, change::line_key};
+use crate::{change::line_key, context::FixContext};
 
 /// Bounds the search for the file that some code came from.
 const MAX_COMMITS: usize = 12;
@@ -44,7 +44,7 @@ pub struct Position {
 }
 
 pub struct Walk<'a> {
-    case: &'a Case<'a>,
+    context: &'a FixContext<'a>,
     files: HashMap<ObjectId, Rc<Lines>>,
     /// The oldest place at which each line was found.
     pub positions: Vec<Position>,
@@ -55,9 +55,9 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     /// Each seed comes with the commit that has it. All of them must be readable there.
-    pub fn new(case: &'a Case<'a>, seeds: &[(Ordinal, Seed)]) -> Option<Self> {
+    pub fn new(context: &'a FixContext<'a>, seeds: &[(Ordinal, Seed)]) -> Option<Self> {
         let (paths, is_alive) = (seeds.iter().map(|(_, seed)| seed.path.clone()).collect(), vec![true; seeds.len()]);
-        let mut walk = Self { case, files: HashMap::default(), positions: Vec::new(), paths, is_alive };
+        let mut walk = Self { context, files: HashMap::default(), positions: Vec::new(), paths, is_alive };
         for (commit, Seed { path, line, .. }) in seeds {
             let file = walk.file(*commit, path).filter(|file| *line < file.count())?;
             walk.positions.push(Position { commit: *commit, path: path.clone(), file, line: *line, seen: Seen::Same });
@@ -66,7 +66,7 @@ impl<'a> Walk<'a> {
     }
 
     fn file(&mut self, commit: Ordinal, path: &[u8]) -> Option<Rc<Lines>> {
-        let tree = self.case.tree(commit);
+        let tree = self.context.commits.tree(commit);
         let id = tree.entry(path)?.id;
         if !self.files.contains_key(&id) {
             // Only the versions that lines still stand in are worth keeping.
@@ -126,14 +126,14 @@ impl<'a> Walk<'a> {
         if lost.is_empty() {
             return;
         }
-        let case = self.case;
-        let (newer, older) = (case.lineage(from.commit), case.lineage(release));
-        let mut commits = case.lookup(Key::Path(&from.path));
+        let context = self.context;
+        let (newer, older) = (context.commits.lineage(from.commit), context.commits.lineage(release));
+        let mut commits = context.commits.lookup(Key::Path(&from.path));
         commits.retain(|&commit| newer.earlier.contains(commit) && !older.earlier.contains(commit));
         commits.sort_by_key(|&commit| {
-            if is_gone { i64::from(commit) } else { -i64::from(case.generation.facts(commit).removed) }
+            if is_gone { i64::from(commit) } else { -i64::from(context.generation.facts(commit).removed) }
         });
-        let changes = commits.into_iter().take(MAX_COMMITS).flat_map(|commit| case.files(commit));
+        let changes = commits.into_iter().take(MAX_COMMITS).flat_map(|commit| context.commits.files(commit));
         let mut changes: Vec<_> = changes.filter(|change| change.old.is_some()).collect();
         changes.sort_by_key(|change| (change.path != from.path, change.new.is_some() && change.renamed_from.is_none()));
         let mut paths: Vec<BString> = Vec::new();

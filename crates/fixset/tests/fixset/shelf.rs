@@ -3,7 +3,7 @@
 use patchsleuth_domain::{
     Advisory, Affected, Check, CheckOutcome, CommitId, Event, EventKind, FixSet, Range, RangeKind, Sought, Target,
 };
-use patchsleuth_fixset::{Case, Memory};
+use patchsleuth_fixset::{FixContext, Memory};
 use patchsleuth_history::Repository;
 use patchsleuth_index::Home;
 use patchsleuth_testkit::Project;
@@ -62,15 +62,15 @@ impl Shelf {
         self.project.git(&["switch", "--quiet", "--create", name, start]);
     }
 
-    pub fn ask<T>(&self, question: impl FnOnce(Case) -> T) -> T {
+    pub fn ask<T>(&self, question: impl FnOnce(FixContext) -> T) -> T {
         let repository = Repository::open(&self.project.path()).unwrap();
         let store = Home::new(self.project.scratch().join("home")).store(&repository.id());
         let generation = store.update(&repository, &|_, _| true).unwrap();
-        question(Case::new(&generation, repository.objects(), &self.advisory, &Memory::default()))
+        question(FixContext::new(&generation, repository.objects(), &self.advisory, &Memory::default()))
     }
 
     pub fn expand(&self, pick: CommitId) -> (FixSet, Vec<String>) {
-        let (set, warnings) = self.ask(|case| case.expand(&[pick]).unwrap());
+        let (set, warnings) = self.ask(|context| patchsleuth_fixset::expand(&context, &[pick]).unwrap());
         (set, warnings.into_iter().map(|warning| warning.code).collect())
     }
 
@@ -79,7 +79,7 @@ impl Shelf {
     }
 
     pub fn check_for(&self, sought: &Sought, at: &str) -> Check {
-        match self.ask(|case| case.check(sought, &Target::Revision(at.into()))).unwrap() {
+        match self.ask(|context| patchsleuth_fixset::check(&context, sought, &Target::Revision(at.into()))).unwrap() {
             CheckOutcome::Answered(check) => *check,
             needs => panic!("{needs:?}"),
         }

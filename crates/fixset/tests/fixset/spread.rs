@@ -126,7 +126,9 @@ fn without_a_sure_fix_only_a_release_gets_the_advisorys_answer() {
     let shelf = Shelf::new();
     let answers = ["v1.1.0", "7.0", "main"].map(|at| shelf.check(&[], at)).map(|check| (check.status, check.basis));
     assert_eq!(answers, [Status::Affected, Status::Fixed, Status::Unknown].map(|status| (status, Basis::Advisory)));
-    let refusal = shelf.ask(|case| case.check(&given(&[]), &Target::Revision("nowhere".into()))).unwrap_err();
+    let refusal = shelf
+        .ask(|context| patchsleuth_fixset::check(&context, &given(&[]), &Target::Revision("nowhere".into())))
+        .unwrap_err();
     assert!(refusal.0.contains("nowhere"));
 }
 
@@ -145,8 +147,11 @@ fn a_folder_is_asked_only_for_the_files_that_matter() {
     let fix = shelf.fix();
     for (revision, status) in [("v1.0.0", Status::Affected), ("main", Status::Fixed)] {
         let mut folder = Folder { paths: vec!["app.py".into(), "third_party/pages.py".into()], ..Folder::default() };
-        let ask =
-            |folder: &Folder| shelf.ask(|case| case.check(&given(&[fix]), &Target::Folder(folder.clone()))).unwrap();
+        let ask = |folder: &Folder| {
+            shelf
+                .ask(|context| patchsleuth_fixset::check(&context, &given(&[fix]), &Target::Folder(folder.clone())))
+                .unwrap()
+        };
         assert_eq!(ask(&folder), CheckOutcome::Needs(vec!["third_party/pages.py".into()]));
         let content = shelf.project.git(&["show", &format!("{revision}:{PATH}")]);
         folder.contents.insert("third_party/pages.py".into(), Some(content.into()));

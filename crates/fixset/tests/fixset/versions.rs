@@ -5,7 +5,7 @@ use patchsleuth_domain::{CommitId, Sought, Versions};
 use crate::shelf::*;
 
 fn versions(shelf: &Shelf, sought: &Sought) -> Versions {
-    shelf.ask(|case| case.versions(sought)).unwrap()
+    shelf.ask(|context| patchsleuth_fixset::versions(&context, sought)).unwrap()
 }
 
 fn answers(shelf: &Shelf, fix: CommitId) -> Vec<String> {

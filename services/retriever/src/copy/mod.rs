@@ -4,7 +4,7 @@ mod patching;
 pub mod series;
 
 use patchsleuth_domain::{Advisory, CommitId, Folder, Status as Standing, TreeEntry, VendoredCopy, path_text};
-use patchsleuth_fixset::{Case, Memory};
+use patchsleuth_fixset::{self as fixset, FixContext, Memory};
 use patchsleuth_history::blob_id;
 use patchsleuth_shard::Opened;
 use patchsleuth_vendored::{Atlas, Clues, Finder};
@@ -65,8 +65,8 @@ pub fn list(opened: &Opened, request: pb::ListTreeRequest) -> Result<pb::ListTre
 pub fn judge(opened: &Opened, memory: &Memory, request: pb::JudgeCopyRequest) -> Result<pb::JudgeCopyResponse, Status> {
     let (question, copy): (_, VendoredCopy) = (request.question.unwrap_or_default(), decode(request.copy)?);
     let (sought, advisory): (_, Advisory) = (sought(&question)?, decode(question.advisory)?);
-    let case = Case::new(&opened.generation, opened.repository.objects(), &advisory, memory);
-    let mut answer = case.check_copy(&sought, &copy).map_err(|invalid| Status::not_found(invalid.0))?;
+    let context = FixContext::new(&opened.generation, opened.repository.objects(), &advisory, memory);
+    let mut answer = fixset::check_copy(&context, &sought, &copy).map_err(|invalid| Status::not_found(invalid.0))?;
     if answer.check.likely == Standing::Affected && !answer.check.fix_commits.is_empty() {
         let ways = request.series.into_iter().map(|series| decode(series.commits));
         answer.picks = Patched::new(opened, &copy).best_of(ways.collect::<Result<Vec<Vec<CommitId>>, _>>()?);
