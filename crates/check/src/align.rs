@@ -7,7 +7,7 @@ use gix_imara_diff::{Algorithm, Diff, InternedInput};
 use patchsleuth_syntax::mix;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::Source;
+use crate::SourceFile;
 
 /// The share of an item's phrases that makes another item, with no name in common, the same one.
 const SAME_ITEM: f64 = 0.5;
@@ -21,8 +21,8 @@ pub(crate) struct Edit {
 }
 
 /// Between stretches of two files. A statement matches only one in a function of the same name, if `by_name`.
-pub(crate) fn edits(old: (&Source, Range<usize>), new: (&Source, Range<usize>), by_name: bool) -> Vec<Edit> {
-    let keys = |(source, span): &(&Source, Range<usize>)| -> Vec<u64> {
+pub(crate) fn edits(old: (&SourceFile, Range<usize>), new: (&SourceFile, Range<usize>), by_name: bool) -> Vec<Edit> {
+    let keys = |(source, span): &(&SourceFile, Range<usize>)| -> Vec<u64> {
         let name = |item| source.name_of(item).filter(|_| by_name).map_or(0, |name| xxh3_64(name.as_bytes()));
         source.code().statements[span.clone()].iter().map(|own| mix(own.digest, name(own.item))).collect()
     };
@@ -38,7 +38,7 @@ pub(crate) fn edits(old: (&Source, Range<usize>), new: (&Source, Range<usize>), 
 }
 
 /// What became of a span of one item in another. An edit across its end is taken in whole.
-pub(crate) fn carry(span: &Range<usize>, from: (&Source, usize), to: (&Source, usize)) -> Range<usize> {
+pub(crate) fn carry(span: &Range<usize>, from: (&SourceFile, usize), to: (&SourceFile, usize)) -> Range<usize> {
     let (old, new) = (from.0.span_of(from.1), to.0.span_of(to.1));
     let edits = edits((from.0, old.clone()), (to.0, new.clone()), false);
     let shift =
@@ -55,7 +55,7 @@ pub(crate) fn carry(span: &Range<usize>, from: (&Source, usize), to: (&Source, u
 }
 
 /// The span with the statement on each side, as far as the item has one.
-pub(crate) fn with_neighbours(source: &Source, item: usize, span: &Range<usize>) -> Range<usize> {
+pub(crate) fn with_neighbours(source: &SourceFile, item: usize, span: &Range<usize>) -> Range<usize> {
     let (code, whole) = (source.code(), source.span_of(item));
     let reach = |side: &mut dyn Iterator<Item = usize>| {
         let mut taken = 0;
@@ -77,7 +77,7 @@ pub(crate) fn phrases(tokens: &[u64]) -> impl Iterator<Item = u64> {
 }
 
 /// The item that has this name, or else most of these phrases.
-pub(crate) fn find_item(source: &Source, name: Option<&str>, wanted: &HashSet<u64>) -> Option<usize> {
+pub(crate) fn find_item(source: &SourceFile, name: Option<&str>, wanted: &HashSet<u64>) -> Option<usize> {
     let code = source.code();
     let likeness = |item: usize| {
         let own: HashSet<u64> = phrases(code.tokens_of(source.span_of(item))).collect();
@@ -91,6 +91,6 @@ pub(crate) fn find_item(source: &Source, name: Option<&str>, wanted: &HashSet<u6
     named.or_else(|| best(&mut (0..code.items.len())).filter(|found| found.1 >= SAME_ITEM)).map(|found| found.0)
 }
 
-pub(crate) fn counterpart(from: &Source, item: usize, to: &Source) -> Option<usize> {
+pub(crate) fn counterpart(from: &SourceFile, item: usize, to: &SourceFile) -> Option<usize> {
     find_item(to, from.name_of(item), &phrases(from.code().tokens_of(from.span_of(item))).collect())
 }

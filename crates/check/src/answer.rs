@@ -7,7 +7,7 @@ use patchsleuth_domain::{
 use crate::{Leaning, Survey};
 
 /// Everything but the code.
-pub struct Facts<'a> {
+pub struct StatusInputs<'a> {
     pub right_code: Result<RightCode, Doubt>,
     /// Where the fix is only the best candidate, the chance that it is the fix.
     pub whole_fix: Result<WholeFix, f64>,
@@ -24,11 +24,11 @@ pub struct Facts<'a> {
     pub is_release: bool,
     /// Whether it is a copy whose owner may have ported the fix in their own way.
     pub is_copy: bool,
-    pub lineage: &'a dyn Lineage,
+    pub lineage: &'a dyn TreeHistory,
 }
 
 /// What the history says of the tree. Some of it is costly, and is asked for only where the code does not tell.
-pub trait Lineage {
+pub trait TreeHistory {
     /// Whether the tree descends from every required part, or from a port of it.
     fn holds_fix(&self) -> bool;
     /// Whether it descends from a commit that may be a port.
@@ -42,7 +42,7 @@ pub trait Lineage {
     fn called_fixed(&self) -> Option<Vec<Evidence>>;
 }
 
-impl Facts<'_> {
+impl StatusInputs<'_> {
     /// `check` holds the advisory's own answer, which stands wherever git has no better one.
     pub fn answer(&self, mut check: Check, survey: &Survey) -> Check {
         let (stated, by_advisory) = (check.status, std::mem::take(&mut check.evidence));

@@ -7,7 +7,7 @@ use patchsleuth_domain::{CommitId, Doubt};
 use patchsleuth_syntax::ItemKind;
 
 use crate::{
-    Part, Source,
+    FixCommit, SourceFile,
     align::{self, carry, counterpart, with_neighbours},
     guess::Sketch,
     place::{Flaw, Place, Run},
@@ -23,14 +23,14 @@ const MAX_WORDS: usize = 6;
 pub struct FileEdit {
     pub path: BString,
     pub old_path: BString,
-    pub before: Arc<Source>,
-    pub after: Arc<Source>,
+    pub before: Arc<SourceFile>,
+    pub after: Arc<SourceFile>,
 }
 
 /// A fix on one line of history, while it is being prepared.
 pub struct Draft {
     pub(crate) pick: CommitId,
-    pub(crate) parts: Vec<Part>,
+    pub(crate) parts: Vec<FixCommit>,
     pub(crate) files: Vec<DraftFile>,
     pub(crate) gaps: Vec<Doubt>,
 }
@@ -38,8 +38,8 @@ pub struct Draft {
 pub(crate) struct DraftFile {
     /// The latest first.
     pub paths: Vec<BString>,
-    pub first: Arc<Source>,
-    pub last: Arc<Source>,
+    pub first: Arc<SourceFile>,
+    pub last: Arc<SourceFile>,
     pub places: Vec<DraftPlace>,
 }
 
@@ -49,20 +49,20 @@ pub(crate) struct DraftPlace {
     /// The parts that edit it.
     pub parts: Vec<usize>,
     /// The file after the last of those.
-    pub source: Arc<Source>,
+    pub source: Arc<SourceFile>,
     /// The item there, and the statements from its first edit to its last. `None` if the fix deletes the item.
     pub edited: Option<(usize, Range<usize>)>,
     /// The statements that the fix writes.
     pub written: Vec<u64>,
     replaced: Vec<Replaced>,
     /// The file before the last of its parts, which must not pass for fixed.
-    before: Arc<Source>,
+    before: Arc<SourceFile>,
 }
 
 /// What one edit replaced. The span is empty where it only adds.
 struct Replaced {
     part: usize,
-    source: Arc<Source>,
+    source: Arc<SourceFile>,
     item: usize,
     span: Range<usize>,
 }
@@ -73,7 +73,7 @@ impl Draft {
     }
 
     /// Parts come in the order in which they apply. `follows` says whether this one descends from an earlier one.
-    pub fn add(&mut self, part: Part, edits: Vec<FileEdit>, follows: impl Fn(usize) -> bool) {
+    pub fn add(&mut self, part: FixCommit, edits: Vec<FileEdit>, follows: impl Fn(usize) -> bool) {
         let number = self.parts.len();
         self.parts.push(part);
         for FileEdit { path, old_path, before, after } in edits {
@@ -134,7 +134,7 @@ impl Replaced {
         self.item == item && place.parts.last() == Some(&self.part)
     }
 
-    fn flaw(&self, fixed: &Source) -> Flaw {
+    fn flaw(&self, fixed: &SourceFile) -> Flaw {
         let (code, run) = (self.source.code(), with_neighbours(&self.source, self.item, &self.span));
         let statements = &code.statements[run.clone()];
         let mut words: Vec<String> =
@@ -200,7 +200,7 @@ impl DraftPlace {
 }
 
 /// The stretch of a span that each item has.
-fn by_item(source: &Source, span: Range<usize>) -> Vec<(usize, Range<usize>)> {
+fn by_item(source: &SourceFile, span: Range<usize>) -> Vec<(usize, Range<usize>)> {
     let statements = &source.code().statements;
     let items = statements[span.clone()].chunk_by(|a, b| a.item == b.item).map(|run| run[0].item);
     items
@@ -209,10 +209,10 @@ fn by_item(source: &Source, span: Range<usize>) -> Vec<(usize, Range<usize>)> {
         .collect()
 }
 
-fn edited_places(part: usize, before: &Arc<Source>, after: &Arc<Source>) -> Vec<DraftPlace> {
+fn edited_places(part: usize, before: &Arc<SourceFile>, after: &Arc<SourceFile>) -> Vec<DraftPlace> {
     let (old, new) = (before.code(), after.code());
     let edits = align::edits((before, 0..old.statements.len()), (after, 0..new.statements.len()), true);
-    let place = |source: &Source, item: usize| DraftPlace {
+    let place = |source: &SourceFile, item: usize| DraftPlace {
         name: source.name_of(item).map(Into::into),
         is_import: source.code().items[item].kind == ItemKind::Import,
         parts: vec![part],
@@ -222,7 +222,7 @@ fn edited_places(part: usize, before: &Arc<Source>, after: &Arc<Source>) -> Vec<
         replaced: Vec::new(),
         before: before.clone(),
     };
-    let only_versions = |source: &Source, span: &Range<usize>| {
+    let only_versions = |source: &SourceFile, span: &Range<usize>| {
         span.len() <= 8
             && by_item(source, span.clone()).iter().all(|(item, _)| source.name_of(*item).is_none())
             && source.lines_of(span.clone()).all(|line| line.trim_ascii().is_empty() || states_version(line))

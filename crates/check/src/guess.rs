@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Source,
+    SourceFile,
     align::{find_item, phrases},
 };
 
@@ -80,7 +80,7 @@ impl Sketch {
         }
     }
 
-    pub fn read(&self, name: Option<&str>, source: &Source) -> Guess {
+    pub fn read(&self, name: Option<&str>, source: &SourceFile) -> Guess {
         let Some(item) = find_item(source, name, &self.whole.iter().copied().collect()) else {
             return Guess { lean: Lean::Missing, is_alike: false, has_written: false, has_lost_fix: false, span: 0..0 };
         };
@@ -112,7 +112,7 @@ impl Sketch {
         Guess { lean, is_alike, has_written, has_lost_fix, span: self.closest(source, span) }
     }
 
-    fn closest(&self, source: &Source, item: Range<usize>) -> Range<usize> {
+    fn closest(&self, source: &SourceFile, item: Range<usize>) -> Range<usize> {
         let wanted: HashSet<u64> = self.around.iter().copied().chain(self.telling.iter().map(|own| own.0)).collect();
         let fit = |at: usize| phrases(source.code().tokens_of(at..at + 1)).filter(|own| wanted.contains(own)).count();
         let (fits, length) = (Vec::from_iter(item.clone().map(fit)), self.length.clamp(1, item.len()));

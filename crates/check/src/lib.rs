@@ -2,7 +2,7 @@
 //!
 //! A [`Draft`] takes the fix's commits and becomes a [`PreparedFix`]: its places, with the states of each that are
 //! known to be fixed or flawed. A [`Survey`] reads every copy of those places in a [`SourceTree`], and
-//! [`Facts::answer`] weighs the survey with what git and the advisory say.
+//! [`StatusInputs::answer`] weighs the survey with what git and the advisory say.
 
 mod align;
 mod answer;
@@ -21,14 +21,14 @@ mod survey;
 mod trail;
 mod wording;
 
-pub use answer::{Facts, Lineage};
+pub use answer::{StatusInputs, TreeHistory};
 pub use draft::{Draft, FileEdit};
 pub use leaning::Leaning;
 pub use paths::{SourceTree, Unread, file_name};
-pub use prepared::{Part, PreparedFix};
+pub use prepared::{FixCommit, PreparedFix};
 pub use recent::Recent;
-pub use release::{Release, Word};
+pub use release::{FixedRelease, ReleaseKind};
 pub use shipping::{Shipping, is_manifest, is_program, states_version};
-pub use source::{Source, Sources};
+pub use source::{ParseCache, SourceFile};
 pub use survey::Survey;
-pub use trail::{Ancestor, Lines};
+pub use trail::{Ancestor, HashedLines};

@@ -6,7 +6,7 @@ use patchsleuth_syntax::Statement;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Source,
+    SourceFile,
     guess::{Guess, Lean, Sketch},
     source::placed,
 };
@@ -78,7 +78,7 @@ pub(crate) struct Sighting {
 }
 
 fn occurrences<'a>(
-    source: &'a Source,
+    source: &'a SourceFile,
     wanted: &'a [u64],
     key: fn(&Statement) -> u64,
 ) -> impl Iterator<Item = usize> + 'a {
@@ -87,25 +87,25 @@ fn occurrences<'a>(
 }
 
 impl Run {
-    pub fn of(source: &Source, span: Range<usize>) -> Self {
+    pub fn of(source: &SourceFile, span: Range<usize>) -> Self {
         let statements: Vec<u64> = source.code().statements[span].iter().map(placed).collect();
         Self { count: occurrences(source, &statements, placed).count(), statements }
     }
 
-    pub fn find(&self, source: &Source) -> Option<usize> {
+    pub fn find(&self, source: &SourceFile) -> Option<usize> {
         occurrences(source, &self.statements, placed).nth(self.count.saturating_sub(1))
     }
 }
 
 impl Flaw {
-    pub fn occurrences<'a>(&'a self, source: &'a Source) -> impl Iterator<Item = usize> + 'a {
+    pub fn occurrences<'a>(&'a self, source: &'a SourceFile) -> impl Iterator<Item = usize> + 'a {
         occurrences(source, &self.statements, if self.anywhere { |statement| statement.digest } else { placed })
     }
 }
 
 impl Place {
     /// The state that a fixed file has, given the runs that show it.
-    pub fn state_in(&self, source: &Source, runs: Vec<Run>, watched: &[u64]) -> State {
+    pub fn state_in(&self, source: &SourceFile, runs: Vec<Run>, watched: &[u64]) -> State {
         State {
             runs,
             tolerated: self.flaws.iter().map(|flaw| flaw.occurrences(source).count()).collect(),
@@ -114,14 +114,14 @@ impl Place {
         }
     }
 
-    fn count_in(&self, source: &Source, digest: u64) -> usize {
+    fn count_in(&self, source: &SourceFile, digest: u64) -> usize {
         let code = source.code();
         let own = code.items.iter().filter(|item| item.name == self.name);
         own.flat_map(|item| &code.statements[item.statements.clone()]).filter(|own| own.digest == digest).count()
     }
 
     /// Where the file has a known fixed state, if it has one.
-    pub fn proof_in(&self, source: &Source) -> Option<usize> {
+    pub fn proof_in(&self, source: &SourceFile) -> Option<usize> {
         let found: Vec<usize> = self.flaws.iter().map(|flaw| flaw.occurrences(source).count()).collect();
         let holds = |state: &&State| {
             state.runs.iter().all(|run| run.find(source).is_some())
@@ -133,14 +133,14 @@ impl Place {
     }
 
     /// The first flaw that the file has more often than any fixed state does, and where its edit starts.
-    pub fn flaw_in(&self, source: &Source) -> Option<(&Flaw, usize)> {
+    pub fn flaw_in(&self, source: &SourceFile) -> Option<(&Flaw, usize)> {
         self.flaws.iter().enumerate().find_map(|(number, flaw)| {
             let tolerated = self.fixed.iter().map(|state| state.tolerated[number]).max().unwrap_or(0);
             Some((flaw, flaw.occurrences(source).nth(tolerated)? + flaw.offset))
         })
     }
 
-    pub fn sight(&self, source: &Source) -> Sighting {
+    pub fn sight(&self, source: &SourceFile) -> Sighting {
         if let Some(at) = self.proof_in(source) {
             let (lean, line, quote) = (Lean::Fixed, source.line_of(at), Vec::new());
             return Sighting { proved: true, flawed: None, lean, is_alike: true, has_written: true, line, quote };

@@ -9,7 +9,7 @@ use patchsleuth_syntax::ItemKind;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Draft, Recent, Release, Source, Sources, Word,
+    Draft, FixedRelease, ParseCache, Recent, ReleaseKind, SourceFile,
     draft::DraftFile,
     known::Known,
     paths::{family, file_name, is_named_after, is_set_aside, overlap},
@@ -25,7 +25,7 @@ const SAMPLE: usize = 96;
 const SAME_FILE: f64 = 0.3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Part {
+pub struct FixCommit {
     pub commit: CommitId,
     /// Whether the flaw stands without it. The others repair or refine the fix, and a proof needs them too.
     pub required: bool,
@@ -35,7 +35,7 @@ pub struct Part {
 pub struct PreparedFix {
     /// The commit that it was grown from.
     pub pick: CommitId,
-    pub parts: Vec<Part>,
+    pub parts: Vec<FixCommit>,
     pub(crate) files: Vec<PreparedFile>,
     /// What could not be read of the fix itself.
     pub gaps: Vec<Doubt>,
@@ -86,14 +86,14 @@ pub(crate) struct Reading {
 /// One file as a release has it.
 struct Released {
     path: BString,
-    source: Arc<Source>,
-    word: Word,
+    source: Arc<SourceFile>,
+    kind: ReleaseKind,
     namesakes: Vec<BString>,
 }
 
 impl Draft {
     /// `upstream` lists the tree that the fix was made in.
-    pub fn prepare(mut self, upstream: &[BString], releases: &[Release], sources: &Sources) -> PreparedFix {
+    pub fn prepare(mut self, upstream: &[BString], releases: &[FixedRelease], sources: &ParseCache) -> PreparedFix {
         if self.files.iter().map(|file| file.places.len()).sum::<usize>() > MAX_PLACES {
             self.note_gap(format!("the fix edits over {MAX_PLACES} places, which is too many to look for"));
             self.files.clear();
@@ -102,7 +102,7 @@ impl Draft {
             releases.iter().filter_map(|release| file.find_in(*release, upstream, sources)).collect()
         };
         let released: Vec<Vec<Released>> = self.files.iter().map(versions).collect();
-        Source::parse_all(released.iter().flatten().map(|released| &released.source));
+        SourceFile::parse_all(released.iter().flatten().map(|released| &released.source));
         let files = self
             .files
             .iter()
@@ -136,27 +136,32 @@ pub(crate) fn name_hash(path: &[u8]) -> u32 {
     xxhash_rust::xxh3::xxh3_64(file_name(path)) as u32
 }
 
-fn sample(sources: [&Source; 2]) -> Vec<u64> {
+fn sample(sources: [&SourceFile; 2]) -> Vec<u64> {
     // Unrelated files import the same things.
-    let statements = sources.into_iter().map(Source::code).flat_map(|code| {
+    let statements = sources.into_iter().map(SourceFile::code).flat_map(|code| {
         code.statements.iter().filter(|own| is_telling(own) && code.items[own.item].kind != ItemKind::Import)
     });
     statements.map(|own| own.digest).collect::<BTreeSet<u64>>().into_iter().take(SAMPLE).collect()
 }
 
-fn is_kin(sample: &[u64], source: &Source) -> bool {
+fn is_kin(sample: &[u64], source: &SourceFile) -> bool {
     let own: HashSet<u64> = source.code().statements.iter().map(|own| own.digest).collect();
     sample.iter().filter(|digest| own.contains(digest)).count() as f64 >= SAME_FILE * sample.len().max(1) as f64
 }
 
 impl DraftFile {
     /// The file in a release, where it may have moved to another folder.
-    fn find_in(&self, Release { tree, word }: Release, upstream: &[BString], sources: &Sources) -> Option<Released> {
+    fn find_in(
+        &self,
+        FixedRelease { tree, kind }: FixedRelease,
+        upstream: &[BString],
+        sources: &ParseCache,
+    ) -> Option<Released> {
         let own = &self.paths[0];
         let open = |path: &BString| {
             let source = sources.get(own, &tree.read(path).ok()?);
             let namesakes = tree.paths().iter().filter(|other| file_name(other) == file_name(own)).cloned().collect();
-            Some(Released { path: path.clone(), source, word, namesakes })
+            Some(Released { path: path.clone(), source, kind, namesakes })
         };
         open(own).or_else(|| {
             let is_new = |path: &&BString| is_named_after(path, own) && !upstream.contains(path);
@@ -171,10 +176,10 @@ impl DraftFile {
         let is_whole = drafts.iter().all(|(_, place)| place.proof_in(&self.last).is_some());
         let mut fixed_shapes = Vec::from_iter(is_whole.then(|| self.last.shape()));
         let mut paths: Vec<Vec<u8>> = self.paths.iter().map(|path| path.to_vec()).collect();
-        for Released { path, source, word, .. } in releases {
+        for Released { path, source, kind, .. } in releases {
             let mut is_whole = true;
             for (draft, place) in &mut drafts {
-                let state = release::state_in(source, *word, draft, place);
+                let state = release::state_in(source, *kind, draft, place);
                 // A function that is gone may have moved to another file. A declaration that is gone was dropped.
                 is_whole &= state.is_some() || place.name.is_none() && place.flaw_in(source).is_none();
                 place.fixed.extend(state.filter(|state| !place.fixed.contains(state)));
@@ -247,7 +252,7 @@ impl PreparedFix {
         self.known.take_growth()
     }
 
-    pub(crate) fn read(&self, number: usize, source: &Source) -> Arc<Reading> {
+    pub(crate) fn read(&self, number: usize, source: &SourceFile) -> Arc<Reading> {
         if let Some(known) = self.known.reading(number, source.digest) {
             return known;
         }

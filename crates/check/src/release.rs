@@ -7,7 +7,7 @@ use patchsleuth_syntax::{ItemKind, Statement};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
-    Source, SourceTree,
+    SourceFile, SourceTree,
     align::{carry, counterpart, with_neighbours},
     draft::DraftPlace,
     place::{Place, Run, State},
@@ -15,14 +15,14 @@ use crate::{
 
 /// A release whose code counts as fixed.
 #[derive(Clone, Copy)]
-pub struct Release<'a> {
+pub struct FixedRelease<'a> {
     pub tree: &'a dyn SourceTree,
-    pub word: Word,
+    pub kind: ReleaseKind,
 }
 
 /// Why a release's code counts.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Word {
+pub enum ReleaseKind {
     /// It is the first with the fix, and the advisory calls it fixed. Where it has reworked the fix, the whole item
     /// must be the same.
     Announced,
@@ -33,7 +33,7 @@ pub enum Word {
 }
 
 /// `None` if the release has the flaw there, or the place cannot be followed into it.
-pub(crate) fn state_in(release: &Source, word: Word, draft: &DraftPlace, place: &Place) -> Option<State> {
+pub(crate) fn state_in(release: &SourceFile, kind: ReleaseKind, draft: &DraftPlace, place: &Place) -> Option<State> {
     let watched = draft.watched();
     let own = &place.fixed[0];
     let intact = own.runs.iter().all(|run| run.find(release).is_some());
@@ -45,11 +45,11 @@ pub(crate) fn state_in(release: &Source, word: Word, draft: &DraftPlace, place: 
         return Some(place.state_in(release, own.runs.clone(), &watched));
     };
     let digests =
-        |source: &Source, span: Range<usize>| Vec::from_iter(source.code().statements[span].iter().map(digest));
+        |source: &SourceFile, span: Range<usize>| Vec::from_iter(source.code().statements[span].iter().map(digest));
     let same = counterpart(&draft.source, *item, release);
     if let Some(same) = same.filter(|_| !span.is_empty()) {
         let carried = carry(span, (&draft.source, *item), (release, same));
-        if word == Word::Later && !carried.is_empty()
+        if kind == ReleaseKind::Later && !carried.is_empty()
             || digests(&draft.source, span.clone()) == digests(release, carried.clone())
         {
             let run = Run::of(release, with_neighbours(release, same, &carried));
@@ -57,7 +57,7 @@ pub(crate) fn state_in(release: &Source, word: Word, draft: &DraftPlace, place: 
         }
     }
     let heirs = heirs(release, draft, same);
-    if word == Word::First
+    if kind == ReleaseKind::First
         && heirs.is_empty()
         && !draft.written.is_empty()
         && place.sketch.read(place.name.as_deref(), release).has_lost_fix
@@ -75,7 +75,7 @@ fn digest(statement: &Statement) -> u64 {
 
 /// The other items that the fix's code may have moved to: those that have gained some of its statements, and the
 /// new functions that the place calls.
-fn heirs(release: &Source, draft: &DraftPlace, same: Option<usize>) -> Vec<usize> {
+fn heirs(release: &SourceFile, draft: &DraftPlace, same: Option<usize>) -> Vec<usize> {
     let (old, new) = (draft.source.code(), release.code());
     let stayed: HashSet<u64> =
         same.iter().flat_map(|&item| &new.statements[release.span_of(item)]).map(digest).collect();

@@ -19,37 +19,38 @@ const MIN_TELLING_TOKENS: usize = 4;
 
 /// Remembers parses by content: most versions of a file are shared by many trees.
 #[derive(Default)]
-pub struct Sources(Recent<u128, Source, 96>);
+pub struct ParseCache(Recent<u128, SourceFile, 96>);
 
-impl Sources {
+impl ParseCache {
     /// `path` only picks the language.
-    pub fn get(&self, path: &[u8], text: &[u8]) -> Arc<Source> {
+    pub fn get(&self, path: &[u8], text: &[u8]) -> Arc<SourceFile> {
         let digest = |text: &[u8]| xxh3_128_with_seed(text, xxh3_64(file_name(path)));
         // Telling an old encoding is slow, so the bytes themselves are the key.
         self.0.get_or(digest(text), || {
             let text = decode_text(text);
             // Beside line feeds, a lone carriage return does not end a comment in every language.
             let text = text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n").into_bytes();
-            Source { path: path.into(), digest: digest(&text), text, code: OnceLock::new() }
+            SourceFile { path: path.into(), digest: digest(&text), text, code: OnceLock::new() }
         })
     }
 }
 
-pub struct Source {
+pub struct SourceFile {
     path: BString,
     pub(crate) text: Vec<u8>,
     pub(crate) digest: u128,
     code: OnceLock<Code>,
 }
 
-impl Source {
+impl SourceFile {
     pub(crate) fn code(&self) -> &Code {
         self.code.get_or_init(|| Code::read(&self.path, &self.text))
     }
 
     /// Parses the versions side by side, since parsing is most of the work.
-    pub fn parse_all<'a>(sources: impl IntoIterator<Item = &'a Arc<Source>>) {
-        let mut waiting: Vec<&Arc<Source>> = sources.into_iter().filter(|source| source.code.get().is_none()).collect();
+    pub fn parse_all<'a>(sources: impl IntoIterator<Item = &'a Arc<SourceFile>>) {
+        let mut waiting: Vec<&Arc<SourceFile>> =
+            sources.into_iter().filter(|source| source.code.get().is_none()).collect();
         waiting.sort_by_key(|source| (std::cmp::Reverse(source.text.len()), source.digest));
         waiting.dedup_by_key(|source| source.digest);
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(waiting.len()).min(4);

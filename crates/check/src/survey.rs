@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 use patchsleuth_domain::{Doubt, Language, PathKind, Presence};
 
 use crate::{
-    PreparedFix, Source, SourceTree, Sources, Unread,
+    ParseCache, PreparedFix, SourceFile, SourceTree, Unread,
     guess::Lean,
     paths::{family, file_name, is_named_after, is_own, is_set_aside, relatives},
     place::{Place, Sighting},
@@ -51,7 +51,7 @@ impl Spot<'_> {
 }
 
 impl Survey {
-    pub fn of(fix: Arc<PreparedFix>, tree: &dyn SourceTree, sources: &Sources) -> Self {
+    pub fn of(fix: Arc<PreparedFix>, tree: &dyn SourceTree, sources: &ParseCache) -> Self {
         if let Some(copies) = tree.identity().and_then(|tree| fix.known.copies(&tree)) {
             return Self { fix, copies, unread: Vec::new(), swept: false };
         }
@@ -80,7 +80,7 @@ impl Survey {
     }
 
     /// Searches the whole tree for code that is not in its own file. Only a clearance needs that.
-    pub fn sweep(&mut self, tree: &dyn SourceTree, sources: &Sources) {
+    pub fn sweep(&mut self, tree: &dyn SourceTree, sources: &ParseCache) {
         if self.unread.is_empty() && !std::mem::replace(&mut self.swept, true) {
             let name = tree.identity().map(|tree| tree + " swept");
             if let Some(copies) = name.as_ref().and_then(|name| self.fix.known.copies(name)) {
@@ -91,7 +91,7 @@ impl Survey {
         }
     }
 
-    fn find_copies(&mut self, number: usize, tree: &dyn SourceTree, sources: &Sources) {
+    fn find_copies(&mut self, number: usize, tree: &dyn SourceTree, sources: &ParseCache) {
         let fix = self.fix.clone();
         let file = &fix.files[number];
         let any_path = |test: &dyn Fn(&[u8]) -> bool| file.paths.iter().any(|own| test(own));
@@ -124,7 +124,7 @@ impl Survey {
                 Err(_) => {}
             }
         }
-        Source::parse_all(
+        SourceFile::parse_all(
             texts.iter().map(|text| &text.3).filter(|own| fix.known.reading(number, own.digest).is_none()),
         );
         for (path, own, namesake, source) in texts {
@@ -139,7 +139,7 @@ impl Survey {
 
     /// Looks for the flawed code under any name: in bundles, in amalgamations, and in files that upstream does not have.
     /// Of a folder it asks only for build output and vendored code, since the rest is the user's own.
-    fn find_strays(&mut self, tree: &dyn SourceTree, sources: &Sources) {
+    fn find_strays(&mut self, tree: &dyn SourceTree, sources: &ParseCache) {
         let (fix, is_folder) = (self.fix.clone(), !tree.is_at_hand());
         let families: Vec<_> =
             fix.files.iter().map(|file| Language::of(&file.paths[0]).and(family(&file.paths[0]))).collect();
@@ -175,7 +175,7 @@ impl Survey {
     }
 
     /// Whether there was anything to look for.
-    fn find_moved(&mut self, tree: &dyn SourceTree, sources: &Sources, limit: usize) -> bool {
+    fn find_moved(&mut self, tree: &dyn SourceTree, sources: &ParseCache, limit: usize) -> bool {
         let (fix, mut searched) = (self.fix.clone(), false);
         for (number, file) in fix.files.iter().enumerate() {
             let is_lost = |spot: Spot| {

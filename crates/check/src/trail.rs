@@ -15,7 +15,7 @@ const MIN_MOVED_WORDS: usize = 4;
 const BLOCK: usize = 6;
 
 /// One version of a file, as hashes of its lines without white space.
-pub struct Lines {
+pub struct HashedLines {
     text: Vec<u8>,
     starts: Vec<usize>,
     keys: Vec<u64>,
@@ -31,7 +31,7 @@ pub enum Ancestor {
     Inserted,
 }
 
-impl Lines {
+impl HashedLines {
     pub fn of(text: Vec<u8>) -> Self {
         let (mut starts, mut keys, mut squeezed) = (vec![0], Vec::new(), Vec::new());
         for line in text.lines_with_terminator() {
@@ -146,7 +146,7 @@ mod tests {
         let old =
             "move_me(first, second, third);\na();\nb();\nc();\ncopy(conn->buffer, input, size);\nd();\nold();\ne();\n";
         let new = "a ( );\nb();\nc();\ncopy(data->buffer, input, size);\nd();\nfresh(x);\ne();\nadded();\nmove_me(first, second, third);\n";
-        let [old, new] = [old, new].map(|text| Lines::of(text.into()));
+        let [old, new] = [old, new].map(|text| HashedLines::of(text.into()));
         assert_eq!(new.ancestors(&[0, 3, 5, 7, 8], &old), [Same(1), Edited(4), Rewritten, Inserted, Same(0)]);
         assert_eq!(new.moved_from(3, &old, None), Some(4));
         assert_eq!(new.moved_from(8, &old, None), Some(0));
@@ -155,8 +155,8 @@ mod tests {
 
     #[test]
     fn a_short_line_moves_only_with_its_block() {
-        let block = Lines::of("report(data, bad, input);\nfree(buf);\n".into());
+        let block = HashedLines::of("report(data, bad, input);\nfree(buf);\n".into());
         let sources = ["a();\nreport(data, bad, input);\nfree(buf);\n", "a();\nb();\nfree(buf);\n"];
-        assert_eq!(sources.map(|older| block.moved_from(1, &Lines::of(older.into()), None)), [Some(2), None]);
+        assert_eq!(sources.map(|older| block.moved_from(1, &HashedLines::of(older.into()), None)), [Some(2), None]);
     }
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use bstr::{BString, ByteSlice};
 use fastrand::Rng;
-use patchsleuth_check::{Draft, FileEdit, Leaning, Part, PreparedFix, SourceTree, Sources, Survey, Unread};
+use patchsleuth_check::{Draft, FileEdit, FixCommit, Leaning, ParseCache, PreparedFix, SourceTree, Survey, Unread};
 use patchsleuth_domain::CommitId;
 
 /// `$` stands for a name, a condition or a statement.
@@ -214,12 +214,12 @@ impl<'a> Program<'a> {
         ways
     }
 
-    fn prepare(&self, sources: &Sources) -> PreparedFix {
+    fn prepare(&self, sources: &ParseCache) -> PreparedFix {
         let (path, commit) = (self.dialect.path, CommitId([1; 20]));
         let [before, after] = [self.flawed(), self.fixed()].map(|text| sources.get(path.as_bytes(), text.as_bytes()));
         let mut draft = Draft::new(commit);
         let edit = FileEdit { path: path.into(), old_path: path.into(), before, after };
-        draft.add(Part { commit, required: true }, vec![edit], |_| true);
+        draft.add(FixCommit { commit, required: true }, vec![edit], |_| true);
         draft.prepare(&[path.into()], &[], sources)
     }
 }
@@ -238,7 +238,7 @@ impl SourceTree for Files {
 
 fn survey(fix: &Arc<PreparedFix>, files: &[(&str, Option<String>)]) -> Survey {
     let files: BTreeMap<BString, _> = files.iter().map(|(path, text)| ((*path).into(), text.clone())).collect();
-    let (tree, sources) = (Files(files.keys().cloned().collect(), files), Sources::default());
+    let (tree, sources) = (Files(files.keys().cloned().collect(), files), ParseCache::default());
     let mut survey = Survey::of(fix.clone(), &tree, &sources);
     survey.sweep(&tree, &sources);
     survey
@@ -249,7 +249,7 @@ fn each_program(test: impl Fn(&Program, &Arc<PreparedFix>, &mut Rng)) {
         let mut random = Rng::with_seed(seed);
         let program = Program::new(dialect, &mut random);
         // A prepared fix is a plain value, so what is judged is one that was stored and read back.
-        let stored = serde_json::to_string(&program.prepare(&Sources::default())).unwrap();
+        let stored = serde_json::to_string(&program.prepare(&ParseCache::default())).unwrap();
         test(&program, &Arc::new(serde_json::from_str(&stored).unwrap()), &mut random);
     }
 }

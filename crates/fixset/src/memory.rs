@@ -7,7 +7,7 @@ use std::{
     time::SystemTime,
 };
 
-use patchsleuth_check::{PreparedFix, Recent, Sources};
+use patchsleuth_check::{ParseCache, PreparedFix, Recent};
 use serde::{Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -18,7 +18,7 @@ const MAX_FILES: usize = 2000;
 /// The default one keeps nothing on disk.
 #[derive(Default)]
 pub struct Memory {
-    pub(crate) sources: Sources,
+    pub(crate) sources: ParseCache,
     pub(crate) prepared: Recent<Series, PreparedFix, 64>,
     pub(crate) disk: Disk,
 }

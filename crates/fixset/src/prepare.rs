@@ -3,7 +3,9 @@
 use std::{cell::RefCell, sync::Arc};
 
 use foldhash::HashMap;
-use patchsleuth_check::{Draft, FileEdit, Part, PreparedFix, Release, Shipping, Source, SourceTree, Survey, Word};
+use patchsleuth_check::{
+    Draft, FileEdit, FixCommit, FixedRelease, PreparedFix, ReleaseKind, Shipping, SourceFile, SourceTree, Survey,
+};
 use patchsleuth_domain::Language;
 use patchsleuth_history::{Change, is_binary};
 use patchsleuth_index::{Flag, Ordinal};
@@ -55,17 +57,17 @@ impl<'a> Preparer<'a> {
         let mut budget = MAX_BYTES;
         let edits: Vec<_> =
             series.parts.iter().map(|part| self.edits(commits, part.0, &mut draft, &mut budget)).collect();
-        Source::parse_all(edits.iter().flatten().flat_map(|edit| [&edit.before, &edit.after]));
+        SourceFile::parse_all(edits.iter().flatten().flat_map(|edit| [&edit.before, &edit.after]));
         for (&(commit, required), edits) in series.parts.iter().zip(edits) {
             let follows = |earlier: usize| commits.lineage(commit).earlier.contains(series.parts[earlier].0);
-            draft.add(Part { commit: commits.graph.id(commit), required }, edits, follows);
+            draft.add(FixCommit { commit: commits.graph.id(commit), required }, edits, follows);
         }
-        let first = series
-            .release
-            .map(|(commit, is_announced)| (commit, if is_announced { Word::Announced } else { Word::First }));
-        let released = first.into_iter().chain(series.later.iter().map(|&later| (later, Word::Later)));
-        let trees: Vec<_> = released.map(|(commit, word)| (commits.tree(commit), word)).collect();
-        let releases = Vec::from_iter(trees.iter().map(|(tree, word)| Release { tree, word: *word }));
+        let first = series.release.map(|(commit, is_announced)| {
+            (commit, if is_announced { ReleaseKind::Announced } else { ReleaseKind::First })
+        });
+        let released = first.into_iter().chain(series.later.iter().map(|&later| (later, ReleaseKind::Later)));
+        let trees: Vec<_> = released.map(|(commit, kind)| (commits.tree(commit), kind)).collect();
+        let releases = Vec::from_iter(trees.iter().map(|(tree, kind)| FixedRelease { tree, kind: *kind }));
         let upstream = commits.tree(series.parts.last().map_or(series.lead, |last| last.0));
         draft.prepare(upstream.paths(), &releases, &self.memory.sources)
     }

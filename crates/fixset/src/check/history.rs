@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 use foldhash::HashSet;
-use patchsleuth_check::{Lineage, SourceTree, Survey};
+use patchsleuth_check::{SourceTree, Survey, TreeHistory};
 use patchsleuth_domain::{Code, Evidence, Source};
 use patchsleuth_index::{CommitSet, Ordinal, Release};
 
@@ -109,7 +109,7 @@ impl Subject<'_> {
     }
 }
 
-impl Lineage for Subject<'_> {
+impl TreeHistory for Subject<'_> {
     fn holds_fix(&self) -> bool {
         self.required().all(|part| self.held(part).is_some())
     }

@@ -1,6 +1,6 @@
 //! Looks for the fix in one tree, in each form in which it is known.
 
-use patchsleuth_check::{Facts, Leaning, SourceTree, Survey};
+use patchsleuth_check::{Leaning, SourceTree, StatusInputs, Survey};
 use patchsleuth_domain::{Check, Code, Doubt, RightCode, Sought, Status, Warning};
 
 use super::{
@@ -58,7 +58,7 @@ pub fn judge(
         None => Ok(RightCode::Revision),
     };
     let subject = Subject { context, fix, revision, history: &history, tree, series: &series, survey: &survey };
-    let facts = Facts {
+    let facts = StatusInputs {
         right_code,
         whole_fix: whole_fix(context, fix, sought),
         vouched: sought.vouched,

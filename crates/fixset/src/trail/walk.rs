@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use bstr::BString;
 use foldhash::{HashMap, HashSet};
-use patchsleuth_check::{Ancestor, Lines, is_program};
+use patchsleuth_check::{Ancestor, HashedLines, is_program};
 use patchsleuth_domain::Language;
 use patchsleuth_history::ObjectId;
 use patchsleuth_index::{Key, Ordinal};
@@ -37,7 +37,7 @@ impl Seen {
 pub struct Position {
     pub commit: Ordinal,
     pub path: BString,
-    pub file: Rc<Lines>,
+    pub file: Rc<HashedLines>,
     pub line: usize,
     /// How much of the line is left there.
     seen: Seen,
@@ -45,7 +45,7 @@ pub struct Position {
 
 pub struct Walk<'a> {
     context: &'a FixContext<'a>,
-    files: HashMap<ObjectId, Rc<Lines>>,
+    files: HashMap<ObjectId, Rc<HashedLines>>,
     /// The oldest place at which each line was found.
     pub positions: Vec<Position>,
     /// Every file in which one was found.
@@ -65,13 +65,13 @@ impl<'a> Walk<'a> {
         Some(walk)
     }
 
-    fn file(&mut self, commit: Ordinal, path: &[u8]) -> Option<Rc<Lines>> {
+    fn file(&mut self, commit: Ordinal, path: &[u8]) -> Option<Rc<HashedLines>> {
         let tree = self.context.commits.tree(commit);
         let id = tree.entry(path)?.id;
         if !self.files.contains_key(&id) {
             // Only the versions that lines still stand in are worth keeping.
             self.files.retain(|_, file| Rc::strong_count(file) > 1);
-            self.files.insert(id, Rc::new(Lines::of(tree.text(path)?)));
+            self.files.insert(id, Rc::new(HashedLines::of(tree.text(path)?)));
         }
         self.files.get(&id).cloned()
     }
@@ -116,7 +116,7 @@ impl<'a> Walk<'a> {
         seen
     }
 
-    fn reach(&mut self, seed: usize, commit: Ordinal, path: &BString, file: &Rc<Lines>, line: usize, seen: Seen) {
+    fn reach(&mut self, seed: usize, commit: Ordinal, path: &BString, file: &Rc<HashedLines>, line: usize, seen: Seen) {
         let seen = seen.max(self.positions[seed].seen);
         self.positions[seed] = Position { commit, path: path.clone(), file: file.clone(), line, seen };
     }
