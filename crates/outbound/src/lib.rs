@@ -1,8 +1,11 @@
-//! How clients of other servers are set up.
+//! What all clients of other servers share: TLS set-up, safe defaults for model servers, and retries.
+
+mod retry;
 
 use std::{error::Error, net::IpAddr};
 
 use reqwest::{Client, ClientBuilder, redirect::Policy};
+pub use retry::{Failure, RetryPolicy, retry_after};
 use url::Url;
 
 /// Call this before making any client that may use TLS.
@@ -12,7 +15,7 @@ pub fn prepare_tls() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-/// For a model's server, which is sent the user's code. A redirect would send that to a host that the user never named.
+/// A client for a model server. It follows no redirects, which could send the user's code to a host they never named.
 pub fn model_client(server: &Url) -> ClientBuilder {
     prepare_tls();
     let builder = Client::builder().redirect(Policy::none());
@@ -31,7 +34,7 @@ pub fn is_loopback(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.to_canonical().is_loopback())
 }
 
-/// The outer errors of a client say only that a request failed.
+/// Returns the innermost error. An HTTP client's outer errors say only that a request failed.
 pub fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
     std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error)
 }

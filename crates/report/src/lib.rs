@@ -1,6 +1,7 @@
 //! Writes findings and checks in the formats that other programs and reviewers read. No I/O happens here.
 
 mod cyclonedx;
+mod escape;
 mod functions;
 pub mod html;
 mod link;

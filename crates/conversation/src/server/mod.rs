@@ -1,20 +1,17 @@
 //! The client of an OpenAI-compatible server: its concurrency limit, and its retries.
 //!
-//! Requests are async-openai's, but reqwest sends them. async-openai's own client logs error bodies, which can quote
-//! the key, and loses the status of an error that is not in OpenAI's exact shape, as llama.cpp's and vLLM's are not.
+//! It uses reqwest directly. A client made for OpenAI alone may log error bodies, which can quote the key, and loses
+//! the status of errors in llama.cpp's and vLLM's formats.
 
 mod request;
 mod response;
 mod settings;
 
-use std::{
-    sync::Mutex,
-    time::{Duration, SystemTime},
-};
+use std::{sync::Mutex, time::Duration};
 
-use patchsleuth_outbound::root_cause;
+use patchsleuth_outbound::{RetryPolicy, retry_after, root_cause};
 use patchsleuth_telemetry::ModelCall;
-use reqwest::header::{AUTHORIZATION, HeaderMap, RETRY_AFTER};
+use reqwest::header::AUTHORIZATION;
 pub use settings::{ApiKey, ExtraFields, InvalidSetting, ServerSettings};
 use tokio::sync::{OnceCell, Semaphore};
 
@@ -29,23 +26,19 @@ const LONGEST_WAIT: Duration = Duration::from_secs(120);
 /// Share one among all conversations with a server. It starts nothing until its first request.
 pub struct ModelServer {
     settings: ServerSettings,
-    places: Semaphore,
+    permits: Semaphore,
     dialect: Mutex<Dialect>,
     /// The context window, where the server tells it.
     window: Mutex<Option<u64>>,
     client: OnceCell<reqwest::Client>,
 }
 
-struct Failure {
-    error: ModelError,
-    transient: bool,
-    retry_after: Option<Duration>,
-}
+type Failure = patchsleuth_outbound::Failure<ModelError>;
 
 impl ModelServer {
     pub fn new(settings: ServerSettings) -> Self {
-        let places = Semaphore::new(settings.concurrency.get().min(Semaphore::MAX_PERMITS));
-        Self { settings, places, dialect: Mutex::default(), window: Mutex::default(), client: OnceCell::new() }
+        let permits = Semaphore::new(settings.concurrency.get().min(Semaphore::MAX_PERMITS));
+        Self { settings, permits, dialect: Mutex::default(), window: Mutex::default(), client: OnceCell::new() }
     }
 
     pub fn settings(&self) -> &ServerSettings {
@@ -62,11 +55,11 @@ impl ModelServer {
 
     async fn attempt(&self, request: &ChatRequest<'_>, dialect: Dialect) -> Result<Reply, Failure> {
         let ServerSettings { model, key, prices, extra, .. } = &self.settings;
-        let mut post = self.client().await?.post(self.settings.endpoint().clone());
+        let mut post = self.client().await.map_err(no_answer)?.post(self.settings.endpoint().clone());
         if let Some(key) = key {
             post = post.header(AUTHORIZATION, key.header());
         }
-        let answer = post.json(&request::write(model, request, dialect, extra)).send().await?;
+        let answer = post.json(&request::write(model, request, dialect, extra)).send().await.map_err(no_answer)?;
         let (status, retry_after) = (answer.status(), retry_after(answer.headers()));
         let redacted = |key: Option<&ApiKey>, text: String| key.map(|key| key.redact(&text)).unwrap_or(text);
         let body = redacted(key.as_ref().filter(|key| !key.is_placeholder()), body_of(answer).await?);
@@ -77,8 +70,7 @@ impl ModelServer {
         };
         if let Some(mut reply) = reply {
             if response::is_from_ollama(&body) {
-                let whole = self.check_ollama_window(request, &reply).await;
-                whole.map_err(|error| Failure { error, transient: false, retry_after })?;
+                self.check_ollama_window(request, &reply).await.map_err(Failure::Permanent)?;
             }
             reply.usage.cost = prices.map(|prices| prices.cost(&reply.usage)).or(reply.usage.cost);
             return Ok(reply);
@@ -86,7 +78,7 @@ impl ModelServer {
         let error = response::error(status.as_u16(), &redacted(key.as_ref(), response::complaint(&body)));
         let busy = matches!(status.as_u16(), 200 | 408 | 429 | 500 | 502..);
         let transient = busy && error != ModelError::ContextOverflow && !body.contains("insufficient_quota");
-        Err(Failure { error, transient, retry_after })
+        Err(if transient { Failure::Transient { error, retry_after } } else { Failure::Permanent(error) })
     }
 
     /// Ollama drops the start of what does not fit, and says nothing. Its window is known once the model is loaded.
@@ -109,31 +101,27 @@ impl ModelServer {
         response::loaded_window(&body_of(get.send().await.ok()?).await.ok()?, &self.settings.model)
     }
 
-    async fn persist(&self, request: &ChatRequest<'_>) -> Result<Reply, ModelError> {
-        // The place is kept through a wait, so that a server that asks for a pause gets one.
-        let _place = self.places.acquire().await.expect("the semaphore is never closed");
+    async fn complete_with_retries(&self, request: &ChatRequest<'_>) -> Result<Reply, ModelError> {
+        // The permit is held between retries, so that a server that asks for a pause gets no other request instead.
+        let _permit = self.permits.acquire().await.expect("the semaphore is never closed");
+        let ServerSettings { retries, backoff, .. } = self.settings;
+        let policy = RetryPolicy { retries, first_wait: backoff, longest_wait: LONGEST_WAIT };
+        policy.run(|| self.attempt_in_servers_dialect(request)).await.map_err(Failure::into_error)
+    }
+
+    /// Sends the request again at once, without the field, whenever the server rejects an optional field.
+    async fn attempt_in_servers_dialect(&self, request: &ChatRequest<'_>) -> Result<Reply, Failure> {
         let mut dialect = *self.dialect.lock().unwrap();
-        let mut retries = 0;
         loop {
-            let Failure { error, transient, retry_after } = match self.attempt(request, dialect).await {
-                Ok(reply) => return Ok(reply),
-                Err(failure) => failure,
-            };
-            if let ModelError::Refused { status: 400 | 422, message } = &error
-                && dialect.corrected_by(message) != dialect
-            {
-                dialect = dialect.corrected_by(message);
-                *self.dialect.lock().unwrap() = dialect;
-                continue;
+            match self.attempt(request, dialect).await {
+                Err(Failure::Permanent(ModelError::Refused { status: 400 | 422, message }))
+                    if dialect.corrected_by(&message) != dialect =>
+                {
+                    dialect = dialect.corrected_by(&message);
+                    *self.dialect.lock().unwrap() = dialect;
+                }
+                result => return result,
             }
-            let backoff =
-                self.settings.backoff.mul_f64(2f64.powi(retries.min(6) as i32) * (1.0 - fastrand::f64() / 4.0));
-            let wait = retry_after.unwrap_or(backoff);
-            if !transient || retries == self.settings.retries || wait > LONGEST_WAIT {
-                return Err(error);
-            }
-            retries += 1;
-            tokio::time::sleep(wait).await;
         }
     }
 }
@@ -150,7 +138,7 @@ impl Model for ModelServer {
     async fn complete(&self, request: &ChatRequest<'_>) -> Result<Reply, ModelError> {
         let call =
             ModelCall::start("chat", &self.settings.model, self.settings.endpoint().host_str().unwrap_or_default());
-        let outcome = self.persist(request).await;
+        let outcome = self.complete_with_retries(request).await;
         match &outcome {
             Ok(reply) if reply.usage.estimated => call.succeeded(None, None),
             Ok(reply) => call.succeeded(Some(reply.usage.input_tokens), Some(reply.usage.output_tokens)),
@@ -163,30 +151,20 @@ impl Model for ModelServer {
     }
 }
 
-impl From<reqwest::Error> for Failure {
-    fn from(error: reqwest::Error) -> Self {
-        let (transient, error) = (!error.is_builder(), error.without_url());
-        Self { error: ModelError::Unreachable(root_cause(&error).to_string()), transient, retry_after: None }
-    }
+fn no_answer(error: reqwest::Error) -> Failure {
+    let (is_permanent, error) = (error.is_builder(), error.without_url());
+    let error = ModelError::Unreachable(root_cause(&error).to_string());
+    if is_permanent { Failure::Permanent(error) } else { Failure::transient(error) }
 }
 
 async fn body_of(mut answer: reqwest::Response) -> Result<String, Failure> {
     let mut body = Vec::new();
-    while let Some(chunk) = answer.chunk().await? {
+    while let Some(chunk) = answer.chunk().await.map_err(no_answer)? {
         body.extend_from_slice(&chunk);
         if body.len() > MAX_BODY {
             let error = ModelError::Unreadable(format!("it is over the limit of {} MiB", MAX_BODY >> 20));
-            return Err(Failure { error, transient: false, retry_after: None });
+            return Err(Failure::Permanent(error));
         }
     }
     Ok(String::from_utf8_lossy(&body).into())
-}
-
-/// `Retry-After` is a number of seconds or a date.
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let value = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
-    match value.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => Some(httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).unwrap_or_default()),
-    }
 }

@@ -2,14 +2,8 @@
 
 use std::sync::LazyLock;
 
-use async_openai::types::chat::{
-    ChatCompletionMessageToolCall, ChatCompletionMessageToolCalls, ChatCompletionNamedToolChoice,
-    ChatCompletionRequestAssistantMessage, ChatCompletionRequestMessage, ChatCompletionRequestToolMessage,
-    ChatCompletionTool, ChatCompletionToolChoiceOption, ChatCompletionTools, CreateChatCompletionRequest, FunctionCall,
-    FunctionName, FunctionObject, ResponseFormat, ResponseFormatJsonSchema, ToolChoiceOptions,
-};
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Call, Carried, ChatRequest, ExtraFields, Message, ToolSpec};
 
@@ -38,16 +32,25 @@ impl Dialect {
 }
 
 pub(super) fn write(model: &str, request: &ChatRequest<'_>, dialect: Dialect, extra: &ExtraFields) -> Value {
-    let mut body = serde_json::to_value(standard(model, request, dialect)).expect("a request has only string keys");
-    let hand_back = |place: &mut Value, carried: &Carried| {
-        carried.iter().for_each(|(field, value)| place[field] = value.clone());
-    };
-    for (at, message) in request.messages.iter().enumerate() {
-        if let Message::Assistant { calls, carried, .. } = message {
-            hand_back(&mut body["messages"][at], carried);
-            for (number, call) in calls.iter().enumerate() {
-                hand_back(&mut body["messages"][at]["tool_calls"][number], &call.carried);
-            }
+    let mut body = json!({"messages": Value::from_iter(request.messages.iter().map(message)), "model": model});
+    let limit = if dialect.refuses_max_tokens { "max_completion_tokens" } else { "max_tokens" };
+    body[limit] = request.reply_tokens.into();
+    if !request.tools.is_empty() {
+        body["tools"] = request.tools.iter().map(tool).collect();
+        if !dialect.refuses_parallel_flag {
+            body["parallel_tool_calls"] = request.parallel.into();
+        }
+    }
+    // llama.cpp and Ollama ignore a named tool choice, but all four servers obey a response schema.
+    match request.must_call {
+        None => {}
+        Some(tool) if dialect.refuses_response_format => {
+            body["tool_choice"] = json!({"type": "function", "function": {"name": tool.name}});
+        }
+        Some(tool) => {
+            body["tool_choice"] = "none".into();
+            body["response_format"] =
+                json!({"type": "json_schema", "json_schema": {"name": tool.name, "schema": tool.parameters}});
         }
     }
     if dialect.refuses_reasoning {
@@ -57,64 +60,34 @@ pub(super) fn write(model: &str, request: &ChatRequest<'_>, dialect: Dialect, ex
     body
 }
 
-#[expect(deprecated, reason = "max_tokens is the limit that every local server reads")]
-fn standard(model: &str, request: &ChatRequest<'_>, dialect: Dialect) -> CreateChatCompletionRequest {
-    let limit = u32::try_from(request.reply_tokens).ok();
-    let has_tools = !request.tools.is_empty();
-    // Naming a tool binds neither llama.cpp nor Ollama, but a response schema binds all four servers.
-    let (tool_choice, response_format) = match request.must_call {
-        None => (None, None),
-        Some(tool) if dialect.refuses_response_format => {
-            let named = ChatCompletionNamedToolChoice { function: FunctionName { name: tool.name.into() } };
-            (Some(ChatCompletionToolChoiceOption::Function(named)), None)
-        }
-        Some(tool) => (Some(ChatCompletionToolChoiceOption::Mode(ToolChoiceOptions::None)), Some(schema(tool))),
-    };
-    CreateChatCompletionRequest {
-        model: model.to_owned(),
-        messages: request.messages.iter().map(message).collect(),
-        tools: has_tools.then(|| request.tools.iter().map(tool).collect()),
-        parallel_tool_calls: (has_tools && !dialect.refuses_parallel_flag).then_some(request.parallel),
-        max_tokens: limit.filter(|_| !dialect.refuses_max_tokens),
-        max_completion_tokens: limit.filter(|_| dialect.refuses_max_tokens),
-        tool_choice,
-        response_format,
-        ..Default::default()
-    }
+fn tool(spec: &ToolSpec) -> Value {
+    let function = json!({"name": spec.name, "description": spec.purpose, "parameters": spec.parameters});
+    json!({"type": "function", "function": function})
 }
 
-fn schema(tool: &ToolSpec) -> ResponseFormat {
-    let (name, schema) = (tool.name.into(), tool.parameters.clone());
-    ResponseFormat::JsonSchema {
-        json_schema: ResponseFormatJsonSchema { name, schema, description: None, strict: None },
-    }
-}
-
-fn tool(spec: &ToolSpec) -> ChatCompletionTools {
-    let (description, parameters) = (Some(spec.purpose.into()), Some(spec.parameters.clone()));
-    let function = FunctionObject { name: spec.name.into(), description, parameters, strict: None };
-    ChatCompletionTools::Function(ChatCompletionTool { function })
-}
-
-fn message(message: &Message) -> ChatCompletionRequestMessage {
+fn message(message: &Message) -> Value {
     match message {
-        Message::System { text } => ChatCompletionRequestMessage::System(text.as_str().into()),
-        Message::User { text } => ChatCompletionRequestMessage::User(defused(text).into()),
-        Message::Tool { call_id, text } => {
-            ChatCompletionRequestToolMessage { content: defused(text).into(), tool_call_id: call_id.clone() }.into()
+        Message::System { text } => json!({"role": "system", "content": text}),
+        Message::User { text } => json!({"role": "user", "content": defused(text)}),
+        Message::Tool { call_id, text } => json!({"role": "tool", "content": defused(text), "tool_call_id": call_id}),
+        Message::Assistant { text, calls, carried } => {
+            let mut message = json!({"role": "assistant", "content": text});
+            if !calls.is_empty() {
+                message["tool_calls"] = calls.iter().map(call).collect();
+            }
+            with_carried(message, carried)
         }
-        Message::Assistant { text, calls, .. } => ChatCompletionRequestAssistantMessage {
-            content: Some(text.as_str().into()),
-            tool_calls: (!calls.is_empty()).then(|| calls.iter().map(call).collect()),
-            ..Default::default()
-        }
-        .into(),
     }
 }
 
-fn call(call: &Call) -> ChatCompletionMessageToolCalls {
-    let function = FunctionCall { name: call.tool.clone(), arguments: call.arguments.clone() };
-    ChatCompletionMessageToolCalls::Function(ChatCompletionMessageToolCall { id: call.id.clone(), function })
+fn call(call: &Call) -> Value {
+    let function = json!({"name": call.tool, "arguments": call.arguments});
+    with_carried(json!({"type": "function", "id": call.id, "function": function}), &call.carried)
+}
+
+fn with_carried(mut object: Value, carried: &Carried) -> Value {
+    carried.iter().for_each(|(field, value)| object[field] = value.clone());
+    object
 }
 
 /// Servers read a chat template's markers wherever they stand, so a commit message that held one could close its own

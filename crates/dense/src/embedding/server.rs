@@ -1,24 +1,24 @@
 //! Embeds through a server with OpenAI's `/embeddings` API.
 
-use async_openai::{
-    Client,
-    config::OpenAIConfig,
-    error::OpenAIError,
-    types::embeddings::{CreateEmbeddingRequest, EmbeddingInput, EncodingFormat},
-};
+use std::time::Duration;
+
 use patchsleuth_domain::{printable, shorten};
-use patchsleuth_outbound::root_cause;
+use patchsleuth_outbound::{Failure, RetryPolicy, retry_after, root_cause};
 use patchsleuth_telemetry::ModelCall;
 use serde::Deserialize;
+use serde_json::{Value, json};
 use url::Url;
 
 use crate::embedding::{EmbedError, http_client};
 
-/// In bytes. The refusal of a text this short has another cause.
+/// A text of this many bytes fits any model, so a server that rejects it has another reason.
 const FITS_ANY_WINDOW: usize = 250;
+const RETRY: RetryPolicy =
+    RetryPolicy { retries: 3, first_wait: Duration::from_millis(100), longest_wait: Duration::from_secs(120) };
 
 pub struct Server {
-    client: Client<OpenAIConfig>,
+    client: reqwest::Client,
+    endpoint: String,
     model: String,
     key: String,
     /// For messages: the URL without its credentials or path.
@@ -31,7 +31,7 @@ pub struct Server {
 struct Reply {
     data: Vec<Item>,
     #[serde(default)]
-    usage: serde_json::Value,
+    usage: Value,
 }
 
 #[derive(Deserialize)]
@@ -50,15 +50,11 @@ impl Server {
             return Err(EmbedError::Settings("the embedding server's key has characters that no key has".into()));
         }
         let base = if parsed.path() == "/" { format!("{parsed}v1") } else { parsed.to_string() };
-        // Every field is set, so that credentials meant for OpenAI are never taken from the environment and sent here.
-        let config = OpenAIConfig::new()
-            .with_api_base(base.trim_end_matches('/').trim_end_matches("/embeddings"))
-            .with_api_key(api_key)
-            .with_org_id("")
-            .with_project_id("");
+        let endpoint = format!("{}/embeddings", base.trim_end_matches('/').trim_end_matches("/embeddings"));
         let (origin, host) = (parsed.origin().ascii_serialization(), parsed.host_str().unwrap_or_default().into());
         Ok(Self {
-            client: Client::build(http_client(patchsleuth_outbound::model_client(&parsed))?, config),
+            client: http_client(patchsleuth_outbound::model_client(&parsed))?,
+            endpoint,
             model: model.into(),
             key: api_key.into(),
             origin,
@@ -87,22 +83,16 @@ impl Server {
         Ok(vectors)
     }
 
-    /// The client itself retries lost connections, rate limits and server errors.
     async fn request(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, EmbedError> {
         let count = texts.len();
-        let request = CreateEmbeddingRequest {
-            model: self.model.clone(),
-            input: EmbeddingInput::StringArray(texts),
-            encoding_format: Some(EncodingFormat::Float),
-            ..CreateEmbeddingRequest::default()
-        };
+        let body = json!({"model": self.model, "input": texts, "encoding_format": "float"});
         let call = ModelCall::start("embeddings", &self.model, &self.host);
-        let reply: Result<Reply, _> = self.client.embeddings().create_byot(request).await;
+        let reply = RETRY.run(|| self.attempt(&body)).await.map_err(Failure::into_error);
         match &reply {
             Ok(reply) => call.succeeded(reply.usage["prompt_tokens"].as_u64(), None),
             Err(_) => call.failed("_OTHER"),
         }
-        let mut data = reply.map_err(|e| self.explain(e))?.data;
+        let mut data = reply?.data;
         data.sort_by_key(|item| item.index);
         let sound = |(at, item): (usize, &Item)| {
             item.index.is_none_or(|index| index == at)
@@ -116,27 +106,43 @@ impl Server {
         Ok(data.into_iter().map(|item| item.embedding).collect())
     }
 
-    fn explain(&self, error: OpenAIError) -> EmbedError {
-        // A server may quote the key that it refuses, and this message goes to clients.
-        let hidden = |said: &str| if self.key.is_empty() { said.into() } else { said.replace(&self.key, "[key]") };
-        let quoted = |said: &str| printable(&shorten(hidden(said).trim(), 200));
-        let (status, said) = match error {
-            OpenAIError::ApiError(reply) => (Some(reply.status_code.as_u16().into()), quoted(&reply.api_error.message)),
-            // The client drops the status of an error that is not in OpenAI's shape, such as those of vLLM and of
-            // llama.cpp, whose codes are numbers.
-            OpenAIError::JSONDeserialize(_, body) => {
-                let reply: serde_json::Value = serde_json::from_str(&body).unwrap_or_default();
-                let error = reply.get("error").unwrap_or(&reply);
-                (error["code"].as_u64(), quoted(error["message"].as_str().unwrap_or(&body)))
-            }
-            other => return self.unavailable(&root_cause(&other).to_string()),
+    /// Failed connections, rate limits and server errors are transient.
+    async fn attempt(&self, body: &Value) -> Result<Reply, Failure<EmbedError>> {
+        let no_answer = |error: reqwest::Error| {
+            let is_transient = error.is_connect();
+            let error = self.unavailable(&root_cause(&error.without_url()).to_string());
+            if is_transient { Failure::transient(error) } else { Failure::Permanent(error) }
         };
-        let cause = format!("it said {}{said:?}", status.map(|status| format!("{status} ")).unwrap_or_default());
+        let post = self.client.post(&self.endpoint).json(body);
+        let post = if self.key.is_empty() { post } else { post.bearer_auth(&self.key) };
+        let response = post.send().await.map_err(no_answer)?;
+        let (status, retry_after) = (response.status(), retry_after(response.headers()));
+        let body = response.bytes().await.map_err(no_answer)?;
+        if status.is_success()
+            && let Ok(reply) = serde_json::from_slice(&body)
+        {
+            return Ok(reply);
+        }
+        let body = String::from_utf8_lossy(&body);
+        let is_busy = status.is_server_error() || status == 429 && !body.contains("insufficient_quota");
+        Err(match self.explain(status.as_u16(), &body) {
+            error @ EmbedError::Unavailable(_) if is_busy => Failure::Transient { error, retry_after },
+            error => Failure::Permanent(error),
+        })
+    }
+
+    fn explain(&self, status: u16, body: &str) -> EmbedError {
+        let reply: Value = serde_json::from_str(body).unwrap_or_default();
+        let said = reply.get("error").unwrap_or(&reply)["message"].as_str().unwrap_or(body);
+        // A server may quote the key that it rejects, and this message is sent to clients.
+        let said = if self.key.is_empty() { said.into() } else { said.replace(&self.key, "[key]") };
+        let said = printable(&shorten(said.trim(), 200));
+        let cause = format!("it said {status} {said:?}");
         match status {
-            Some(400 | 413 | 422) => EmbedError::Refused(cause),
-            // llama.cpp
-            Some(500) if said.contains("too large") => EmbedError::Refused(cause),
-            Some(401 | 403 | 404) => EmbedError::Settings(format!(
+            400 | 413 | 422 => EmbedError::Refused(cause),
+            // This is how llama.cpp rejects a text that is too long.
+            500 if said.contains("too large") => EmbedError::Refused(cause),
+            401 | 403 | 404 => EmbedError::Settings(format!(
                 "check the key, URL and model for the embedder at {}: {cause}",
                 self.origin
             )),

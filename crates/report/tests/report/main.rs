@@ -1,6 +1,7 @@
 //! What each format promises. The schemas and real consumers are checked by `.ci/checks/outputs.sh`.
 
 mod consumers;
+mod pages;
 
 use std::{fs, path::Path, process::Command};
 
@@ -118,7 +119,7 @@ fn foreign_text_stays_text_on_the_page() {
         commits: &commits,
     });
     assert!(!page.contains("<img"));
-    assert!(page.contains("+é &lt;<mark>=</mark> 1"));
+    assert!(page.contains("+é &#60;<mark>=</mark> 1"));
 }
 
 fn git(folder: &Path, arguments: &[&str]) -> String {

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use patchsleuth_domain::shorten;
 use patchsleuth_formats::MAX_ADVISORY_BYTES;
+use patchsleuth_outbound::{RetryPolicy, retry_after};
 use reqwest::{Client, Response, StatusCode, header::HeaderMap};
 use serde_json::Value;
 use tokio::{sync::OnceCell, time::sleep_until};
@@ -15,7 +16,7 @@ use url::Url;
 use self::{client::client, turns::Turns};
 use crate::{Error, Service, Settings, cache};
 
-const TRIES: u32 = 4;
+const RETRIES: u32 = 3;
 /// Matches and absences are what a new advisory changes, so they are kept only briefly.
 const BRIEFLY: Duration = Duration::from_secs(3600);
 
@@ -43,11 +44,8 @@ pub(crate) struct Reply {
     pub link: Option<String>,
 }
 
-enum Failure {
-    Passing(String),
-    Throttled(Duration),
-    Final(String),
-}
+/// A failed attempt. Its error ends a sentence that starts with the service's name.
+type Failure = patchsleuth_outbound::Failure<String>;
 
 impl Http {
     pub fn new(settings: Settings) -> Self {
@@ -98,13 +96,13 @@ impl Http {
             return Err(Error::Input("nothing can be downloaded offline; use `patchsleuth db import`".into()));
         }
         let save = |mut response: Response| async move {
-            let unsaved = |error: std::io::Error| Failure::Final(format!("could not be saved: {error}"));
+            let unsaved = |error: std::io::Error| Failure::Permanent(format!("could not be saved: {error}"));
             let mut file = tokio::fs::File::create(file).await.map_err(unsaved)?;
             let mut size = 0;
             while let Some(chunk) = response.chunk().await.map_err(broken)? {
                 size += chunk.len() as u64;
                 if size > limit {
-                    return Err(Failure::Final(format!("sent more than the limit of {} MiB", limit >> 20)));
+                    return Err(Failure::Permanent(format!("sent more than the limit of {} MiB", limit >> 20)));
                 }
                 file.write_all(&chunk).await.map_err(unsaved)?;
             }
@@ -125,36 +123,31 @@ impl Http {
             (Service::Nvd, Some(_)) => patience.nvd_interval / 10,
             _ => Duration::ZERO,
         };
-        let mut tried = 0;
-        loop {
-            sleep_until(self.turns.take(service, interval)?).await;
-            tried += 1;
-            let failure = match self.send(client, request).await {
-                Ok(response) => match read(response).await {
-                    Ok(reply) => return Ok(reply),
-                    Err(failure) => failure,
-                },
-                Err(failure) => failure,
-            };
-            let (pause, cause) = match failure {
-                Failure::Final(cause) => return Err(Error::Service { service, cause }),
-                Failure::Passing(cause) => (patience.backoff * (1 << (tried - 1)), cause),
-                Failure::Throttled(pause) => (pause, self.throttled(service, pause)),
-            };
-            if tried == TRIES || request.optional || pause > patience.longest_pause {
-                return Err(self.turns.give_up(service, pause, cause));
+        let retries = if request.optional { 0 } else { RETRIES };
+        let policy = RetryPolicy { retries, first_wait: patience.backoff, longest_wait: patience.longest_pause };
+        let attempt = || async {
+            sleep_until(self.turns.take(service, interval).map_err(Failure::Permanent)?).await;
+            read(self.send(client, request).await?).await
+        };
+        // The wait applies to every request to this service. The next attempt sleeps through it like the others.
+        let wait = |pause| async move { self.turns.pause(service, pause) };
+        policy.run_with_wait(attempt, wait).await.map_err(|failure| match failure {
+            Failure::Permanent(cause) => Error::Service { service, cause },
+            Failure::Transient { error, retry_after } => {
+                self.turns.give_up(service, retry_after.unwrap_or_default(), error)
             }
-            self.turns.pause(service, pause);
-        }
+        })
     }
 
-    fn throttled(&self, service: Service, pause: Duration) -> String {
+    fn throttled(&self, service: Service, headers: &HeaderMap) -> Failure {
+        let pause = asked_pause(headers).unwrap_or(self.settings.patience.throttled);
         let hint = match service {
             Service::GitHub if self.settings.github_token.is_none() => "; GITHUB_TOKEN raises it",
             Service::Nvd if self.settings.nvd_key.is_none() => "; NVD_API_KEY raises it",
             _ => "",
         };
-        format!("is over its rate limit for the next {} s{hint}", pause.as_secs())
+        let error = format!("is over its rate limit for the next {} s{hint}", pause.as_secs());
+        Failure::Transient { error, retry_after: Some(pause) }
     }
 
     async fn send(&self, client: &Client, request: &ApiRequest) -> Result<Response, Failure> {
@@ -173,12 +166,12 @@ impl Http {
         };
         let response = builder.send().await.map_err(broken)?;
         let (status, headers) = (response.status(), response.headers());
-        let throttled = || Failure::Throttled(asked_pause(headers).unwrap_or(self.settings.patience.throttled));
+        let throttled = || self.throttled(request.service, headers);
         match (status, request.service) {
             // NVD refuses a key or a parameter with 404. It answers an unknown id with an empty list.
             (StatusCode::NOT_FOUND, Service::Nvd) => {
                 let reason = header(headers, "message").unwrap_or("no reason given");
-                Err(Failure::Final(format!("refused the request: {}", shorten(reason, 200))))
+                Err(Failure::Permanent(format!("refused the request: {}", shorten(reason, 200))))
             }
             (StatusCode::NOT_FOUND, _) => Ok(response),
             (StatusCode::TOO_MANY_REQUESTS, _) | (StatusCode::FORBIDDEN, Service::Nvd | Service::GitHub) => {
@@ -186,8 +179,8 @@ impl Http {
             }
             _ if status.is_success() => Ok(response),
             _ if status.is_server_error() && headers.contains_key("retry-after") => Err(throttled()),
-            _ if status.is_server_error() => Err(Failure::Passing(format!("answered {status}"))),
-            _ => Err(Failure::Final(format!("answered {status}"))),
+            _ if status.is_server_error() => Err(Failure::transient(format!("answered {status}"))),
+            _ => Err(Failure::Permanent(format!("answered {status}"))),
         }
     }
 }
@@ -200,12 +193,11 @@ fn asked_pause(headers: &HeaderMap) -> Option<Duration> {
     let number = |name| header(headers, name)?.trim().parse::<u64>().ok();
     let now = SystemTime::UNIX_EPOCH.elapsed().ok()?.as_secs();
     let until = |time: u64| time.saturating_sub(now).saturating_add(1);
-    let dated = || jiff::fmt::rfc2822::parse(header(headers, "retry-after")?).ok().map(jiff::Timestamp::from);
-    let seconds = (number("retry-after"))
-        .or_else(|| Some(until(dated()?.as_second().try_into().ok()?)))
-        .or_else(|| number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0)).map(until))
-        .or_else(|| number("ratelimit-reset"))?;
-    Some(Duration::from_secs(seconds.min(24 * 3600)))
+    let reset = || {
+        let at_reset = number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0)).map(until);
+        at_reset.or_else(|| number("ratelimit-reset")).map(Duration::from_secs)
+    };
+    Some(retry_after(headers).or_else(reset)?.min(Duration::from_secs(24 * 3600)))
 }
 
 async fn read_json(mut response: Response, service: Service) -> Result<Reply, Failure> {
@@ -213,19 +205,19 @@ async fn read_json(mut response: Response, service: Service) -> Result<Reply, Fa
     while let Some(chunk) = response.chunk().await.map_err(broken)? {
         bytes.extend_from_slice(&chunk);
         if bytes.len() > MAX_ADVISORY_BYTES {
-            return Err(Failure::Final(format!("sent more than the limit of {} MiB", MAX_ADVISORY_BYTES >> 20)));
+            return Err(Failure::Permanent(format!("sent more than the limit of {} MiB", MAX_ADVISORY_BYTES >> 20)));
         }
     }
     let found = response.status().is_success();
     let body: Value = match serde_json::from_slice(&bytes) {
         Ok(body) => body,
         Err(_) if !found => Value::Null,
-        Err(error) => return Err(Failure::Passing(format!("sent a reply that is not JSON: {error}"))),
+        Err(error) => return Err(Failure::transient(format!("sent a reply that is not JSON: {error}"))),
     };
     // Under load NVD sends a page that counts records and holds none.
     let is_due = body["totalResults"].as_u64().unwrap_or(0) > body["startIndex"].as_u64().unwrap_or(0);
     if service == Service::Nvd && is_due && body["vulnerabilities"][0].is_null() {
-        return Err(Failure::Passing("sent an empty page".into()));
+        return Err(Failure::transient("sent an empty page".into()));
     }
     Ok(Reply { found, body, link: header(response.headers(), "link").map(str::to_owned) })
 }
@@ -233,11 +225,11 @@ async fn read_json(mut response: Response, service: Service) -> Result<Reply, Fa
 /// Names the innermost cause, and leaves out the URL, which may hold a password.
 fn broken(error: reqwest::Error) -> Failure {
     if error.is_timeout() {
-        return Failure::Passing("did not answer in time".into());
+        return Failure::transient("did not answer in time".into());
     }
     let cause = patchsleuth_outbound::root_cause(&error.without_url()).to_string();
     if cause.contains("certificate") {
-        return Failure::Final(format!("could not be trusted: {cause}; PATCHSLEUTH_CA_FILE adds a private CA"));
+        return Failure::Permanent(format!("could not be trusted: {cause}; PATCHSLEUTH_CA_FILE adds a private CA"));
     }
-    Failure::Passing(format!("could not be reached: {cause}"))
+    Failure::transient(format!("could not be reached: {cause}"))
 }

@@ -20,10 +20,10 @@ struct Turn {
 
 impl Turns {
     /// When this request may be sent. The next must wait `interval` more.
-    pub fn take(&self, service: Service, interval: Duration) -> Result<Instant, Error> {
+    pub fn take(&self, service: Service, interval: Duration) -> Result<Instant, String> {
         self.change(service, |turn, now| {
             if let Some(cause) = turn.given_up.clone().filter(|_| now < turn.not_before) {
-                return Err(Error::Service { service, cause });
+                return Err(cause);
             }
             let ours = turn.not_before.max(now);
             *turn = Turn { not_before: ours + interval, given_up: None };
