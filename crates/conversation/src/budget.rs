@@ -1,4 +1,4 @@
-//! What a conversation may spend, and what it spent.
+//! The limits of a conversation, and the record of its token use and cost.
 
 use std::{ops::AddAssign, str::FromStr, time::Duration};
 
@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Budget {
     pub turns: u32,
-    /// Input and output, summed over all turns. A turn that is not expected to fit is not started.
+    /// Input and output tokens, summed over all turns. A turn that is expected to exceed the limit is not started.
     pub tokens: u64,
-    /// Includes retries, tools, and the wait for a free place at the server.
+    /// Includes retries, tool calls, and waiting under the server's concurrency limit.
     pub time: Duration,
     /// The model's context window, in tokens.
     pub context: u64,
@@ -23,12 +23,12 @@ impl Default for Budget {
 }
 
 impl Budget {
-    /// The part of the window that is kept free for a reply, the model's hidden reasoning included.
+    /// The tokens of the context window that are reserved for the reply, including the model's hidden reasoning.
     pub(crate) fn reply_tokens(&self) -> u64 {
         (self.context / 8).clamp(256, 8192)
     }
 
-    /// The rest of the window, which a request may fill.
+    /// The tokens of the context window that a request may use.
     pub(crate) fn request_tokens(&self) -> u64 {
         self.context.saturating_sub(self.reply_tokens())
     }
@@ -43,7 +43,7 @@ pub struct Usage {
     pub output_tokens: u64,
     /// `None` unless prices were given or the server reports a cost.
     pub cost: Option<f64>,
-    /// The server left counts out, so some are estimated from the length of the text.
+    /// Whether some counts were estimated from the length of the text, because the server did not report them.
     pub estimated: bool,
 }
 
@@ -52,7 +52,7 @@ impl Usage {
         self.input_tokens.saturating_add(self.output_tokens)
     }
 
-    /// As results report it.
+    /// Converts to the form in which results report usage.
     pub fn over(self, turns: u32) -> ModelUsage {
         let Self { input_tokens, cached_tokens, output_tokens, cost, estimated } = self;
         ModelUsage { turns, input_tokens, cached_tokens, output_tokens, estimated, cost }
@@ -107,5 +107,5 @@ impl Prices {
     }
 }
 
-/// Fewer than prose has, because code and hashes split into short tokens.
+/// Used to estimate token counts. It is lower than for prose, because code and hashes split into short tokens.
 pub const BYTES_PER_TOKEN: u64 = 3;

@@ -1,4 +1,4 @@
-//! Turns a reply into the one action that it asks for, or into the words that tell the model what was wrong.
+//! Parses a model's tool call into an action, or into a message that tells the model what was wrong with it.
 
 use serde_json::{Value, json};
 
@@ -9,7 +9,7 @@ pub(crate) const ANSWER_ALONE: &str =
     "Not taken: read what your other calls returned, then answer in a turn of its own.";
 pub(crate) const CUT_OFF: &str = "Your reply reached the limit on its length. Think less, and call a tool.";
 
-/// A call's arguments. Models write nothing at all for a tool that takes none.
+/// Parses a call's arguments. Empty text counts as `{}`, which is what models send for a tool without parameters.
 pub(crate) fn arguments(call: &Call) -> serde_json::Result<Value> {
     if matches!(call.arguments.trim(), "" | "null") { Ok(json!({})) } else { serde_json::from_str(&call.arguments) }
 }
@@ -24,7 +24,8 @@ pub(crate) fn action<Action>(tools: &Toolbox<Action>, call: &Call) -> Result<Act
     }
 }
 
-/// A call that is spelled out in text is never run, since it may be a quotation of what the model has read.
+/// Returns the correction for a reply without a tool call. A call written as plain text is never run, because it may be
+/// quoted from something that the model read.
 pub(crate) fn missing_call<Action>(tools: &Toolbox<Action>, text: &str) -> String {
     match tools.specs().iter().find(|spec| text.contains(spec.name) && text.contains(['{', '(', '<'])) {
         Some(spec) => format!("You wrote {} as text, so it was not run. Make it a real tool call.", spec.name),
@@ -32,7 +33,7 @@ pub(crate) fn missing_call<Action>(tools: &Toolbox<Action>, text: &str) -> Strin
     }
 }
 
-/// The JSON object in a reply that had to be one, without any code fence or words around it.
+/// Extracts the JSON object from a reply that was required to be one, dropping any code fence or surrounding text.
 pub(crate) fn demanded_object(text: &str) -> Option<&str> {
     let text = text.rsplit("</think>").next()?;
     text.get(text.find('{')?..=text.rfind('}')?)

@@ -1,4 +1,4 @@
-//! What is asked of a model in one turn, and what it can answer, whatever carries the two.
+//! The request and reply of one turn, independent of how the model is reached.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -8,7 +8,7 @@ use crate::{ToolSpec, Usage};
 pub trait Model: Sync {
     fn name(&self) -> &str;
 
-    /// The context window to plan for: the stated one, unless the server has shown a smaller one.
+    /// Returns the context window to plan for: the configured one, unless the server has reported a smaller one.
     fn window(&self, stated: u64) -> u64 {
         stated
     }
@@ -20,7 +20,7 @@ pub trait Model: Sync {
 pub struct ChatRequest<'a> {
     pub messages: &'a [Message],
     pub tools: &'a [ToolSpec],
-    /// The tool whose arguments the reply must be.
+    /// If set, the reply must consist of this tool's arguments.
     pub must_call: Option<&'a ToolSpec>,
     pub reply_tokens: u64,
     /// Whether a reply may hold several calls.
@@ -31,14 +31,14 @@ pub struct ChatRequest<'a> {
     pub context: u64,
 }
 
-/// Fields of a reply that its server wants back unread: the model's reasoning, or a signature of it.
+/// Fields of a reply that must be sent back unchanged in later requests: the model's reasoning, or its signature.
 pub type Carried = Map<String, Value>;
 
-/// The carried field that is plain text, and so takes room in the window.
+/// The one carried field that is plain text, and so uses space in the context window.
 pub(crate) const REASONING: &str = "reasoning_content";
 
 impl ChatRequest<'_> {
-    /// Bytes of text that the model has to read.
+    /// The size of the messages and tool definitions, in bytes.
     pub(crate) fn size(&self) -> u64 {
         let tools = self.tools.iter().map(ToolSpec::size);
         self.messages.iter().map(Message::size).chain(tools).sum::<usize>() as u64
@@ -68,7 +68,7 @@ pub enum Message {
 
 impl Message {
     pub(crate) fn size(&self) -> usize {
-        // What a chat template adds around a message or a call.
+        // An estimate of the bytes that a chat template adds around a message or a call.
         const FRAME: usize = 32;
         match self {
             Self::System { text } | Self::User { text } | Self::Tool { text, .. } => FRAME + text.len(),
@@ -85,7 +85,7 @@ impl Message {
 pub struct Call {
     pub id: String,
     pub tool: String,
-    /// As the model wrote them, which need not be JSON.
+    /// The arguments as the model wrote them. They may not be valid JSON.
     pub arguments: String,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub carried: Carried,
@@ -98,7 +98,7 @@ pub struct Reply {
     pub usage: Usage,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub carried: Carried,
-    /// It ended at the limit on its length.
+    /// Whether the reply stopped at the token limit.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cut_off: bool,
 }
@@ -108,7 +108,7 @@ pub struct Reply {
 pub enum ModelError {
     #[error("the conversation does not fit the model's context window")]
     ContextOverflow,
-    /// The conversation must start again, planned for this window.
+    /// The conversation must be restarted and planned for this many tokens.
     #[error("the model server's context window is only {0} tokens")]
     SmallerWindow(u64),
     #[error("the model server answered {status}: {message}")]

@@ -1,4 +1,4 @@
-//! The loop: ask the model, carry out its call, tell it the result, and stop when it answers or a limit is reached.
+//! The agent loop: ask the model, run its tool calls, send the results, and stop at an answer or a limit.
 
 use serde_json::Value;
 
@@ -7,21 +7,21 @@ use crate::{
     budget::BYTES_PER_TOKEN, correction, transcript::Transcript,
 };
 
-/// After this many wasted turns in a row, a guided conversation goes to its last turn.
+/// After this many turns in a row without a valid call, a guided conversation goes to its last turn.
 const PATIENCE: u32 = 3;
 const MAX_CALLS_A_TURN: usize = 8;
 const MAX_REPLY_TOKENS: u64 = 32_768;
-/// No tokenizer packs ordinary text more tightly, so a lower count means that the server dropped some of it.
+/// No tokenizer fits more bytes of ordinary text in a token. A lower token count means that the server dropped text.
 const MAX_BYTES_PER_TOKEN: u64 = 8;
-/// No server has a smaller window, so a lower count says nothing about one.
+/// No server has a smaller context window, so a token count below this is never a sign of truncation.
 const SMALLEST_WINDOW: u64 = 1024;
 
 pub struct Conversation<Action> {
     pub instructions: String,
     pub task: String,
     pub tools: Toolbox<Action>,
-    /// The tool that ends the task. Its schema binds a guided conversation's last turn. Without one, a reply with no
-    /// call ends the conversation.
+    /// The tool that ends the task. A guided conversation forces its last reply to match this tool's schema. If there
+    /// is none, a reply without a call ends the conversation.
     pub answer_tool: Option<ToolSpec>,
     pub budget: Budget,
     pub discipline: Discipline,
@@ -29,10 +29,10 @@ pub struct Conversation<Action> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Discipline {
-    /// Takes one call a turn. Stops at a limit, a repeated action or a full context window, answer or not.
+    /// One call per turn. Stops at a limit, a repeated call or a full context window, even without an answer.
     Plain,
-    /// Takes several calls a turn, drops old observations to stay within the window, and demands the answer before it
-    /// stops.
+    /// Several calls per turn. Drops old tool results to stay within the context window, and asks for an answer before
+    /// it stops.
     Guided,
 }
 
@@ -61,7 +61,8 @@ pub struct Outcome<Answer> {
     pub answer: Result<Answer, Ending>,
     pub usage: Usage,
     pub trace: Trace,
-    /// About how many tokens the server keeps, if it was seen to drop text silently. Those replies were not used.
+    /// The approximate number of tokens that the server keeps, if it silently truncated a request. Replies to truncated
+    /// requests were discarded.
     pub truncated_at: Option<u64>,
 }
 
@@ -94,7 +95,7 @@ impl<Action: Send> Conversation<Action> {
         Outcome { answer, usage: run.usage, trace: run.trace, truncated_at: run.truncated_at }
     }
 
-    /// How much more text the window holds than the opening and the tools.
+    /// The bytes left in the context window after the opening messages and the tool definitions.
     pub fn spare_bytes(&self) -> usize {
         (self.budget.request_tokens() * BYTES_PER_TOKEN).saturating_sub(self.request(&self.opening()).size()) as usize
     }
@@ -115,7 +116,7 @@ impl<Action: Send> Conversation<Action> {
     }
 }
 
-/// Nine letters and digits, the only form that Mistral's templates accept.
+/// Makes a call id of nine letters and digits, the only form that Mistral's templates accept.
 fn call_id(turn: u32, at: usize) -> String {
     format!("c{turn:05}{at:03}")
 }
@@ -125,13 +126,13 @@ struct Run<'a, Action> {
     transcript: Transcript,
     trace: Trace,
     usage: Usage,
-    /// Tokens that a request may hold. It shrinks if the server's window turns out to be smaller.
+    /// The most tokens that a request may have. It shrinks if the server's context window turns out to be smaller.
     room: u64,
-    /// Raised to what the server's counts show.
+    /// An estimate, raised whenever the server's token counts show that it is too low.
     tokens_per_byte: f64,
-    /// Raised when a reply is cut off.
+    /// The limit on a reply. It is raised when a reply is cut off.
     reply_tokens: u64,
-    /// The fewest tokens that the next request can count, while the last one is still the start of it.
+    /// A lower bound on the next request's token count. It is known only while that request extends the last one.
     least_input: Option<u64>,
     truncated_at: Option<u64>,
 }
@@ -143,7 +144,7 @@ impl<Action: Send> Run<'_, Action> {
         let mut previous: Vec<(String, Option<Value>)> = Vec::new();
         let (mut wasted, mut stuck) = (0, false);
         for turn in 1..=budget.turns {
-            // The next turn sends all this again, with a reply and an observation more.
+            // A further turn would resend all of this, plus one reply and one tool result.
             let last_affordable = self.tokens_left() < 3 * self.turn_tokens();
             let is_last = turn == budget.turns || wasted >= PATIENCE || stuck || last_affordable;
             let mut demanded = demand.filter(|_| is_last).cloned();
@@ -196,7 +197,7 @@ impl<Action: Send> Run<'_, Action> {
         }
     }
 
-    /// What one of a turn's calls asks for, or why it is not run.
+    /// Returns the action for the call at index `at`, or the reason why it is not run.
     fn action(&self, calls: &[Call], at: usize) -> Result<Action, String> {
         let Conversation { tools, answer_tool, discipline, .. } = self.conversation;
         let answers = |call: &Call| answer_tool.as_ref().is_some_and(|tool| tool.name == call.tool);
@@ -240,7 +241,7 @@ impl<Action: Send> Run<'_, Action> {
             let counted = counted.filter(|_| !reply.usage.estimated);
             let least = self.least_input.unwrap_or(0).max(size / MAX_BYTES_PER_TOKEN);
             if counted.is_some_and(|tokens| tokens < least) {
-                // The oldest text goes first, which is the task. A reply written without it is worth nothing.
+                // Servers drop the oldest text first, which is the task. A reply written without the task is useless.
                 let kept = self.trace.replies().map(|reply| reply.usage.input_tokens).max().unwrap_or_default();
                 (self.truncated_at, self.room) = (Some(kept), kept.min(self.input_tokens() * 3 / 4));
                 if guided {
@@ -273,7 +274,7 @@ impl<Action: Send> Run<'_, Action> {
     }
 
     fn tell(&mut self, message: Message) {
-        // After a user's message, templates may leave out the tools and earlier reasoning.
+        // After a user message, chat templates may drop the tools and earlier reasoning, so the bound is lost.
         let grown = |least| least + message.size() as u64 / MAX_BYTES_PER_TOKEN / 2;
         self.least_input = self.least_input.filter(|_| matches!(message, Message::Tool { .. })).map(grown);
         match self.trace.exchanges.last_mut() {
@@ -291,7 +292,7 @@ impl<Action: Send> Run<'_, Action> {
         (self.size() as f64 * self.tokens_per_byte) as u64
     }
 
-    /// The most that a turn would cost if it were taken now.
+    /// The most tokens that a turn taken now would use.
     fn turn_tokens(&self) -> u64 {
         self.input_tokens() + self.conversation.budget.reply_tokens()
     }
@@ -301,7 +302,8 @@ impl<Action: Send> Run<'_, Action> {
     }
 }
 
-/// A reply's calls, each with an id. Where an answer was demanded, it counts as a call in either form.
+/// Returns a reply's calls, giving an id to any without one. If an answer was required, a bare JSON object in the text
+/// counts as a call too.
 fn calls(reply: &Reply, turn: u32, must_call: Option<&ToolSpec>) -> Vec<Call> {
     let mut calls = reply.calls.clone();
     if let Some(tool) = must_call {

@@ -10,24 +10,24 @@ pub trait Tool: DeserializeOwned + JsonSchema {
     const PURPOSE: &'static str;
 }
 
-/// Carries out a model's calls, and holds whatever state they share.
+/// Runs a model's tool calls, and holds the state that they share.
 pub trait Task: Send {
     type Action: Send;
     type Answer: Send;
 
     fn act(&mut self, action: Self::Action) -> impl Future<Output = Step<Self::Answer>> + Send;
 
-    /// Narrows the answer's schema for the last turn, which has no time for a correction.
+    /// Restricts the answer's schema for the last turn, after which a wrong answer cannot be corrected.
     fn narrow(&self, _answer: &mut ToolSpec) {}
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Step<Answer> {
     Observed(String),
-    /// The call was wrong. The text tells the model how to mend it.
+    /// The call was invalid. The text tells the model how to correct it.
     Corrected(String),
     Answered(Answer),
-    /// The tool itself broke, which ends the conversation.
+    /// The tool itself failed, which ends the conversation.
     Failed(String),
 }
 
@@ -61,7 +61,7 @@ pub fn schema_of<T: JsonSchema>() -> Value {
 
 type Parser<Action> = Box<dyn Fn(Value) -> serde_json::Result<Action> + Send + Sync>;
 
-/// The tools on offer, each with the way from its arguments to an action of the task.
+/// The tools offered to the model, each with a parser from its arguments to an action of the task.
 pub struct Toolbox<Action> {
     specs: Vec<ToolSpec>,
     parsers: Vec<Parser<Action>>,

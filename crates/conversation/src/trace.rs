@@ -25,7 +25,7 @@ pub struct Exchange {
     pub reply: Option<Reply>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<ModelError>,
-    /// What the model was told in return, in full.
+    /// The messages sent back to the model after this reply, before any truncation.
     pub responses: Vec<Message>,
 }
 
@@ -65,7 +65,7 @@ impl Trace {
     }
 }
 
-/// Gives the recorded replies for as long as it is sent the recorded requests. The tools run again.
+/// A model that returns the recorded replies as long as the requests match the recorded ones. The tools run again.
 pub struct Replay {
     trace: Trace,
     played: AtomicUsize,

@@ -1,5 +1,5 @@
-//! The messages that are sent each turn, kept within the context window. The opening never changes, so that a server
-//! can cache it.
+//! The messages that are sent each turn, kept within the context window. The opening messages never change, so that the
+//! server can cache them.
 
 use serde_json::Value;
 
@@ -26,7 +26,8 @@ impl Transcript {
         self.messages.push(message);
     }
 
-    /// Servers parse the calls in a history and refuse the whole request over a broken one, so these are mended.
+    /// Appends a reply, repairing its malformed calls. Servers parse the calls in a history, and reject the whole
+    /// request if one is malformed.
     pub fn push_reply(&mut self, reply: &Reply, calls: &[Call]) {
         let mended = |call: &Call| {
             let arguments = correction::arguments(call).ok().filter(Value::is_object);
@@ -41,8 +42,9 @@ impl Transcript {
         self.push(Message::Assistant { text, calls: calls.iter().map(mended).collect(), carried });
     }
 
-    /// Frees `needed` bytes, oldest text first, and says whether it could. Each change costs the server its cache from
-    /// that message on, so old text goes until `wanted` bytes are free. The latest turn is cut no more than it must be.
+    /// Frees at least `needed` bytes, oldest text first, and returns whether it could. Any change invalidates the
+    /// server's cache from that message on, so old text is dropped until `wanted` bytes are free. The latest turn is
+    /// cut only as far as `needed`.
     pub fn make_room(&mut self, needed: usize, wanted: usize) -> bool {
         let history = &mut self.messages[self.opening..];
         let latest = history.iter().rposition(|message| matches!(message, Message::Assistant { .. })).unwrap_or(0);

@@ -9,11 +9,11 @@ pub struct Book {
     stamp: String,
     decisions: Vec<TeamDecision>,
     by_id: HashMap<String, usize>,
-    /// By the advisory's id or alias, in upper case.
+    /// Indexes into `decisions`, by advisory id or alias in upper case.
     by_advisory: HashMap<String, Vec<usize>>,
 }
 
-/// What is in force on the commits of one advisory.
+/// The decisions in force about which commits do and do not fix one advisory.
 #[derive(Debug, Default)]
 pub struct OnCommits {
     pub fixes: Vec<TeamDecision>,
@@ -21,7 +21,7 @@ pub struct OnCommits {
 }
 
 impl Book {
-    /// A later entry with a known id can only withdraw it.
+    /// Builds the book from the log's entries. An entry that repeats an id can only withdraw that decision.
     pub(crate) fn new(stamp: String, entries: Vec<TeamDecision>) -> Self {
         let mut book = Self { stamp, ..Self::default() };
         for entry in entries {
@@ -37,12 +37,12 @@ impl Book {
         book
     }
 
-    /// Changes with every decision and withdrawal.
+    /// A version marker that changes with every decision and withdrawal.
     pub fn stamp(&self) -> &str {
         &self.stamp
     }
 
-    /// In the order in which they were stored.
+    /// Returns every decision, in the order in which they were stored.
     pub fn all(&self) -> &[TeamDecision] {
         &self.decisions
     }
@@ -51,7 +51,8 @@ impl Book {
         self.by_id.get(id).map(|&at| &self.decisions[at])
     }
 
-    /// The oldest first. Of those on one commit or one product, only the latest that is not withdrawn counts.
+    /// Returns the decisions in force for these advisory ids, oldest first. For each commit or product, only the latest
+    /// decision that is not withdrawn counts.
     pub fn in_force<'a>(&self, ids: impl Iterator<Item = &'a str>) -> Vec<&TeamDecision> {
         let places = BTreeSet::from_iter(ids.filter_map(|id| self.by_advisory.get(&id.to_ascii_uppercase())).flatten());
         let mut live =
@@ -64,13 +65,14 @@ impl Book {
         live
     }
 
-    /// The fixes are those decided for this repository, or else for any: a hash means the same in every clone and fork.
+    /// Prefers fixes recorded for this repository, and falls back to those of any repository, because a commit hash is
+    /// the same in every clone and fork.
     pub fn on_commits(&self, advisory: &Advisory, repository: &str) -> OnCommits {
         let in_force = self.in_force(advisory.ids());
         let of_kind = |kind| Vec::from_iter(in_force.iter().filter(|one| one.kind == kind).map(|&one| one.clone()));
         let (mut fixes, rejections) = (of_kind(DecisionKind::Fix), of_kind(DecisionKind::NotFix));
         if advisory.cves().len() > 1 {
-            // The fix of one of its flaws must not clear them all.
+            // The record covers several flaws, and the fix for one of them must not clear them all.
             fixes.retain(|fix| advisory.id.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(&fix.advisory)));
         }
         let is_here = |fix: &TeamDecision| fix.repository.as_deref() == Some(repository);

@@ -1,4 +1,4 @@
-//! The log of one machine: a file of JSON lines for each team.
+//! The decision log on local disk: one JSON Lines file for each team.
 
 use std::{
     fs::{self, File},
@@ -17,7 +17,7 @@ impl FolderLog {
         Self(home.join("decisions/v1"))
     }
 
-    /// The name is in hexadecimal, since some file systems ignore letter case.
+    /// Runs blocking work on the team's file. Its name is hex-encoded, because some file systems ignore letter case.
     async fn with_file<T: Send + 'static>(
         &self,
         team: &str,
@@ -62,7 +62,7 @@ fn unless_missing<T: Default>(outcome: io::Result<T>) -> io::Result<T> {
     outcome.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(T::default()) } else { Err(error) })
 }
 
-/// What follows the last line break is a write that was cut off, and never acknowledged.
+/// Reads up to the last line break. Anything after it is an interrupted write that was never acknowledged.
 fn whole_lines(mut file: &File) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;

@@ -1,4 +1,5 @@
-//! The decisions that a team shares. Each team has a [`Log`] that only grows, and its [`Book`] is what the log adds up to.
+//! Stores the decisions that a team shares. Each team has an append-only [`Log`], and a [`Book`] is the current state
+//! built from that log.
 
 mod book;
 mod folder;
@@ -17,7 +18,7 @@ use patchsleuth_domain::{Invalid, Signature, TeamDecision};
 
 pub use self::redis::RedisLog;
 
-/// Every gateway holds each team's book in memory.
+/// The limit for one team, needed because every gateway holds each team's book in memory.
 const MAX_DECISIONS: usize = 200_000;
 
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +34,7 @@ pub enum Error {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Patience {
     Wait,
-    /// For a request that is better off with a warning than with a delay.
+    /// Fail quickly. For requests where a warning is better than a delay.
     Hurry,
 }
 
@@ -41,7 +42,7 @@ pub enum Patience {
 pub trait Log: Send + Sync {
     /// When this returns, the lines are durable.
     async fn append(&self, team: &str, lines: Vec<String>) -> Result<(), String>;
-    /// Cheap, and different whenever the lines are.
+    /// Returns a version marker that is cheap to read, and changes whenever the lines change.
     async fn stamp(&self, team: &str, patience: Patience) -> Result<String, String>;
     async fn lines(&self, team: &str) -> Result<Vec<String>, String>;
 }
@@ -73,7 +74,7 @@ impl Decisions {
         self.books.lock().unwrap().get(team).cloned()
     }
 
-    /// A decision that only repeats the one in force is not stored again, so a call may be retried.
+    /// Stores a decision. One that repeats the decision in force is not stored again, so the call is safe to retry.
     pub async fn record(&self, team: &str, decision: TeamDecision) -> Result<TeamDecision, Error> {
         let (decision, book) = (record::checked(decision)?, self.book(team, Patience::Wait).await?);
         let repeats = |old: &&TeamDecision| {
@@ -98,7 +99,7 @@ impl Decisions {
         self.store(team, &book, std::slice::from_ref(&withdrawn)).await.map(|()| withdrawn)
     }
 
-    /// Returns how many were new, or newly withdrawn. An old export never brings a withdrawn decision back.
+    /// Returns how many decisions were added or withdrawn. Importing an old export never restores a withdrawn decision.
     pub async fn import(&self, team: &str, decisions: Vec<TeamDecision>) -> Result<usize, Error> {
         let mut decisions = decisions.into_iter().map(record::checked).collect::<Result<Vec<_>, _>>()?;
         let book = self.book(team, Patience::Wait).await?;

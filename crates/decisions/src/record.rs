@@ -1,11 +1,11 @@
-//! What makes a decision valid, and its id.
+//! Validates a decision and computes its id.
 
 use patchsleuth_domain::{DecisionKind, Invalid, TeamDecision};
 use patchsleuth_formats::purl::Purl;
 
 const MAX_BYTES: usize = 8 << 10;
 
-/// The decision with its id.
+/// Returns the decision with its id set, or the reason why it is invalid.
 pub fn checked(decision: TeamDecision) -> Result<TeamDecision, Invalid> {
     let TeamDecision { advisory, kind, commit, repository, product, within, made, .. } = &decision;
     let purl = product.as_deref().map(Purl::parse).transpose()?;

@@ -1,4 +1,4 @@
-//! The log of a cluster: a Redis list for each team.
+//! The decision log of a cluster: one Redis list for each team.
 
 use std::time::Duration;
 
@@ -21,7 +21,7 @@ impl RedisLog {
     }
 }
 
-/// The number is the format's version.
+/// The `1` in the key is the format version.
 fn key(team: &str) -> String {
     format!("patchsleuth:decisions:1:{team}")
 }
@@ -32,12 +32,12 @@ fn cause(error: RedisError) -> String {
 
 #[async_trait]
 impl Log for RedisLog {
-    /// A line that is stored twice does no harm.
+    /// Safe to retry, because duplicate lines are ignored when the book is built.
     async fn append(&self, team: &str, lines: Vec<String>) -> Result<(), String> {
         self.patient.write_durably::<()>(cmd("RPUSH").arg(key(team)).arg(lines)).await.map_err(cause)
     }
 
-    /// The length alone could come back after a restore from a backup.
+    /// Includes a hash of the last line, because the length alone could repeat after a restore from backup.
     async fn stamp(&self, team: &str, patience: Patience) -> Result<String, String> {
         let link = if patience == Patience::Wait { &self.patient } else { &self.hasty };
         let (length, last): (u64, Option<String>) =

@@ -22,10 +22,10 @@ pub struct Advisory {
     pub rating: Option<Rating>,
     pub affected: Vec<Affected>,
     pub references: Vec<Reference>,
-    /// What comes before the version in the package's tags. It is learnt with the repository, not from the record.
+    /// The text before the version in the package's tags. It is set when the repository is resolved, not by the record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tag_prefix: Option<String>,
-    /// Whether the repository is only a guess, so that its versions may be another project's.
+    /// Whether the repository is only a guess. If so, its tags may be the versions of another project.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub repository_guessed: bool,
 }
@@ -93,13 +93,13 @@ impl Advisory {
         self.id.iter().chain(&self.aliases).map(String::as_str)
     }
 
-    /// The distinct CVEs among its ids, in order. A record with several may describe several flaws.
+    /// Returns the distinct CVEs among the ids, sorted. A record with several may describe several flaws.
     pub fn cves(&self) -> Vec<&str> {
         let cves: std::collections::BTreeSet<&str> = self.ids().filter(|id| id.starts_with("CVE-")).collect();
         Vec::from_iter(cves)
     }
 
-    /// The summary and the details, without saying the summary twice.
+    /// Returns the summary and the details. The summary is left out if the details start with it.
     pub fn text(&self) -> String {
         let (summary, details) = (self.summary.trim(), self.details.trim());
         if details.starts_with(summary) {
@@ -113,7 +113,7 @@ impl Advisory {
         self.affected.iter().filter_map(|affected| affected.package.as_ref())
     }
 
-    /// Without the entries of other packages. This one must be listed.
+    /// Removes the entries of other packages. Fails if the advisory does not list this package.
     pub fn only(mut self, package: &str) -> Result<Self, Invalid> {
         if !self.affected.iter().any(|entry| entry.is_for(Some(package))) {
             return Err(Invalid(format!("the advisory lists no package named {package:?}")));
@@ -148,14 +148,14 @@ impl Advisory {
             .collect()
     }
 
-    /// Records a version that the user says has the fix. It names no start, so it marks no version as affected.
+    /// Records a version that the user says has the fix. The range has no start, so it marks no version as affected.
     pub fn add_fixed_version(&mut self, version: &str) {
         let events = vec![Event { kind: EventKind::Fixed, value: version.trim().to_owned() }];
         let ranges = vec![Range { kind: RangeKind::Ecosystem, repo: None, events }];
         self.affected.push(Affected { ranges, ..Affected::default() });
     }
 
-    /// Refuses an advisory that is too large, or has nothing to search by.
+    /// Rejects an advisory that is too large, or has neither an id nor any text.
     pub fn validate(&self) -> Result<(), Invalid> {
         if self.summary.len() + self.details.len() > Self::MAX_TEXT {
             return Err(Invalid(format!("the advisory's text is over the limit of {} MiB", Self::MAX_TEXT >> 20)));

@@ -1,4 +1,4 @@
-//! Whether an advisory's entry takes in a version.
+//! Decides whether an advisory's entry lists a version as affected.
 
 use std::{
     collections::HashMap,
@@ -15,12 +15,12 @@ impl Affected {
         self.package.as_ref().map_or(Order::Lenient, |package| Order::of_ecosystem(&package.ecosystem))
     }
 
-    /// Whether the record calls this version affected, by OSV's rules. `None` when it gives no way to tell.
+    /// Whether the entry lists this version as affected, by OSV's rules. `None` if that cannot be determined.
     ///
     /// A vendor's rebuild is affected if the release that it was made from is.
     pub fn includes(&self, version: &str) -> Option<bool> {
         let (order, as_spelled) = (self.order(), self.includes_exactly(version));
-        // Where a bound has the same release and a suffix, as Guava's `-android`, the suffixes are the project's own.
+        // If a bound is the same release with a suffix, like Guava's `-android`, the suffix is not a vendor's rebuild.
         let is_foreign = |release: &&str| self.bounds().all(|(_, bound)| order.rebuilt_from(bound) != Some(release));
         match order.rebuilt_from(version).filter(is_foreign) {
             Some(release) => any_of([as_spelled, self.includes_exactly(release)]),
@@ -34,7 +34,7 @@ impl Affected {
         self.fixes().any(|fixed| self.order().rank(fixed).is_some_and(|fixed| fixed.is_same_release(&version)))
     }
 
-    /// The versions that its ranges call fixed.
+    /// Returns the `fixed` versions of its ranges.
     pub fn fixes(&self) -> impl Iterator<Item = &str> {
         self.bounds().filter(|(kind, _)| *kind == EventKind::Fixed).map(|(_, version)| version)
     }
@@ -57,7 +57,7 @@ impl Affected {
             return (understood && self.versions.index(order).all_understood).then_some(false);
         }
         let ranges = self.version_ranges().map(|range| match (range.kind, range.includes(version, order)) {
-            // The range's own order counts too, where it can read the versions.
+            // For a SEMVER range, also try SemVer order. The version is affected if either order says so.
             (RangeKind::Semver, answer) => answer.max(range.includes(version, Order::SemVer)),
             (_, answer) => answer,
         });
@@ -65,7 +65,7 @@ impl Affected {
     }
 }
 
-/// True if one is, and false only if all are.
+/// Three-valued OR: true if any answer is true, false if all are false, and otherwise unknown.
 fn any_of(answers: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
     let answers = Vec::from_iter(answers);
     if answers.contains(&Some(true)) { Some(true) } else { (!answers.contains(&None)).then_some(false) }
@@ -95,7 +95,7 @@ impl Range {
         let place = Some(version.clone());
         let reached = starts.into_iter().filter(|start| *start <= place || is_this(start));
         let Some(start) = reached.reduce(|a, b| if a < b { b } else { a }) else { return Some(false) };
-        // Where one span ends and the next starts at the same version, the start wins.
+        // If one interval ends and the next starts at the same version, that version is affected.
         let ended = ends.iter().any(|(kind, end)| match kind {
             EventKind::Fixed => start < *end && *end <= place,
             _ => start <= *end && *end < place && !is_this(end),
@@ -104,7 +104,8 @@ impl Range {
     }
 }
 
-/// The versions that a record lists one by one. They may be thousands, and every tag of a repository is looked up in them.
+/// The versions that a record lists individually. They are indexed on first use, because there may be thousands, and
+/// every tag of a repository is looked up in them.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct ListedVersions {
@@ -117,7 +118,7 @@ pub struct ListedVersions {
 struct Index {
     by_digits: HashMap<String, Vec<usize>>,
     has_range: bool,
-    /// In the order of the entry that first asked, which is the one that owns the list.
+    /// Whether every version parses in the [`Order`] of the entry that owns this list.
     all_understood: bool,
 }
 
@@ -135,7 +136,7 @@ impl ListedVersions {
             self.iter().enumerate().for_each(|(at, listed)| by_digits.entry(digits(listed)).or_default().push(at));
             Box::new(Index {
                 by_digits,
-                // Composer's branches look like ranges, and no release is meant by them.
+                // Composer's branch names look like ranges, but do not stand for any release.
                 has_range: self.iter().any(|listed| is_version_range(listed) && !listed.contains("dev")),
                 all_understood: self.iter().all(|listed| order.rank(listed).is_some()),
             })
@@ -143,7 +144,7 @@ impl ListedVersions {
     }
 }
 
-/// The numbers other than zero, which all spellings of one version share.
+/// Returns the version's non-zero numbers. All spellings of one version share them, so they serve as an index key.
 fn digits(version: &str) -> String {
     let numbers = version.split('+').next().unwrap_or_default().split(|c: char| !c.is_ascii_digit());
     Vec::from_iter(numbers.map(|number| number.trim_start_matches('0')).filter(|number| !number.is_empty())).join(".")

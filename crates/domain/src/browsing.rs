@@ -1,4 +1,4 @@
-//! Questions that a model or an assistant puts to a repository's history.
+//! Queries that a model or an assistant can run on a repository's history.
 
 use serde::Serialize;
 
@@ -10,7 +10,7 @@ named_enum! {
         Words = "words",
         /// Commits that change a file, or a function of that name.
         History = "history",
-        /// Commits that add or remove a line with this very text.
+        /// Commits that add or remove a line with exactly this text.
         Text = "text",
         /// A commit's parents, the merge that brought it in, and the commits that it brought in.
         Parents = "parents",
@@ -26,16 +26,16 @@ pub struct CommitQuery {
     pub path: String,
     /// Only commits that first shipped in this release. Empty for any.
     pub release: String,
-    /// From 1. 0 is the first page too.
+    /// The page number, from 1. Zero also means the first page.
     pub page: u32,
-    /// Commits that the asker has seen, which take no place on a page.
+    /// Commits that the caller has already seen. They do not count towards the page size.
     pub seen: Vec<CommitId>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct CommitPage {
     pub commits: Vec<ListedCommit>,
-    /// Those of the query's seen commits that match.
+    /// The commits in the query's `seen` that match it.
     pub seen: Vec<CommitId>,
     pub has_more: bool,
 }

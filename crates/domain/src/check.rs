@@ -14,11 +14,11 @@ named_enum! {
 }
 
 named_enum! {
-    /// What an answer rests on.
+    /// The kind of evidence that a status is based on.
     Basis {
         /// The commit graph.
         History = "history",
-        /// The code that the fix changes, as it stands in the checked tree.
+        /// The code that the fix changes, as it is in the checked tree.
         Content = "content",
         /// The advisory's own version range, which git did not confirm.
         Advisory = "advisory",
@@ -34,16 +34,16 @@ pub struct Check {
     /// The version that `at` is, if it is a release.
     #[serde(default)]
     pub version: Option<String>,
-    /// What was shown.
+    /// The status that the evidence establishes.
     pub status: Status,
-    /// The best guess, from similarity, history and uncertain finds.
+    /// The best guess at the status, from code similarity, history and uncertain fixes.
     #[serde(default = "unknown")]
     pub likely: Status,
-    /// What stands between the two.
+    /// The missing proofs that keep `likely` from being the `status`.
     #[serde(default)]
     pub doubts: Vec<Doubt>,
     pub basis: Basis,
-    /// The proofs behind `fixed` or `not_affected`. Without them, such a status is only the advisory's word.
+    /// The proofs of a `fixed` or `not_affected` status. Without them, the status only repeats the advisory.
     #[serde(default)]
     pub clearance: Option<Clearance>,
     /// Whether the advisory lists it as affected.
@@ -55,10 +55,10 @@ pub struct Check {
     /// The commits of the fix that was looked for. Empty when no fix is known for sure.
     #[serde(default)]
     pub fix_commits: Vec<CommitId>,
-    /// Where the checked tree has the code that the fix changes, unfixed.
+    /// Where the checked tree still has the vulnerable code.
     #[serde(default)]
     pub locations: Vec<Location>,
-    /// Each file that was judged, or should have been.
+    /// Each file that was checked, or that should have been but is absent or unreadable.
     #[serde(default)]
     pub copies: Vec<FileCopy>,
     #[serde(default)]
@@ -80,7 +80,7 @@ pub struct FileCopy {
     pub state: CopyState,
 }
 
-/// A place whose lines are not those of upstream's fix.
+/// A place where the checked code differs from upstream's fixed code.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Difference {
     pub path: String,
@@ -91,16 +91,16 @@ pub struct Difference {
     pub checked: Vec<String>,
 }
 
-/// The commits that a check looks for, and whose word they rest on.
+/// The commits that a check looks for, and how certain it is that they are the fix.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Sought {
-    /// The pick, then the other commits that the user named. Empty if there is no candidate.
+    /// The top candidate, then any other commits that the user named. Empty if there is no candidate.
     pub commits: Vec<CommitId>,
-    /// The chance that the pick is the fix, if it is only the best candidate.
+    /// The probability that the top candidate is the fix. `None` if the verdict is `found`.
     pub chance: Option<f64>,
-    /// That candidate is a model's pick, or only a model doubts it. So it may raise an alarm, and clears nothing.
+    /// Whether a model picked this candidate, or only a model doubts it. It may then raise an alarm, but cannot clear.
     pub vouched: bool,
-    /// Whether the user named the commits for this run, or recorded them as the fix.
+    /// Whether the user named the commits, for this run or in a stored record. `confirmed` is set for a stored record.
     pub given: bool,
     pub confirmed: bool,
 }
@@ -120,11 +120,11 @@ pub enum Target {
     Folder(Folder),
 }
 
-/// A folder on the user's machine. Its files are sent as they turn out to be needed.
+/// A folder on the user's machine. File contents are sent only when the check asks for them.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Folder {
     pub name: String,
-    /// Every file, relative to the folder, with `/` between the parts. A link to a folder outside ends in `/`.
+    /// Every file's path relative to the folder, separated by `/`. A link to a folder outside it ends in `/`.
     pub paths: Vec<BString>,
     /// `None` for a file that was asked for and could not be read.
     pub contents: BTreeMap<BString, Option<Vec<u8>>>,
@@ -133,7 +133,7 @@ pub struct Folder {
 #[derive(Debug, Clone, PartialEq)]
 pub enum CheckOutcome {
     Answered(Box<Check>),
-    /// Ask again, with the content of these files of the folder added.
+    /// The check needs the contents of these files. Add them to the folder and ask again.
     Needs(Vec<BString>),
 }
 
@@ -141,15 +141,15 @@ impl Folder {
     pub const MAX_PATHS: usize = 300_000;
     /// A larger file is not read, in a folder or in git.
     pub const MAX_FILE_BYTES: usize = 2 << 20;
-    /// The contents that travel in one message, which leaves room for the paths.
+    /// The most file content in one message. It leaves room for the paths.
     pub const MAX_SENT_BYTES: usize = 32 << 20;
-    /// All the contents that one scan reads, which leaves room under a server's usual limit for an upload.
+    /// The most file content that one scan reads. It is below a server's default upload limit.
     pub const MAX_UPLOAD_BYTES: usize = 192 << 20;
 }
 
 impl Check {
-    /// An answer that rests on the advisory's own ranges, for a released version. Where the ranges do not tell, or
-    /// `version` is `None`, it is `unknown`. `package` picks among the packages of a record that has several.
+    /// Checks a released version against the advisory's ranges alone. The status is `unknown` if the ranges do not
+    /// cover the case, or `version` is `None`. `package` selects one package of a record that has several.
     pub fn by_advisory(advisory: &Advisory, package: Option<&str>, at: &str, version: Option<&str>) -> Self {
         let any_named = advisory.affected.iter().any(|entry| entry.is_for(package));
         let entries: Vec<&Affected> =
@@ -185,7 +185,8 @@ impl Check {
         (self.clearance, self.basis, self.doubts) = (Some(clearance), basis, Vec::new());
     }
 
-    /// The status to publish. A consumer hides what a VEX clears, so only a clearance clears.
+    /// Returns the status to publish. Consumers hide whatever a VEX clears, so without a clearance `fixed` and
+    /// `not_affected` become `unknown`.
     pub fn assured_status(&self) -> Status {
         match self.status {
             Status::Affected => Status::Affected,
@@ -193,7 +194,7 @@ impl Check {
         }
     }
 
-    /// Whether it fails every gate: what the advisory lists stays a finding until it is cleared.
+    /// Whether this fails every gate: it is affected, or the advisory lists it and it has not been cleared.
     pub fn is_finding(&self) -> bool {
         self.status == Status::Affected || self.listed && self.clearance.is_none()
     }

@@ -1,48 +1,48 @@
-//! The only way to a cleared status: four proofs, with no weights and no thresholds.
+//! A clearance is the only way to a cleared status. It requires four proofs, with no weights or thresholds.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Status;
 
 named_enum! {
-    /// Why the code that was read is the code that was asked about.
+    /// Proof 1: the code that was read is the code that was asked about.
     RightCode {
-        /// A ref of exactly that name, a commit, or a tag of the package's own.
+        /// A ref with exactly that name, a commit, or one of the package's own tags.
         Revision = "revision",
         Folder = "folder",
     }
 }
 
 named_enum! {
-    /// Why the commits are the fix. All of them were looked for, and they change code that ships.
+    /// Proof 2: the commits are the fix. All of them were looked for, and they change shipped code.
     WholeFix { Found = "found", Linked = "linked", Given = "given", Confirmed = "confirmed" }
 }
 
 named_enum! {
-    /// Why the fix accounts for what the advisory says.
+    /// Proof 3: the fix agrees with what the advisory says.
     Explained {
-        /// Some of it is new in the release that the advisory calls fixed, or comes after it.
+        /// Part of the fix first appears in the release that the advisory calls fixed, or after it.
         FixedRelease = "fixed_release",
-        /// No fixed release is tagged, and the advisory, the commit or the user ties the two together.
+        /// No fixed release is tagged, but the advisory, the commit or the user links the commit to the advisory.
         Named = "named",
         Confirmed = "confirmed",
     }
 }
 
 named_enum! {
-    /// What the code showed.
+    /// Proof 4: the vulnerable code is absent.
     Presence {
-        /// Every place that the fix edits was read, in every copy, and has a known fixed state.
+        /// Every place that the fix edits was read, in every copy, and matches a known fixed state.
         FixedState = "fixed_state",
-        /// The release is below the advisory's own lower bound, and the flawed code is nowhere in it.
+        /// The release is below the advisory's lower bound, and does not contain the vulnerable code anywhere.
         BelowLowerBound = "below_lower_bound",
     }
 }
 
-/// A proof that is missing.
+/// The reason why a proof is missing.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Doubt {
-    /// Stable, for programs.
+    /// A stable identifier for programs.
     pub code: String,
     pub message: String,
 }

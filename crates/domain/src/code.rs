@@ -1,4 +1,5 @@
-//! The codes of warnings, reasons, doubts, evidence and repairs that some decision depends on. Other codes are only shown.
+//! The codes of warnings, reasons, doubts, evidence and repairs that the program branches on. Codes that are only
+//! displayed are plain strings.
 
 use crate::{Doubt, Evidence, Repair, Warning};
 
@@ -22,7 +23,7 @@ named_enum! {
         File = "file",
         FixInListedRelease = "fix_in_listed_release",
         FixReverted = "fix_reverted",
-        /// A statement calls the component fixed.
+        /// A VEX statement says that the component is fixed.
         Fixed = "fixed",
         FixedReleaseLacksFix = "fixed_release_lacks_fix",
         FixedVersion = "fixed_version",
@@ -40,7 +41,7 @@ named_enum! {
         OsPackage = "os_package",
         /// The ranker is sure of the commit, and a model is not.
         Overruled = "agent_dissent",
-        /// The pick is on record as the fix, and was not merely named for this run.
+        /// The commit is stored as the confirmed fix, not just named for this run.
         Recorded = "recorded",
         RevertedFix = "reverted_fix",
         TestStopped = "test_stopped",
@@ -69,7 +70,7 @@ macro_rules! coded {
 coded!(Warning, Evidence, Doubt, Repair);
 
 impl Warning {
-    /// Whether it says that git contradicts the advisory.
+    /// Whether the warning says that git contradicts the advisory.
     pub fn is_contradiction(&self) -> bool {
         use Code::*;
         let about_links = [LinkedCommitMissing, LinkedCommitNotAFix, LinkedCommitUnreleased];
@@ -77,7 +78,7 @@ impl Warning {
         about_links.into_iter().chain(about_versions).any(|code| self.is(code))
     }
 
-    /// Whether the search had to do without something that may be there next time.
+    /// Whether the warning reports a temporary failure, so that the same search may do better later.
     pub fn may_pass(&self) -> bool {
         use Code::*;
         [AgentFailed, DenseIncomplete, DenseUnavailable].into_iter().any(|code| self.is(code))

@@ -1,4 +1,4 @@
-//! Asking a model to choose among the candidates: what the caller wants of it, and what came of it.
+//! The options for asking a model to choose among the candidates, and the result.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ named_enum! {
 }
 
 named_enum! {
-    /// What can be taken from the agent, to measure what it adds.
+    /// A capability that can be switched off, to measure what it contributes.
     Ability {
         ListCandidates = "list_candidates",
         ReadCommit = "read_commit",
@@ -20,7 +20,7 @@ named_enum! {
         FindString = "find_string",
         CommitParents = "commit_parents",
         SubmitAnswer = "submit_answer",
-        /// The diff in what `read_commit` returns, which leaves the message and the list of files.
+        /// The diff in `read_commit`'s output. Without it, only the message and the list of files are shown.
         DiffText = "diff_text",
     }
 }
@@ -38,7 +38,7 @@ pub struct AgentOptions {
     pub seconds: Option<u32>,
     pub without: Vec<Ability>,
     pub keep_trace: bool,
-    /// A trace whose replies stand in for the model's.
+    /// A recorded trace to replay instead of asking the model.
     pub replay: Option<String>,
 }
 
@@ -55,12 +55,12 @@ impl AgentOptions {
         Ok(())
     }
 
-    /// The request makes no sense without the agent.
+    /// Whether the request requires the agent, whatever the ranker's verdict.
     pub fn insists(&self) -> bool {
         self.mode == Some(AgentMode::Always) || !self.candidates.is_empty() || self.replay.is_some()
     }
 
-    /// The paper's retrieval gives no calibrated verdict, so its agent sees every advisory.
+    /// Whether to ask the model. Under the paper profile it is always asked, since that has no calibrated verdict.
     pub fn asks(&self, profile: Profile, ranking: &Ranking) -> bool {
         let unsure = profile == Profile::Paper || ranking.verdict != Verdict::Found;
         // A model never overrules the user.
@@ -68,7 +68,8 @@ impl AgentOptions {
         self.mode != Some(AgentMode::Never) && open && (unsure || self.insists())
     }
 
-    /// How many of the ranker's candidates a conversation draws on. By default, copies are dropped and pages follow.
+    /// How many of the ranker's candidates are passed to the agent. The default profile needs more than one list,
+    /// because it drops duplicates and offers further pages.
     pub fn pool_size(&self, profile: Profile) -> usize {
         if profile == Profile::Paper { self.list_length(profile) } else { 2 * Self::MAX_CANDIDATES }
     }
@@ -96,15 +97,15 @@ pub struct Consultation {
     pub answer: AgentAnswer,
     /// The model's picks, the main one first.
     pub commits: Vec<CommitId>,
-    /// The model's own words.
+    /// The model's explanation.
     pub reasoning: String,
     /// Why there is no answer.
     pub problem: Option<String>,
-    /// In the order in which they were first read.
+    /// The commits that the model read, in the order in which it first read them.
     pub inspected: Vec<CommitId>,
     pub calls: Vec<ToolCall>,
     pub usage: ModelUsage,
-    /// The server's context window, where that turned out smaller than stated.
+    /// The server's context window, if it turned out smaller than configured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub small_window: Option<u64>,
     /// The whole conversation as JSON, if it was asked for.
@@ -115,7 +116,7 @@ pub struct Consultation {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub tool: String,
-    /// As the model wrote them.
+    /// The arguments as the model wrote them.
     pub arguments: String,
 }
 
@@ -126,7 +127,7 @@ pub struct ModelUsage {
     /// The part of the input that the server had cached.
     pub cached_tokens: u64,
     pub output_tokens: u64,
-    /// The server left counts out, so some are estimated.
+    /// Whether some counts are estimates, because the server did not report them.
     pub estimated: bool,
     /// `None` unless prices were given or the server reports a cost.
     pub cost: Option<f64>,

@@ -1,4 +1,4 @@
-//! Calendar days in UTC, the finest time that advisories reliably give.
+//! Calendar days in UTC. Advisories give no finer time reliably.
 
 use std::{fmt, str::FromStr};
 
@@ -6,7 +6,7 @@ use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
 use crate::Invalid;
 
-/// A text that two of these read as different days, such as `01/02/2024`, is refused.
+/// The accepted date formats. Ambiguous text such as `01/02/2024`, which two formats read differently, is rejected.
 const SPELLINGS: &[&str] = &[
     "%Y-%m-%d",
     "%Y/%m/%d",
@@ -25,7 +25,7 @@ const SPELLINGS: &[&str] = &[
 pub struct Day(Date);
 
 impl Day {
-    /// The day that holds a Unix time. Times outside the calendar fall on the epoch.
+    /// Returns the day of a Unix time. Times out of range give 1970-01-01.
     pub fn containing(seconds: i64) -> Self {
         Self(Timestamp::from_second(seconds).unwrap_or_default().to_zoned_datetime(TimeZone::UTC).date())
     }
@@ -66,7 +66,7 @@ impl FromStr for Day {
     }
 }
 
-/// Drops a time of day that follows the date. One with an offset stays, since it may move the day.
+/// Removes a time of day after the date. A time with a UTC offset is kept, since the offset may change the day.
 fn without_time(text: &str) -> &str {
     let Some((before, after)) = text.split_once(':') else { return text };
     let day = before.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches([' ', ',', 'T']);

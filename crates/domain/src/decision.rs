@@ -21,7 +21,7 @@ pub struct TeamDecision {
     pub repository: Option<String>,
     /// A purl with a version.
     pub product: Option<String>,
-    /// The purl of the application in which alone the product is not affected.
+    /// The purl of an application. If set, the product is unaffected only as part of that application.
     pub within: Option<String>,
     pub made: Signature,
     pub withdrawn: Option<Signature>,
@@ -30,7 +30,7 @@ pub struct TeamDecision {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Signature {
     pub author: String,
-    /// The name of the token that stored it. Unlike the author, the server vouches for it.
+    /// The name of the access token that stored the decision. The server verifies this, but not the author.
     #[serde(default)]
     pub token: String,
     pub time: Timestamp,

@@ -33,7 +33,7 @@ pub struct Finding {
     pub candidates: Vec<Candidate>,
     #[serde(flatten)]
     pub fix: FixSet,
-    /// Present if a model was asked.
+    /// The model's answer, if one was asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<Consultation>,
     pub warnings: Vec<Warning>,
@@ -45,10 +45,10 @@ impl Finding {
         Some(self.sought()).filter(|sought| sought.chance.is_none()).map(|sought| sought.commits).unwrap_or_default()
     }
 
-    /// What a check looks for.
+    /// Returns the commits that a check should look for.
     pub fn sought(&self) -> Sought {
         let has = |candidate: &Candidate, code| candidate.evidence.iter().any(|evidence| evidence.is(code));
-        // A model's dissent may not silence the alarm that the ranker's own fix raises.
+        // If a model overruled a confident ranker, still check for the ranker's fix, so that no alarm is lost.
         let overruled = self.candidates.iter().find(|candidate| has(candidate, Code::Overruled));
         let Some(pick) = overruled.or(self.candidates.first()).filter(|_| self.verdict != Verdict::NotFound) else {
             return Sought::default();
@@ -72,7 +72,7 @@ pub struct Neighbour {
     pub cosine: f32,
 }
 
-/// What retrieval alone says, before the pick is expanded.
+/// The result of ranking alone, before the top candidate is expanded into a fix set.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Ranking {
     pub verdict: Verdict,
@@ -89,21 +89,21 @@ pub struct Candidate {
     pub author: String,
     pub date: Day,
     pub evidence: Vec<Evidence>,
-    /// The same change elsewhere in the history.
+    /// Commits that make the same change elsewhere in the history.
     pub equivalents: Vec<Equivalent>,
     /// The first release that holds the commit, and the first that holds each equivalent.
     pub first_releases: Vec<String>,
 }
 
 named_enum! {
-    /// Whose word a piece of evidence is.
+    /// Where a piece of evidence comes from.
     Source { Advisory = "advisory", Git = "git", User = "user", Model = "model" }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Evidence {
     pub source: Source,
-    /// Stable, for programs.
+    /// A stable identifier for programs.
     pub code: String,
     pub text: String,
 }
@@ -115,7 +115,7 @@ impl Evidence {
 }
 
 named_enum! {
-    /// How one commit was tied to another.
+    /// How a commit was matched to another.
     Relation {
         PatchId = "patch_id",
         CherryPick = "cherry_pick",
@@ -135,7 +135,7 @@ named_enum! {
         SameLines = "same_lines",
         /// The user names it.
         Confirmed = "confirmed",
-        /// It is the named merge that brought the parts in. They are listed too, so it is not applied.
+        /// A named merge commit that brought in the fix's commits. Those are listed too, so the merge is not applied.
         Delivery = "delivery",
     }
 }
@@ -146,7 +146,7 @@ pub struct Equivalent {
     pub relation: Relation,
 }
 
-/// Everything that belongs to one fix.
+/// All the commits, releases and functions that belong to one fix.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct FixSet {
     /// The original commits in the order in which they apply, then the backports.
@@ -167,13 +167,13 @@ pub struct FixMember {
     pub commit: CommitId,
     pub role: Role,
     pub subject: String,
-    /// Empty for the commit that the set was grown from.
+    /// How it was matched. Empty for the commit that the search started from.
     pub matched_by: Vec<Relation>,
     pub first_release: Option<String>,
 }
 
 impl FixMember {
-    /// Whether it is one of the commits that make up the fix where it was first made.
+    /// Whether this is one of the original commits of the fix, not a backport, a reverted commit or a merge.
     pub fn is_part(&self) -> bool {
         matches!(self.role, Role::Fix | Role::FollowUp) && !self.matched_by.contains(&Relation::Delivery)
     }
@@ -185,10 +185,10 @@ named_enum! {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ReleaseLine {
-    /// `3.9`, or a branch's name where the fix is in no release.
+    /// The release series, such as `3.9`, or a branch name if the fix is not released there.
     pub line: String,
     pub state: LineState,
-    /// The members of the fix set on this line.
+    /// The commits of the fix set on this release branch.
     pub commits: Vec<CommitId>,
     pub matched_by: Vec<Relation>,
     pub first_release: Option<String>,
@@ -213,7 +213,7 @@ pub struct Origin {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Warning {
-    /// Stable, for programs.
+    /// A stable identifier for programs.
     pub code: String,
     pub message: String,
 }
@@ -223,7 +223,7 @@ impl Warning {
         Self { code: code.as_ref().into(), message: message.into() }
     }
 
-    /// For a patch that `git am` would damage.
+    /// Returns a warning if the patch has CRLF line endings, which `git am` would damage.
     pub fn crlf(patch: &[u8]) -> Option<Self> {
         let warning = || Self::new("crlf", "the patch has CRLF line endings: apply it with `git am --keep-cr`");
         memchr::memmem::find(patch, b"\r\n").map(|_| warning())
@@ -242,7 +242,7 @@ pub struct Explanation {
     pub factors: Vec<Factor>,
 }
 
-/// What one family of features adds to the log-odds of a commit and of its rival.
+/// What one family of features adds to the log-odds of a candidate and of its rival.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Factor {
     pub family: String,

@@ -1,7 +1,7 @@
-//! Stops blocking work that nobody waits for any more.
+//! Cancels blocking work whose caller has gone.
 //!
-//! The work unwinds from its next [`checkpoint`], as rust-analyzer's queries do. An error value would not do: readers
-//! take a failed read for a missing object, and would carry on to a wrong answer.
+//! The work unwinds at its next [`checkpoint`], as rust-analyzer's queries do. Returning an error would be unsafe:
+//! readers treat a failed read as a missing object, and would go on to a wrong answer.
 
 use std::{
     cell::RefCell,
@@ -22,7 +22,7 @@ pub struct Interrupt(Arc<AtomicBool>);
 struct Interrupted;
 
 impl Interrupt {
-    /// That of this thread's work, for the threads that it starts.
+    /// Returns this thread's interrupt, to pass to the threads that it starts.
     pub fn current() -> Self {
         CURRENT.with_borrow(Clone::clone).unwrap_or_default()
     }
@@ -47,7 +47,7 @@ impl Interrupt {
     }
 }
 
-/// For work that must clean up before it reaches a checkpoint.
+/// Whether this thread's work is cancelled. For work that must clean up before it calls [`checkpoint`].
 pub fn is_raised() -> bool {
     CURRENT.with_borrow(|current| current.as_ref().is_some_and(|interrupt| interrupt.0.load(Ordering::Relaxed)))
 }

@@ -1,4 +1,4 @@
-//! A repair that a model wrote from evidence: the diagnosis, the checks that were run, and what they allow us to say.
+//! The report of a repair written by a model: the diagnosis, the checks that were run, and the conclusion.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,9 +10,9 @@ pub struct InvestigationOptions {
     /// `Auto` investigates where porting fails. `Always` does so without looking for a fix.
     pub mode: Option<AgentMode>,
     pub diagnose_only: bool,
-    /// Rounds of diagnosis, and also attempts at a patch.
+    /// The most rounds of diagnosis, and also the most attempts at a patch.
     pub rounds: Option<u32>,
-    /// Of each conversation.
+    /// The most turns in each conversation.
     pub turns: Option<u32>,
     pub tokens: Option<u64>,
     pub seconds: Option<u32>,
@@ -23,26 +23,26 @@ pub struct InvestigationOptions {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Investigation {
     pub model: String,
-    /// It went on from a checkpoint.
+    /// Whether the run continued from a checkpoint.
     pub resumed: bool,
-    /// Why it stopped early. It can then be resumed.
+    /// Why the run stopped early. Such a run can be resumed.
     pub interruption: Option<String>,
     pub vulnerability: Option<VulnerabilityModel>,
     pub directive: Option<String>,
-    /// `after` is of the last attempt.
+    /// The validation matrix. Each row's `after` is from the last patch attempt.
     pub matrix: Vec<MatrixRow>,
     pub attempts: Vec<PatchAttempt>,
-    /// Over this run and those that it resumes.
+    /// The total over this run and the runs that it resumes.
     pub usage: ModelUsage,
 }
 
 named_enum! {
-    /// How far the evidence bears the report out.
+    /// How far the evidence supports the vulnerability report.
     DiagnosisStatus {
         Confirmed = "confirmed",
         /// The flaw is confirmed, and some claims or entry points could not be tried.
         PartiallyConfirmed = "partially_confirmed",
-        /// The flaw fired, and objections remain.
+        /// The flaw was reproduced, but objections to the diagnosis remain.
         Suspected = "suspected",
         NotReproduced = "not_reproduced",
         /// The reviewer finds that the code does not do what the report says.
@@ -57,10 +57,10 @@ impl Default for DiagnosisStatus {
     }
 }
 
-/// What diagnosis hands to synthesis.
+/// The result of diagnosis, from which the patch is written.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct VulnerabilityModel {
-    /// Every claim cites real code, the probes ran as they say, and the reviewer agrees.
+    /// Whether every claim cites real code, the probes behave as described, and the reviewer agrees.
     pub confirmed: bool,
     #[serde(default)]
     pub status: DiagnosisStatus,
@@ -72,15 +72,15 @@ pub struct VulnerabilityModel {
     pub boundary: String,
     pub variants: Vec<Probe>,
     pub preserved: Vec<Probe>,
-    /// Runs once in each copy of the tree, before the probes.
+    /// The build command. It runs once in each copy of the tree, before the probes.
     pub build: Option<String>,
     pub files: Vec<ProbeFile>,
-    /// What the report says and no evidence covers.
+    /// Claims in the report that no evidence supports.
     pub open_claims: Vec<String>,
     /// Entry points, modes and platforms that no probe exercises.
     #[serde(default)]
     pub coverage_gaps: Vec<String>,
-    /// What the last review left unsettled.
+    /// The objections that the last review left unresolved.
     pub objections: Vec<Objection>,
 }
 
@@ -89,18 +89,18 @@ pub struct Claim {
     pub statement: String,
     pub path: String,
     pub quote: String,
-    /// Where the harness found the quote. `None` for a claim with no code behind it.
+    /// The line at which the harness found the quote. `None` if it was not found in the program's code.
     pub line: Option<u32>,
 }
 
-/// A command, and how to read what it prints.
+/// A command, and the output that shows whether the code is safe.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Probe {
     pub purpose: String,
     pub command: String,
-    /// Printed when the code behaves well.
+    /// Printed when the code behaves correctly.
     pub safe_output: String,
-    /// Printed when the flaw fires. Only an attack has it.
+    /// Printed when the flaw is triggered. Only attack probes have it.
     pub unsafe_output: Option<String>,
 }
 
@@ -131,7 +131,7 @@ named_enum! {
         Oracle = "oracle",
         Variant = "variant",
         Preserved = "preserved",
-        /// The user's own command.
+        /// The user's test command.
         Test = "test",
         /// A claim that nothing confirms. It has no command.
         Claim = "claim",
@@ -141,10 +141,10 @@ named_enum! {
 named_enum! {
     RowOutcome {
         Passed = "passed",
-        /// The flaw fired.
+        /// The flaw was triggered.
         Reproduced = "reproduced",
         Failed = "failed",
-        /// A limit, a missing program or a failed build kept it from an answer.
+        /// The row gave no result, because of a limit, a missing program or a failed build.
         Blocked = "blocked",
         NotRun = "not_run",
     }
@@ -157,12 +157,12 @@ pub struct MatrixRow {
     pub probe: Probe,
     pub before: RowRun,
     pub after: RowRun,
-    /// Why the row need not pass. It is then no evidence for the patch.
+    /// Why the row is allowed not to pass. A waived row is not evidence for the patch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waiver: Option<String>,
 }
 
-/// What the harness saw. No model writes one.
+/// The result of running one row. Only the harness produces these, never a model.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RowRun {
     pub outcome: RowOutcome,
@@ -176,7 +176,7 @@ impl RowRun {
 }
 
 impl MatrixRow {
-    /// Whether the row behaved on the unpatched code so that it can judge a patch.
+    /// Whether the row behaved as expected on the unpatched code, so that it can validate a patch.
     pub fn is_sound(&self) -> bool {
         use RowOutcome::*;
         match self.kind {
@@ -188,7 +188,8 @@ impl MatrixRow {
         }
     }
 
-    /// A claim that cannot be shown here, or a check that passed while the flaw was there and so may encode it.
+    /// Whether the row is a claim that cannot be tested here, or a check that passed on the vulnerable code and so may
+    /// depend on the flaw.
     pub fn can_be_waived(&self) -> bool {
         let may_encode_the_flaw = matches!(self.kind, RowKind::Preserved | RowKind::Test);
         self.kind == RowKind::Claim || may_encode_the_flaw && self.before.outcome == RowOutcome::Passed
@@ -210,7 +211,7 @@ named_enum! {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PatchAttempt {
-    /// The synthesizer's own words, which decide nothing.
+    /// The description by the agent that wrote the patch. It does not affect the outcome.
     pub summary: String,
     pub outcome: AttemptOutcome,
     /// What the harness or the reviewer found wrong.
@@ -237,9 +238,9 @@ named_enum! {
 named_enum! {
     ReviewVerdict {
         Pass = "pass",
-        /// The patch is revised.
+        /// The patch needs revising.
         Refine = "refine",
-        /// The approach is wrong, and the next patch starts afresh.
+        /// The approach is wrong, so the next patch starts from scratch.
         Fail = "fail",
     }
 }
@@ -256,7 +257,7 @@ pub struct DimensionReview {
 pub struct TestChange {
     pub path: String,
     pub is_new: bool,
-    /// The synthesizer's own words.
+    /// The reason given by the agent that wrote the patch.
     pub reason: String,
 }
 
@@ -281,7 +282,7 @@ impl Investigation {
         let closed =
             |kind| self.matrix.iter().any(|row| row.kind == kind && row.before.outcome == RowOutcome::Reproduced);
         let unpassed = || self.matrix.iter().filter(|row| !row.has_passed());
-        // Some legitimate use must be shown to work by a row that needed no change to a test.
+        // Waivers count only if some legitimate use still works without any change to the tests.
         let keeps_a_use = self.matrix.iter().any(|row| row.kind == RowKind::Preserved && row.has_passed());
         let waived = unpassed().filter(|row| keeps_a_use && row.can_be_waived() && row.waiver.is_some()).count();
         let open = unpassed().count() - waived;

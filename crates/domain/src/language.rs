@@ -15,7 +15,7 @@ pub enum Language {
     Ruby,
     Rust,
     Php,
-    /// One that has no grammar here, with the mark that starts its line comments.
+    /// A language without a parser here. The string starts its line comments.
     Other(&'static str),
 }
 

@@ -76,7 +76,7 @@ pub use vendored::{
 pub use version::{Scheme, Version};
 pub use versions::{ReleaseStatus, Versions};
 
-/// A value that a person or a file spelled wrongly. The message names the cause.
+/// An error in a value from a user or a file. The message names the cause.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(pub String);

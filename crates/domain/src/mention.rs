@@ -12,7 +12,7 @@ const NOT_TRACKERS: &[&str] =
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Mention {
-    /// In the spelling of [`canonical_id`].
+    /// An advisory id, normalised by [`canonical_id`].
     Advisory(String),
     /// An issue or pull request: `#123`, or a tracker's key such as `LOG4J2-3201`.
     Ticket(String),
@@ -58,7 +58,7 @@ pub fn in_text(text: &[u8]) -> Vec<Mention> {
     found
 }
 
-/// The advisory ids alone. Most changed lines have none, which this tells quickly.
+/// Finds advisory ids only. It is fast on text without any, such as most changed lines.
 pub fn advisories_in(text: &[u8]) -> Vec<String> {
     let mut ids = Vec::new();
     for dash in memchr::memchr_iter(b'-', text) {
@@ -115,7 +115,7 @@ fn ticket_at(text: &[u8], at: usize, word: &[u8], previous: &[u8]) -> Option<Str
         && !matches!(key, "GH" | "PR")
         && !NOT_TRACKERS.contains(&key);
     let version = matches!(after, [b'.', b'0'..=b'9', ..]);
-    // Reports are numbered within a year, as in `GHSL-2024-185`. The year alone would tie unrelated ones together.
+    // Keep the serial number in ids such as `GHSL-2024-185`. The year alone would link unrelated reports.
     let serial = match (number, after) {
         ([b'1', b'9', _, _] | [b'2', b'0', _, _], [b'-' | b':', rest @ ..]) => {
             let word = &rest[..rest.iter().take(16).take_while(|byte| byte.is_ascii_alphanumeric()).count()];
@@ -134,14 +134,14 @@ fn is_hash(word: &[u8]) -> bool {
 
 const PULL_REQUESTS: [&str; 4] = ["pull", "pulls", "merge_requests", "pull-requests"];
 
-/// What a reference points at, when it is a change.
+/// The commit or pull request that a URL points to.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Link {
     Commit(String),
     PullRequest {
         /// `owner/name`, in lower case.
         project: String,
-        /// Spelled as a ticket.
+        /// The number in ticket form, such as `#123`.
         number: String,
     },
 }
@@ -149,7 +149,7 @@ pub enum Link {
 pub fn change_link(url: &str) -> Option<Link> {
     let lower = url.to_ascii_lowercase().replace("%3b", ";");
     let parts: Vec<&str> = lower.split(['/', '?', ';', '&', '=', '#', '.']).filter(|part| !part.is_empty()).collect();
-    // Links to a file or a tree hold a hash too, and it is the flawed state that they show.
+    // Links to a file or a tree contain a hash too, but they show the vulnerable code, not the fix.
     if parts.iter().any(|part| matches!(*part, "blob" | "tree" | "blame" | "compare" | "raw")) {
         return None;
     }

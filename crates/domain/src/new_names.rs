@@ -1,4 +1,4 @@
-//! Tells a test that fails for the flaw from one that fails because code which the fix adds is not there yet.
+//! Distinguishes a test that fails because of the flaw from one that fails because it uses code that the fix adds.
 
 /// What compilers, linkers and interpreters print, in lower case, when a test does not build or load.
 const DOES_NOT_LOAD: &[&str] = &[
@@ -29,7 +29,7 @@ const DOES_NOT_LOAD: &[&str] = &[
     "undefined symbol",
     "no rule to make target",
 ];
-/// A flaw can cause these too, so they count only beside a new name.
+/// Errors that a flaw can cause too, so they count only on a line that mentions a new name.
 const LACKS_A_NAME: &[&str] = &["has no attribute", "not have the attribute", "is not a", "undefined", "not found"];
 /// What a test prints when it ran and saw the wrong behaviour.
 const SAW_A_FAULT: &[&str] = &["assert", "expect", "not raise", "sanitizer", "segmentation fault", "panic", "--- fail"];
@@ -48,7 +48,7 @@ impl NewNames {
         Self { names, used_by_tests }
     }
 
-    /// Whether their absence may be why the test failed, given what it printed without the patch and with it.
+    /// Whether the missing names may be why the test failed, given its output without the patch and with it.
     pub fn may_explain(&self, before: &str, after: &str) -> bool {
         let says = |line: &str, signs: &[&str]| signs.iter().any(|sign| line.to_lowercase().contains(sign));
         let blames_absence = |line: &str| {
@@ -65,7 +65,7 @@ fn mentions(text: &str, names: &[String]) -> bool {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| names.iter().any(|name| name == word))
 }
 
-/// As in `a.c:3:5: error: ...`.
+/// Matches lines such as `a.c:3:5: error: ...`.
 fn is_compiler_error(line: &str) -> bool {
     line.split_once(": error:").is_some_and(|(place, _)| place.ends_with(|c: char| c.is_ascii_digit()))
 }

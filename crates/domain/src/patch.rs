@@ -15,7 +15,7 @@ pub struct CommitView {
     pub message: String,
     /// The changes against the first parent.
     pub files: Vec<FilePatch>,
-    /// Files that are not listed, because the commit has too many.
+    /// How many changed files are not in `files`, because the commit has too many.
     pub files_left_out: u32,
 }
 
@@ -138,7 +138,7 @@ impl LineKind {
     }
 }
 
-/// A path in git's C-style quoting, where it needs any.
+/// Quotes a path in git's C style, if it needs quoting.
 fn quoted(prefix: &str, path: &[u8]) -> String {
     let plain = |byte: &u8| byte.is_ascii_graphic() && !b"\"\\".contains(byte);
     if path.iter().all(plain) {

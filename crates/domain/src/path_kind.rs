@@ -26,7 +26,7 @@ impl PathKind {
         let (stem, extension) = name.rsplit_once_str(".").unwrap_or((name, b""));
         let inside = |test: fn(&[u8]) -> bool| folders.split_str("/").any(test);
         let above = || folders.split_str("/").take(program_depth(folders).unwrap_or(usize::MAX));
-        // A page of the program may be called anything: `templates/history.html`, `security/login.erb`.
+        // Templates and package folders may have document-like names: `templates/history.html`, `security/login.erb`.
         let only_named_like_prose = || {
             (is_template(extension) || !extension.is_empty() && program_depth(folders).is_some())
                 && !above().any(is_doc_folder)
@@ -57,7 +57,7 @@ impl PathKind {
         }
     }
 
-    /// Whether the file is a test, or lies among tests as their data does.
+    /// Whether the file is a test, or is in a test folder as test data is.
     pub fn serves_tests(path: &[u8]) -> bool {
         let holds_tests = |folder: &[u8]| is_test_folder(folder) || matches!(folder, b"t" | b"regress");
         Self::of(path) == Self::Test || path.to_ascii_lowercase().rsplit_str("/").skip(1).any(holds_tests)
@@ -76,7 +76,8 @@ impl PathKind {
             || hidden && name != b".htaccess" && (is_setting || lower.starts_with(b"."))
     }
 
-    /// Whether no program can depend on the file. A folder's name is no proof of that, nor a name like `security.xml`.
+    /// Whether the file is certainly documentation that no program depends on. Being in a `docs` folder is not enough,
+    /// and neither is a name like `security.xml`.
     pub fn is_prose(path: &[u8]) -> bool {
         let name = path.rsplit_str("/").next().unwrap_or(path);
         let lower = name.to_ascii_lowercase();
@@ -152,12 +153,13 @@ fn is_changelog(stem: &[u8]) -> bool {
         || starts.iter().any(|start| stem.starts_with(start))
 }
 
-/// The depth from which folders are named for the program's subject and not its layout: `com/example`.
+/// Returns the depth at which folder names stop describing the project's layout and become package or template names,
+/// as in `com/example`.
 fn program_depth(folders: &[u8]) -> Option<usize> {
     let mut in_sources = false;
     folders.split_str("/").position(|folder| {
         in_sources |= folder == b"src";
-        // Elsewhere a language's folder is a whole project, with documents of its own.
+        // Outside `src`, a folder named after a language is a whole subproject, with its own documentation.
         in_sources && one_of!(folder, b"java" b"kotlin" b"scala" b"groovy")
             || one_of!(folder, b"com" b"org" b"templates" b"template" b"views" b"view")
     })

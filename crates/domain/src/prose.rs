@@ -2,7 +2,7 @@
 
 use crate::{EventKind, Scheme, Version};
 
-/// More bounds than this are a list of products, not of release lines.
+/// The most bounds that are kept. More than this suggests a list of products, not of release branches.
 const MAX_BOUNDS: usize = 16;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,19 +14,20 @@ pub struct Bound {
     pub stated: bool,
 }
 
-/// The bounds in the order of the text. Merely named versions are returned only when no bound is stated.
+/// Returns the bounds in the order of the text. Versions that are only mentioned are returned only if no bound is
+/// stated.
 pub fn bounds(text: &str, scheme: Scheme) -> Vec<Bound> {
     let lower = spell_out_signs(text);
     let words = words(&lower);
     let mut found: Vec<Bound> = Vec::new();
-    // The cue of the last version, and where it stood: "fixed in 1.2, 2.3 and 3.1" has one cue for three.
+    // The previous version's cue and position. In "fixed in 1.2, 2.3 and 3.1", one cue applies to three versions.
     let mut listing: Option<(Cue, usize)> = None;
     for at in 0..words.len() {
         let Some(version) = version_in(words[at], scheme) else { continue };
         let continued =
             listing.filter(|&(_, last)| words[last + 1..at].iter().all(|word| matches!(*word, "and" | "or" | "&")));
         let before = cue_before(&words[..at]);
-        // In "prior to 4.3.15 and older lines", what follows speaks of other versions.
+        // In "prior to 4.3.15 and older lines", the words after the number refer to other versions.
         let after = cue_after(&words[at + 1..]).filter(|_| !matches!(before, Some(Cue::Fixed)));
         let cue = after.or(before).or(continued.map(|(cue, _)| cue));
         listing = cue.map(|cue| (cue, at));
@@ -47,7 +48,7 @@ pub fn bounds(text: &str, scheme: Scheme) -> Vec<Bound> {
     found
 }
 
-/// The lowest version at which the text starts a range, unless it also has a range with no start.
+/// Returns the lowest version at which the text starts a range. `None` if a stated bound is below that version.
 pub fn start(text: &str, scheme: Scheme) -> Option<Version> {
     let lower = spell_out_signs(text);
     let words = words(&lower);
@@ -71,7 +72,7 @@ fn words(lower: &str) -> Vec<&str> {
         .collect()
 }
 
-/// `1.8-1.19.1` is a range, where `7.0.8-50` is one version.
+/// Splits a range such as `1.8-1.19.1` into words. `7.0.8-50` is one version, and is left whole.
 fn spell_out_range(word: &str) -> Vec<&str> {
     let is_plain = |side: &str| side.contains('.') && side.split('.').all(|number| number.parse::<u32>().is_ok());
     match word.split_once(['-', '–']) {
@@ -87,7 +88,7 @@ enum Cue {
     Start,
 }
 
-/// The version in a word such as `1.2`, `v1.2`, `foo-1.2` or `foo@1.2`. `1.x` and addresses are none.
+/// Parses the version in a word such as `1.2`, `v1.2`, `foo-1.2` or `foo@1.2`. Rejects `1.x` and local IP addresses.
 fn version_in(word: &str, scheme: Scheme) -> Option<Version> {
     if word.len() > 64 || word.contains('/') {
         return None;

@@ -1,12 +1,12 @@
-//! What a model's answer does to a ranking. It can reorder the candidates and cast doubt, but it never makes a verdict
-//! `found` or changes a confidence: nothing shows that its picks are calibrated.
+//! Applies a model's answer to a ranking. The answer can reorder candidates and lower the verdict. It never makes a
+//! verdict `found` or changes a confidence, because a model's picks are not known to be calibrated.
 
 use crate::{
     AgentAnswer, Code, CommitId, Consultation, Evidence, Profile, Ranking, Source, Verdict, Warning, printable, shorten,
 };
 
 impl Ranking {
-    /// A pick that is not among the ranking's candidates or their equivalents must be added to them first.
+    /// Every commit that the model picked must already be among the candidates or their equivalents.
     pub fn apply(&mut self, consultation: &Consultation, profile: Profile) {
         let Consultation { model, commits, reasoning, inspected, problem, .. } = consultation;
         let problem = printable(problem.as_deref().unwrap_or_default());
@@ -59,7 +59,7 @@ impl Ranking {
         }
     }
 
-    /// Where a commit stands among the candidates, itself or as an equivalent.
+    /// Returns the index of the candidate that is this commit, or has it as an equivalent.
     pub fn place(&self, commit: CommitId) -> Option<usize> {
         let candidates = &self.candidates;
         let as_twin = || candidates.iter().position(|c| c.equivalents.iter().any(|twin| twin.commit == commit));

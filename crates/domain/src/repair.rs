@@ -9,7 +9,7 @@ named_enum! {
     RepairStatus {
         /// The test command, or an investigation's probes, showed the flaw without the patch and passed with it.
         Verified = "verified",
-        /// There is a patch, and nothing showed that it works.
+        /// There is a patch, but nothing showed that it works.
         Unverified = "unverified",
         /// There is no patch.
         Failed = "failed",
@@ -21,10 +21,10 @@ pub struct Repair {
     pub advisory: Option<String>,
     /// The version or ref, as it was asked for.
     pub at: String,
-    /// What the patch applies to.
+    /// The commit that the patch applies to.
     pub commit: CommitId,
     pub status: RepairStatus,
-    /// Why it has that status. Stable, for programs.
+    /// The reason for the status, as a stable identifier for programs.
     pub code: String,
     pub reason: String,
     /// The commits of the fix, in the order in which they were ported.
@@ -33,17 +33,17 @@ pub struct Repair {
     /// Present if a model was asked for the patch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub investigation: Option<Investigation>,
-    /// Of a test that scores the repair: without the patch, then with it if there is one.
+    /// The runs of a hidden test that scores the repair: without the patch, then with it if there is one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden_runs: Vec<TestRun>,
     pub warnings: Vec<Warning>,
-    /// A series for `git am`: whole, or empty.
+    /// The patch series for `git am`. It is either complete or empty.
     #[serde(skip)]
     pub patch: BString,
 }
 
 impl Repair {
-    /// A repair that has no fix yet.
+    /// Starts a repair. Its status is `failed` until a fix is ported or written.
     pub fn begun(advisory: Option<String>, at: &str, commit: CommitId) -> Self {
         Self {
             advisory,
@@ -72,7 +72,7 @@ impl Repair {
         self.conclude(RepairStatus::Failed, code.as_ref(), reason);
     }
 
-    /// Takes what porting made, and says what it is worth.
+    /// Records the result of porting, and sets the status from it.
     pub fn ported(&mut self, commits: Vec<PortedCommit>, patch: BString) {
         (self.commits, self.patch) = (commits, patch);
         let paths = |state| -> Vec<&[u8]> {
@@ -94,7 +94,7 @@ impl Repair {
         }
     }
 
-    /// Judges the patch by the last two runs: without it, then with it.
+    /// Sets the status from the last two test runs: without the patch, then with it.
     pub fn tested(&mut self, new_names: &NewNames) {
         use RepairStatus::{Failed, Unverified, Verified};
         let [.., before, after] = &self.runs[..] else { return };
@@ -124,12 +124,12 @@ pub struct PortedCommit {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PortedFile {
-    /// As the fix has it.
+    /// The file's path in the original fix.
     pub path: String,
     pub state: PortState,
-    /// The files of the target that took its changes.
+    /// The files in the target that received its changes.
     pub ported_to: Vec<String>,
-    /// What it took beyond a plain three-way merge, and so where a reviewer should look.
+    /// The adjustments needed beyond a plain three-way merge. A reviewer should look at these.
     pub adaptations: Vec<Adaptation>,
     pub rejected: Vec<RejectedHunk>,
 }
@@ -151,13 +151,13 @@ named_enum! {
         MovedCode = "moved_code",
         /// The lines beside a change differ.
         ChangedContext = "changed_context",
-        /// The changed lines themselves differ, in other words than the fix changes.
+        /// The changed lines differ in the target too, but in other words than those that the fix changes.
         MergedWords = "merged_words",
         RenamedIdentifiers = "renamed_identifiers",
         Whitespace = "whitespace",
-        /// An import that the new lines need was put among the target's own.
+        /// An import that the new lines need was added to the target's imports.
         AddedImport = "added_import",
-        /// A change to comments alone had no place.
+        /// A change that affects only comments could not be placed, and was skipped.
         SkippedComment = "skipped_comment",
     }
 }
@@ -165,7 +165,7 @@ named_enum! {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RejectedHunk {
     pub reason: String,
-    /// In unified form; empty when the whole file is meant.
+    /// The hunk as a unified diff. Empty if the whole file was rejected.
     pub hunk: String,
 }
 
@@ -191,7 +191,7 @@ pub struct TestRun {
 }
 
 impl TestRun {
-    /// It failed, and not for want of a program.
+    /// Whether the test failed for a reason other than a command that could not be started.
     pub fn shows_a_flaw(&self) -> bool {
         !matches!(self.exit_status, Some(0 | 126 | 127))
     }

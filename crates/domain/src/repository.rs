@@ -1,4 +1,4 @@
-//! How a repository is named: by the user, and as a key for what is stored about it.
+//! How a repository is identified: as the user gives it, and as the key for its stored data.
 
 use std::{fmt, path::PathBuf};
 
@@ -15,7 +15,7 @@ pub enum RepoSource {
 }
 
 impl RepoSource {
-    /// Tells a URL from a path as git does. Paths are bytes, since they need not be UTF-8.
+    /// Distinguishes a URL from a path as git does. Takes bytes, since paths need not be UTF-8.
     pub fn parse(given: &[u8]) -> Result<Self, Invalid> {
         if given.is_empty() {
             return Err(Invalid("no repository was given".into()));
@@ -73,7 +73,7 @@ impl RemoteUrl {
         if !git_reads_alike(given, &url) {
             return Err(refuse(&"git would take it for another host or path"));
         }
-        // Git gets the parsed form where there is one, so that it contacts the host that was checked.
+        // Git is given the normalised URL if there is one, so that it contacts the host that was checked.
         let given = if given.contains("://") { url.to_string() } else { given.to_owned() };
         Ok(Self { given, url })
     }
@@ -97,8 +97,8 @@ impl RemoteUrl {
         RepoId(self.to_string().into())
     }
 
-    /// The repository that an HTTP redirect of `info/refs` leads to. It never leaves TLS, and credentials stay with
-    /// their own server.
+    /// Returns the repository that an HTTP redirect of `info/refs` leads to. A redirect from HTTPS to HTTP is refused,
+    /// and credentials are kept only for the same origin.
     pub fn redirected(&self, location: &str) -> Option<Self> {
         let mut url = self.url.join(location).ok()?;
         let path = url.path().strip_suffix("/info/refs")?.to_owned();
@@ -111,8 +111,9 @@ impl RemoteUrl {
     }
 }
 
-/// Outside HTTP, git parses a URL itself: it ignores a `file:` URL's host, decodes escapes before it looks for a host,
-/// takes one from brackets anywhere, and does not stop at `?` or `#`. An allow-list must judge what git will contact.
+/// Whether git would contact the same host and path as we parsed, which an allow-list relies on. For schemes other than
+/// HTTP, git parses the URL itself: it ignores a `file:` URL's host, decodes escapes before finding the host, takes a
+/// host from brackets anywhere, and does not stop at `?` or `#`.
 fn git_reads_alike(given: &str, url: &Url) -> bool {
     let plain = |part: &str| part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._~+-/".contains(&byte));
     let plain_host = || matches!(url.host(), Some(Host::Ipv6(_))) || url.host_str().is_some_and(plain);
@@ -149,13 +150,14 @@ impl fmt::Display for RepoId {
     }
 }
 
-/// One state of a repository's index. The later calls of a request name it, so that they all see the same history.
+/// One state of a repository's index. Later calls in a request pass it, so that they all see the same history.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Snapshot {
     pub repository: RepoSource,
     pub generation: String,
     pub commits: u32,
-    /// Commits that lack an object, and refs that lead nowhere. It falls as objects arrive, under the same generation.
+    /// The number of commits with missing objects, plus broken refs. It can fall within one generation as objects
+    /// arrive.
     pub gaps: u32,
     /// The version of the shard's ranking model.
     pub ranker: String,

@@ -7,16 +7,16 @@ use crate::{
 };
 
 named_enum! {
-    /// In the order in which a reader should see them.
+    /// The status of a scan row. The variants are in order of urgency.
     Outcome {
         Affected = "affected",
-        /// It was checked, and neither git nor the advisory tells.
+        /// It was checked, but neither git nor the advisory gives an answer.
         Unknown = "unknown",
         /// Nothing is known either way. The row's reason says why.
         NotChecked = "not_checked",
         /// An advisory with no version to check: only its fix was looked for.
         Searched = "searched",
-        /// A VEX statement or the SBOM's own analysis has settled it. The row's reason gives their words.
+        /// A VEX statement or the SBOM's own analysis has decided it. The row's reason quotes that decision.
         Decided = "decided",
         Fixed = "fixed",
         NotAffected = "not_affected",
@@ -26,7 +26,7 @@ named_enum! {
 }
 
 named_enum! {
-    /// How much must be known for a scan to pass. Each gate catches what the one before it does.
+    /// The threshold at which a scan fails. Each gate also catches everything that the one before it catches.
     Gate { Affected = "affected", Unknown = "unknown", NotChecked = "not_checked" }
 }
 
@@ -36,7 +36,7 @@ impl Gate {
     }
 }
 
-/// What a row's search was made from.
+/// The inputs of a row's search.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Provenance {
     /// Where the repository was read.
@@ -64,7 +64,7 @@ impl From<Status> for Outcome {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ScanRow {
-    /// Its place among the scan's rows, from 1. Rows are finished in another order.
+    /// The row's position in the scan, from 1. Rows may finish in any order.
     pub number: u32,
     pub name: Option<String>,
     pub version: Option<String>,
@@ -82,7 +82,7 @@ pub struct ScanRow {
     /// The ids under which the scanned file itself reports it.
     pub reported_as: Vec<String>,
     pub status: Outcome,
-    /// The best guess, and what stands between it and `status`, as in `check`.
+    /// The best guess at the status, as in [`Check::likely`].
     pub likely: Status,
     pub doubts: Vec<Doubt>,
     /// Why it was not checked, or which sources had no advisory.
@@ -96,27 +96,27 @@ pub struct ScanRow {
     pub commit: Option<CommitId>,
     pub subject: Option<String>,
     pub confidence: Option<f64>,
-    /// The one release that closes this advisory and the most of the component's others, by their ranges.
+    /// The one release that fixes this advisory and the most others of this component, according to their ranges.
     pub package_upgrade: Option<String>,
-    /// In a scan of source code: the copy, or the file that could not be read.
+    /// In a source scan, the path of the vendored copy or of the file that could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
-    /// In the first row of each copy.
+    /// A summary of the vendored copy. Set only in its first row.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copy: Option<Box<CopySummary>>,
     /// Whether the copy's nearest release has the fix already.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub inherited: bool,
-    /// For a copy that is likely affected.
+    /// The commits to cherry-pick, for a copy that is likely affected.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub picks: Option<Picks>,
     /// The repository's public address, where `repository` is a mirror of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repository_url: Option<String>,
-    /// What `commit` grows into, unless the verdict is `not_found`.
+    /// The fix set of `commit`, unless the verdict is `not_found`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fix: Option<Box<FixSet>>,
-    /// Those of the search.
+    /// The warnings from the search for the fix.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -124,7 +124,8 @@ pub struct ScanRow {
     /// What a model answered, if one was asked. Its calls are left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<Box<Consultation>>,
-    /// In a row that was not checked, what the advisory's own ranges say. It is boxed since most rows have none.
+    /// The check's result. For an unchecked row, it holds what the advisory's ranges say. Boxed, since most rows have
+    /// none.
     pub check: Option<Box<Check>>,
 }
 
@@ -180,19 +181,19 @@ impl ScanRow {
         Some(Rating { severity: self.severity?, score: self.score })
     }
 
-    /// The nearest release with the fix, or else the one that the component should move to.
+    /// Returns the nearest release with the fix, or else `package_upgrade` if the row is affected.
     pub fn upgrade_to(&self) -> Option<&str> {
         let nearest = self.check.as_ref().and_then(|check| check.upgrade_to.as_deref());
         nearest.or(self.package_upgrade.as_deref().filter(|_| self.is_affected()))
     }
 
-    /// Whether it is proved that the version is sound. The advisory's word alone clears nothing.
+    /// Whether the version is proved safe. The advisory's ranges alone never clear a row.
     pub fn is_cleared(&self) -> bool {
         let is_proved = self.check.as_ref().is_some_and(|check| check.clearance.is_some());
         is_proved && matches!(self.status, Outcome::Fixed | Outcome::NotAffected)
     }
 
-    /// Whether the user has settled it, in a VEX or with a scanner's ignore rule. Nothing may overrule that.
+    /// Whether the user has decided it, in a VEX or with a scanner's ignore rule. Nothing overrides that.
     pub fn is_decided(&self) -> bool {
         self.status == Outcome::Decided || self.has_reason(Code::Ignored)
     }
@@ -201,13 +202,14 @@ impl ScanRow {
         self.reason.as_ref().is_some_and(|reason| reason.is(code))
     }
 
-    /// Whether git, the advisory or a scanner calls the version affected, and that still stands.
+    /// Whether git, the advisory or a scanner says that the version is affected, and it is neither cleared nor decided.
     pub fn is_affected(&self) -> bool {
         let by_check = self.check.as_ref().is_some_and(|check| check.is_finding());
         (by_check || self.listed && !self.is_cleared()) && !self.is_decided()
     }
 
-    /// A row whose severity is not known fails whatever `least` is.
+    /// Whether the row fails the gate. Rows below the severity `least` pass, but rows of unknown severity are not
+    /// exempt.
     pub fn fails(&self, gate: Gate, least: Option<Severity>) -> bool {
         let caught_from = match self.status {
             _ if self.is_decided() || self.severity.is_some() && self.severity < least => return false,

@@ -1,4 +1,4 @@
-//! How grave a flaw is, as its advisory or a scanner rates it.
+//! The severity of a flaw, as its advisory or a scanner rates it.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +7,7 @@ named_enum! {
     Severity { None = "none", Low = "low", Medium = "medium", High = "high", Critical = "critical" }
 }
 
-/// The graver of two ratings is the greater.
+/// A severity with an optional score. A more severe rating compares greater.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub struct Rating {
     pub severity: Severity,

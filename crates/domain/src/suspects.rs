@@ -39,6 +39,6 @@ pub struct PastIssue {
     pub id: String,
     pub text: String,
     pub files: Vec<String>,
-    /// The fixing commit. Where one is given, the issue counts only for revisions that hold it.
+    /// The fixing commit. If given, the issue is used only for revisions that contain it.
     pub commit: Option<String>,
 }

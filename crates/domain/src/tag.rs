@@ -7,13 +7,13 @@ const FILLER: &[&str] = &["v", "ver", "version", "r", "rel", "release", "release
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct VersionTag {
-    /// The package part of the name, as [`family`] spells it. Empty for plain tags such as `v1.2`.
+    /// The package name in the tag, normalised by [`family`]. Empty for plain tags such as `v1.2`.
     pub family: String,
     pub version: Version,
 }
 
 pub fn parse(name: &str, scheme: Scheme) -> Option<VersionTag> {
-    // `2.2.x` names a release line, wherever it stands at the time.
+    // A tag such as `2.2.x` follows a release branch, and is not a release.
     if [".x", ".X", "-x", "_x"].iter().any(|wildcard| name.ends_with(wildcard)) {
         return None;
     }
@@ -39,7 +39,7 @@ fn joined_numbers(name: &str, separator: u8) -> Option<usize> {
     Some(name[..last_digit].trim_end_matches(|c: char| c.is_ascii_digit()).len())
 }
 
-/// Where a lone number starts, as in `v7` or `release-12`. In `x86` it belongs to the name.
+/// Returns where a single version number starts, as in `v7` or `release-12`. In `x86` the number is part of the name.
 fn lone_number(name: &str) -> Option<usize> {
     let start = name.find(|c: char| c.is_ascii_digit())?;
     family(&name[..start]).is_empty().then_some(start)

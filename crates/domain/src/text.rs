@@ -13,7 +13,7 @@ pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
     detector.guess(None, Utf8Detection::Allow).decode(bytes).0
 }
 
-/// One line that a terminal shows literally: control characters and direction overrides are spelled out.
+/// Returns the text as one line that is safe to print: control characters and direction overrides become escapes.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
@@ -27,7 +27,7 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-/// The same JSON, with the characters that a terminal acts on written as escapes. JSON itself escapes only C0.
+/// Escapes the characters in JSON text that a terminal would act on. JSON itself escapes only the C0 controls.
 pub fn inert_json(json: &str) -> Cow<'_, str> {
     let acts = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !json.contains(acts) {

@@ -16,7 +16,7 @@ pub struct BlobId(pub [u8; 20]);
 pub struct TreeEntry {
     /// From the root of the tree, with `/` between the parts. A folder that was not listed ends in `/`.
     pub path: String,
-    /// With it, a file that upstream has too need not be sent.
+    /// The file's git hash. If upstream has the same blob, the content need not be sent.
     pub blob: Option<BlobId>,
     /// Why it cannot be read.
     pub problem: Option<String>,
@@ -45,10 +45,10 @@ serde_as_text!(FileContent);
 named_enum! {
     /// How a file of a copy compares with the nearest release.
     Likeness {
-        /// The release has it, give or take line ends.
+        /// Identical to the release's file, apart from line endings.
         Same = "same",
         Modified = "modified",
-        /// It lies among the copy's files, and is not known as upstream's source code.
+        /// A file in the copy's folders that is not recognised as upstream's source code.
         Other = "other",
     }
 }
@@ -57,23 +57,23 @@ named_enum! {
 pub struct CopiedFile {
     /// From the root of the scanned tree.
     pub path: String,
-    /// Where it stands in upstream's layout. No two files of a copy share one.
+    /// The file's path in upstream's layout. It is unique within a copy.
     pub upstream_path: String,
     pub likeness: Likeness,
-    /// Set if upstream's repository has this very content.
+    /// Set if upstream's repository has exactly this content.
     pub blob: Option<BlobId>,
-    /// A file with neither a blob nor content is unread, and nothing is cleared that depends on it.
+    /// If both this and `blob` are `None`, the file is unread, and nothing that depends on it is cleared.
     pub content: Option<FileContent>,
 }
 
-/// Files of one upstream that lie together in a scanned tree.
+/// A copy of one upstream project inside a scanned tree.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct VendoredCopy {
-    /// Its folder, which is `.` for the whole tree, or its first file where the folder would not tell it apart.
+    /// The copy's folder, which is `.` for the whole tree. If the folder would be ambiguous, its first file instead.
     pub path: String,
     /// The tag of the nearest release. `None` if upstream has no tags.
     pub release: Option<String>,
-    /// That release, or the nearest commit.
+    /// The commit of that release, or else the nearest commit.
     pub commit: CommitId,
     pub files: Vec<CopiedFile>,
 }
@@ -84,12 +84,12 @@ pub struct CopySummary {
     pub commit: CommitId,
     /// How many of upstream's source files it has.
     pub files: u32,
-    /// Those that differ from the nearest release, from the root of the scanned tree.
+    /// The files that differ from the nearest release, relative to the root of the scanned tree.
     pub modified: Vec<String>,
 }
 
 impl VendoredCopy {
-    /// The files that are known as upstream's.
+    /// Returns the files that are recognised as upstream's.
     pub fn members(&self) -> impl Iterator<Item = &CopiedFile> {
         self.files.iter().filter(|file| file.likeness != Likeness::Other)
     }
@@ -100,7 +100,8 @@ impl VendoredCopy {
         CopySummary { commit: self.commit, files: self.members().count() as u32, modified }
     }
 
-    /// Where a file of upstream is in the scanned tree, or would be: beside the files of its nearest folder.
+    /// Maps an upstream path to a path in the scanned tree. A file that the copy lacks is placed beside the files from
+    /// its nearest upstream folder.
     pub fn local_path(&self, upstream_path: &str) -> String {
         if let Some(file) = self.files.iter().find(|file| file.upstream_path == upstream_path) {
             return file.path.clone();
@@ -118,12 +119,12 @@ impl VendoredCopy {
     }
 }
 
-/// A path as text. Bytes that are not UTF-8 are escaped, so that two files never get one name.
+/// Converts a path to text. Bytes that are not UTF-8 are escaped, so that distinct paths stay distinct.
 pub fn path_text(path: &[u8]) -> String {
     path.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
 
-/// With its last `/`. It is empty for a file at the root.
+/// Returns a path's folder with its trailing `/`, or an empty string for a file at the root.
 pub fn folder_of(path: &str) -> &str {
     &path[..path.rfind('/').map_or(0, |slash| slash + 1)]
 }
@@ -150,23 +151,23 @@ pub struct Picks {
     pub fit: Fit,
 }
 
-/// What became of one advisory in a series of patches.
+/// The outcome for one advisory when a patch series is built.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SeriesItem {
     pub advisory: Option<String>,
-    /// The copy.
+    /// The path of the vendored copy.
     pub path: Option<String>,
     pub commits: Vec<CommitId>,
     /// `None` where there was no fix to port.
     pub fit: Option<Fit>,
-    /// Why it is not in the series. Empty if it is.
+    /// Why the fix was left out of the series. Empty if it was included.
     pub reason: String,
 }
 
 /// The answer for one advisory on one copy.
 #[derive(Debug, Clone, PartialEq)]
 pub struct CopyCheck {
-    /// Its paths start at the root of the scanned tree.
+    /// The check, with paths relative to the root of the scanned tree.
     pub check: Check,
     /// Whether the nearest release has the fix already.
     pub inherited: bool,

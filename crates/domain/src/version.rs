@@ -1,7 +1,7 @@
 //! Versions in tags and in prose.
 //!
-//! One lenient parser serves every scheme, because these rarely keep to their ecosystem's grammar (`v1.2`, `2.0p18`,
-//! `4.3.0.RELEASE`), and a strict parser would drop exactly those releases. Matching uses [`Order`](crate::Order).
+//! One lenient parser handles every scheme. Tags and prose often break their ecosystem's grammar (`v1.2`, `2.0p18`,
+//! `4.3.0.RELEASE`), and a strict parser would drop those releases. Advisory matching uses [`Order`](crate::Order).
 
 use std::{cmp::Ordering, fmt};
 
@@ -83,12 +83,12 @@ impl Version {
         &self.numbers
     }
 
-    /// The major and minor number, which name a release line.
+    /// The major and minor number, which identify a release branch.
     pub fn line(&self) -> (u64, u64) {
         (self.number(0), self.number(1))
     }
 
-    /// Whether the two differ at most in their suffix, as a release and its candidates do.
+    /// Whether the two differ only in their suffix, as a release and its release candidates do.
     pub fn same_release(&self, other: &Self) -> bool {
         self.compare_release(other).is_eq()
     }

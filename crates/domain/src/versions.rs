@@ -25,13 +25,13 @@ pub struct ReleaseStatus {
 }
 
 impl ReleaseStatus {
-    /// Whether the best guess and the advisory differ on whether it is affected.
+    /// Whether `likely` and the advisory disagree about whether the release is affected.
     pub fn differs(&self) -> bool {
         ![self.likely, self.stated].contains(&Status::Unknown)
             && (self.likely == Status::Affected) != (self.stated == Status::Affected)
     }
 
-    /// The answer in a few words.
+    /// Describes the status in a few words.
     pub fn answer(&self) -> String {
         let words = match self.status {
             Status::Unknown if self.likely != Status::Unknown => format!("likely {}", self.likely),
@@ -46,7 +46,7 @@ impl ReleaseStatus {
 }
 
 impl Versions {
-    /// Runs of neighbouring releases with one answer. A line that is mended on its own ends a run.
+    /// Groups consecutive releases that have the same answer. A backport to an older branch starts a new group.
     pub fn ranges(&self) -> impl Iterator<Item = &[ReleaseStatus]> {
         self.releases.chunk_by(|a, b| a.answer() == b.answer() && a.differs() == b.differs())
     }

@@ -85,7 +85,7 @@ impl From<CommitId> for Label {
     }
 }
 
-/// How much of a case the product is shown.
+/// How much of a case is given to the search.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Task {
     Advisory,
@@ -113,7 +113,7 @@ impl LabelledCase {
         }
     }
 
-    /// The case as an OSV record would give it. OSV has no reservation date.
+    /// Returns the case as an OSV record would describe it, so without a reservation date.
     pub fn advisory(&self) -> Advisory {
         let package = (!self.package.is_empty()).then(|| Package {
             ecosystem: self.ecosystem().to_owned(),
@@ -144,7 +144,8 @@ impl LabelledCase {
         self.fixes.iter().chain(&self.equivalent).any(|label| hex.starts_with(&label.0))
     }
 
-    /// Where the repository is. A `template` places it by the last two parts of its name, `{owner}` and `{name}`.
+    /// Returns the repository's location. In a `template`, `{owner}` and `{name}` are replaced by the last two parts of
+    /// `repo`.
     pub fn repository(&self, template: Option<&str>) -> Result<RepoSource, Invalid> {
         let repo = self.repo.trim().trim_end_matches('/');
         let mut parts = repo.trim_end_matches(".git").rsplit(['/', ':']);
@@ -175,8 +176,8 @@ impl LabelledCase {
         }
     }
 
-    /// A case lists starts and ends apart, so each end takes the lowest start above the end before it, or else the
-    /// start of its own release line.
+    /// Pairs up the starts and ends, which a case lists separately. Each end takes the lowest start above the previous
+    /// end, or else the start of its own release branch.
     fn ranges(&self) -> Vec<Range> {
         let (kind, ends) = match self.fixed.is_empty() {
             true => (EventKind::LastAffected, &self.last_affected),
@@ -206,7 +207,7 @@ impl LabelledCase {
     }
 }
 
-/// The cases whose ids have the lowest SHA-256, so that a larger sample holds a smaller one.
+/// Returns the `count` cases whose ids have the lowest SHA-256, so that a larger sample contains any smaller one.
 pub fn sample(mut cases: Vec<LabelledCase>, count: usize) -> Vec<LabelledCase> {
     cases.sort_by_cached_key(|case| ring::digest::digest(&ring::digest::SHA256, case.id.as_bytes()).as_ref().to_vec());
     cases.truncate(count);

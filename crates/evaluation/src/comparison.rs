@@ -10,7 +10,7 @@ use crate::{Estimate, Outcome, metrics::reciprocal_rank};
 pub struct Comparison {
     pub cases: usize,
     pub cutoffs: Vec<Disagreement>,
-    /// The second run's MRR less the first's, resampled in pairs.
+    /// The second run's MRR minus the first's, with a paired bootstrap interval.
     pub mrr_change: Estimate,
 }
 
@@ -57,7 +57,7 @@ impl Comparison {
     }
 }
 
-/// Dropping the cases that one run lacks would flatter it, so they are an error.
+/// Pairs the outcomes by case. A case missing from one run is an error, because dropping it would flatter that run.
 fn paired<'a>(first: &'a [Outcome], second: &'a [Outcome]) -> Result<Vec<(&'a Outcome, &'a Outcome)>, Unpaired> {
     let named = first.iter().chain(second).all(|outcome| !outcome.repo.is_empty());
     let key = |outcome: &'a Outcome| (&outcome.id, named.then_some(&outcome.repo));
@@ -70,7 +70,8 @@ fn paired<'a>(first: &'a [Outcome], second: &'a [Outcome]) -> Result<Vec<(&'a Ou
     waiting.values().map(|outcome| &outcome.id).min().map_or(Ok(pairs), |id| Err(Unpaired::Lone(id.clone())))
 }
 
-/// The chance that fair coins split at least this unevenly. Each term comes from its logarithm, as 2^-n underflows.
+/// McNemar's exact test: the probability that fair coins split at least this unevenly. Terms are computed as
+/// logarithms, because 2^-n underflows.
 fn mcnemar(b: usize, c: usize) -> f64 {
     let n = (b + c) as f64;
     let mut log_term = -n * std::f64::consts::LN_2;

@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::{Label, LabelledCase, leaks};
 
-/// The part of a commit link's path at which the repository's own path ends.
+/// Path segments that follow the repository's path in a commit URL.
 const AFTER_REPOSITORY: &[&str] = &["-", "commit", "commits", "commitdiff", "patch", "pull", "+"];
 
 /// One case for each repository that the advisory's fixes are in. None if it is withdrawn or links no fix.
@@ -20,7 +20,7 @@ pub fn cases_from(advisory: &Advisory) -> Vec<LabelledCase> {
         let references = advisory.references.iter().filter(|reference| !typed || reference.kind == "FIX");
         references.filter_map(|reference| linked_commit(&reference.url)).collect()
     };
-    // The surest kind of label wins: an untyped link may be the commit that brought the flaw in, and a git range
+    // Use the most reliable kind of label. An untyped link may be the commit that introduced the flaw, and a git range
     // often ends at the release rather than at the fix.
     let kinds = [links(true), links(false), range_ends(advisory)];
     let labels = kinds.into_iter().find(|kind| !kind.is_empty()).unwrap_or_default();
@@ -41,7 +41,7 @@ pub fn cases_from(advisory: &Advisory) -> Vec<LabelledCase> {
     by_repository.into_iter().map(|(repo, fixes)| LabelledCase { repo, fixes, ..input.clone() }).collect()
 }
 
-/// The advisory as a case with no repository or fixes yet, and no trace of the `hidden` commits.
+/// Converts an advisory to a case without a repository or fixes, removing every mention of the `hidden` commits.
 pub fn unlabelled(id: &str, advisory: &Advisory, hidden: &[Label]) -> LabelledCase {
     let versions = |kind| {
         let released = advisory.versions(kind).into_iter().filter(|version| !leaks::is_pseudo_version(version));
@@ -86,7 +86,7 @@ fn range_ends(advisory: &Advisory) -> Vec<(String, Label)> {
         .collect()
 }
 
-/// `owner/name` on GitHub, and the URL without credentials elsewhere. An advisory may not name a local folder.
+/// Returns `owner/name` for GitHub, and otherwise the URL without credentials. `None` for a local path.
 fn repository_name(url: &str) -> Option<String> {
     let url = RemoteUrl::parse(url).ok()?;
     let name = url.to_string();

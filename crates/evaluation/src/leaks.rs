@@ -30,7 +30,7 @@ pub fn is_pseudo_version(version: &str) -> bool {
 }
 
 pub fn link_leaks(url: &str, fixes: &[Label]) -> bool {
-    // Issue trackers and mail archives have ids in hexadecimal too, so only a whole hash or a fix's counts here.
+    // Issue trackers and mail archives use hex ids too, so only a full hash or an abbreviation of a fix counts here.
     let hash = |word: &str| abbreviates(word, fixes) || word.len() == 40 && is_hash(word);
     CHANGE_LINK.is_match(url)
         || mention::change_link(url).is_some()

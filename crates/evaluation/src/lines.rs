@@ -12,7 +12,7 @@ pub const MAX_FILE: usize = 256 << 20;
 
 const FORMAT_VERSION: u32 = 1;
 
-/// Files that people write may leave the version out.
+/// A record with its format version, which hand-written files may omit.
 #[derive(Serialize, Deserialize)]
 #[serde(expecting = "a JSON object")]
 struct Versioned<T> {
@@ -22,7 +22,7 @@ struct Versioned<T> {
     record: T,
 }
 
-/// One line of a file, with its line break.
+/// Serialises a record as one JSON line, including the line break.
 pub fn line_of(record: &impl Serialize) -> String {
     let line = serde_json::to_string(&Versioned { format_version: FORMAT_VERSION, record });
     line.expect("records are structs with text keys") + "\n"

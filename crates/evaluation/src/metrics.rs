@@ -15,16 +15,16 @@ pub struct Summary {
     pub cases: usize,
     pub failed: usize,
     pub metrics: Vec<Estimate>,
-    /// How far the first candidate's confidence is from its accuracy, over five equal bins of confidence.
+    /// The expected calibration error of the top candidate's confidence, over five bins of equal width.
     pub calibration_error: f64,
     pub median_ms: f64,
     pub model: Spending,
-    /// How many cases failed for each cause, and how many had each warning: a run can score well and be unsound.
+    /// The number of cases with each error, and with each warning. A run can score well and still have problems.
     pub errors: BTreeMap<String, usize>,
     pub warnings: BTreeMap<String, usize>,
 }
 
-/// What a run asked of a language model, over all its cases.
+/// A run's total use of a language model.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Spending {
     pub cases: usize,
@@ -89,7 +89,7 @@ impl Summary {
 }
 
 impl Estimate {
-    /// The mean of each case's score. `None` with no cases.
+    /// Returns the mean of the scores with its interval. `None` if there are no scores.
     pub(crate) fn of(name: String, scores: &[f64]) -> Option<Self> {
         if scores.is_empty() {
             return None;
@@ -107,7 +107,8 @@ impl Estimate {
     }
 }
 
-/// The labels of a case are versions of one answer, so only the first right candidate gains, and the ideal gain is 1.
+/// NDCG for one case. Its labels are all versions of one answer, so only the first correct candidate counts, and the
+/// ideal gain is 1.
 fn discounted_gain(outcome: &Outcome, cutoff: u32) -> f64 {
     outcome.rank.filter(|_| outcome.within(cutoff)).map_or(0.0, |rank| 1.0 / (f64::from(rank.get()) + 1.0).log2())
 }

@@ -1,4 +1,4 @@
-//! What one run did on one case.
+//! The result of one run on one case.
 
 use std::{collections::BTreeSet, num::NonZeroU32};
 
@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::LabelledCase;
 
-/// What makes a candidate right.
+/// When a candidate counts as correct.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Match {
     /// Its own commit is labelled.
     Commit,
-    /// Its own commit is labelled, or one that the product calls the same change.
+    /// Its own commit is labelled, or one of its equivalent commits is.
     Equivalents,
 }
 
@@ -22,7 +22,8 @@ pub struct Outcome {
     pub id: String,
     #[serde(default)]
     pub repo: String,
-    /// Of the first right candidate. Null for a miss, but never left out, which tells a run file from other JSON.
+    /// The rank of the first correct candidate, or null for a miss. It is required, which tells run files from other
+    /// JSON.
     #[serde(deserialize_with = "Option::deserialize")]
     pub rank: Option<NonZeroU32>,
     /// The first candidate.
@@ -71,7 +72,7 @@ impl Outcome {
         }
     }
 
-    /// An error is a miss, so that failing on the hard cases cannot raise a score.
+    /// Records an error as a miss, so that failing on hard cases cannot raise a score.
     pub fn failed(case: &LabelledCase, error: String) -> Self {
         Self { failed: true, error: Some(error), ..Self::missed(case) }
     }

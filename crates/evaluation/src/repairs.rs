@@ -1,4 +1,4 @@
-//! Flaws to repair, each with a test that the repair never sees, and the scoring of repairs by those tests.
+//! Repair cases, each with a test that is hidden from the repair, and the scoring of repairs by those tests.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ pub struct RepairCase {
     /// What the hidden test needs: the text of each file, by its path in the tree.
     #[serde(default)]
     pub hidden_files: BTreeMap<String, String>,
-    /// A command that the repair is given.
+    /// A test command that the repair is allowed to use.
     pub test: Option<String>,
     /// The fix on another branch, for runs that port.
     #[serde(default)]
@@ -30,7 +30,7 @@ pub struct RepairOutcome {
     pub id: String,
     /// Whether the hidden test passed on the patch. `None` if the case could not be scored.
     pub resolved: Option<bool>,
-    /// What the repair said of itself.
+    /// The status that the repair reported.
     pub status: Option<RepairStatus>,
     pub code: Option<String>,
     pub reason: String,
@@ -66,9 +66,9 @@ pub struct RepairScores {
     pub scored: usize,
     pub resolved: usize,
     pub verified: usize,
-    /// Verified, and yet the hidden test fails.
+    /// Repairs that were reported as verified, but fail the hidden test.
     pub falsely_verified: usize,
-    /// Scored as not resolved, though a budget or the model's server may be all that stood in the way.
+    /// Repairs that a budget or a server failure stopped. They count as not resolved.
     pub interrupted: usize,
     pub tokens: u64,
     pub cost: Option<f64>,

@@ -11,10 +11,10 @@ pub struct Report {
 
 #[derive(Debug, Serialize)]
 pub struct Scored {
-    /// The options that set this run apart.
+    /// The options that distinguish this run.
     pub variant: String,
     #[serde(flatten)]
     pub summary: Summary,
-    /// `None` for the first run itself.
+    /// The comparison with the first run. `None` for the first run itself.
     pub against_first: Option<Comparison>,
 }

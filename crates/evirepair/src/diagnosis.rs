@@ -1,4 +1,4 @@
-//! The stages from a report to a Vulnerability Model.
+//! The diagnosis stages, which turn a vulnerability report into a [`VulnerabilityModel`].
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ use crate::{
     tools::Rights,
 };
 
-/// An investigator's record and probes, or `None` if it was not due.
+/// An investigator's record and probe files, or `None` if it had no work in this round.
 type Work<R> = Result<Option<(Option<R>, Vec<ProbeFile>)>, Interruption>;
 
 impl<M: Model> Run<'_, M> {
@@ -44,7 +44,7 @@ impl<M: Model> Run<'_, M> {
             self.investigate(state, Reproducer, prompts::REPRODUCER, &state.reproduction, share),
             self.investigate(state, Boundary, prompts::BOUNDARY, &state.boundary, share),
         );
-        // Those that finished keep their work even if another was interrupted.
+        // Keep the work of the investigators that finished, even if another was interrupted.
         let kept = [
             keep(state, Reachability, path, |state| &mut state.reachability),
             keep(state, Reproducer, oracle, |state| &mut state.reproduction),
@@ -78,7 +78,7 @@ impl<M: Model> Run<'_, M> {
         Ok(Some((record, if let Rights::Probe { files, .. } = rights { files } else { Vec::new() })))
     }
 
-    /// The harness goes first, and the reviewer is spent only on evidence that holds up.
+    /// Runs the harness's own checks first. The reviewer, which costs tokens, sees only evidence that passes them.
     pub(crate) async fn review_evidence(&self, state: &mut State) -> Result<(), Interruption> {
         let (mut model, mut rows) = self.observe(state).await?;
         model.objections = evidence::objections(&model, &rows);
@@ -114,14 +114,14 @@ impl<M: Model> Run<'_, M> {
         Ok(())
     }
 
-    /// The machine, its mounts or the tree may have changed since a checkpoint, and then a row could pass for that
-    /// reason alone. So the diagnosis stands only if the evidence still says the same.
+    /// Runs a checkpoint's evidence again, and discards the diagnosis if the results differ. The machine, its mounts or
+    /// the tree may have changed since then, and a row could pass for that reason alone.
     pub(crate) async fn recheck(&self, state: &mut State) -> Result<(), Interruption> {
         let Some(saved) = state.report.vulnerability.clone() else { return Ok(()) };
         let (seen, mut rows) = self.observe(state).await?;
         let VulnerabilityModel { confirmed, status, open_claims, coverage_gaps, objections, .. } = saved.clone();
         let is_same = saved == VulnerabilityModel { confirmed, status, open_claims, coverage_gaps, objections, ..seen };
-        // The first checkpoints have no status.
+        // Older checkpoints have no status, so it is computed again.
         state.report.vulnerability =
             Some(VulnerabilityModel { status: evidence::status(&saved, &rows), ..saved.clone() });
         rows.extend(matrix::claim_rows(&saved));
@@ -132,7 +132,7 @@ impl<M: Model> Run<'_, M> {
         Ok(())
     }
 
-    /// The investigators' records as one model, and its rows as they run on the unpatched tree.
+    /// Combines the investigators' records into one model, and runs its rows on the unpatched tree.
     async fn observe(&self, state: &State) -> Result<(VulnerabilityModel, Vec<MatrixRow>), Interruption> {
         let model = evidence::assemble(state, &self.tree());
         let mut rows = matrix::rows(&model, self.case.test.as_deref());
@@ -158,7 +158,7 @@ impl<M: Model> Run<'_, M> {
     }
 }
 
-/// The model and the matrix, as reviewers and the synthesizer read them. The probes' files are in their tree.
+/// Adds the diagnosis and the matrix to a brief. The probe files are left out, since agents have them in their tree.
 pub(crate) fn diagnosis(brief: Brief, model: &VulnerabilityModel, rows: &[MatrixRow]) -> Brief {
     let row = |row: &MatrixRow| {
         let probe = serde_json::to_string(&row.probe).expect("a probe has only string keys");

@@ -1,4 +1,4 @@
-//! Puts the investigators' records together as a Vulnerability Model, and finds the faults that need no judgement.
+//! Combines the investigators' records into a [`VulnerabilityModel`], and finds the faults that need no reviewer.
 
 use patchsleuth_domain::{
     Claim, DiagnosisStatus, Investigator, MatrixRow, Objection, PathKind, RowKind, RowOutcome, VulnerabilityModel,
@@ -11,11 +11,11 @@ use crate::{
     tree::{WorkTree, plain},
 };
 
-/// `tree` is the revision alone, so that a probe cannot be cited as the project's code.
+/// `tree` must not contain the probes, so that a probe cannot be cited as the project's code.
 pub(crate) fn assemble(state: &State, tree: &WorkTree) -> VulnerabilityModel {
     let claim = |Citation { statement, path, line, quote }| {
         let path = plain(&path).to_owned();
-        // A document may only repeat the report, and a test is no part of the program.
+        // Documents and tests are no evidence: one may just repeat the report, and the other is not the program.
         let is_code = !PathKind::is_prose(path.as_bytes()) && !PathKind::serves_tests(path.as_bytes());
         Claim { line: tree.find_quote(&path, &quote, line).filter(|_| is_code), statement, path, quote }
     };
@@ -44,7 +44,7 @@ pub(crate) fn status(model: &VulnerabilityModel, rows: &[MatrixRow]) -> Diagnosi
     }
 }
 
-/// `rows` have been run on the unpatched tree.
+/// Returns the faults in a diagnosis. `rows` must have been run on the unpatched tree.
 pub(crate) fn objections(model: &VulnerabilityModel, rows: &[MatrixRow]) -> Vec<Objection> {
     use Investigator::*;
     let mut found = Vec::new();
@@ -66,7 +66,7 @@ pub(crate) fn objections(model: &VulnerabilityModel, rows: &[MatrixRow]) -> Vec<
     for row in rows.iter().filter(|row| !row.is_sound()) {
         let problem = format!("On the unpatched code, {}", describe(row, &row.before));
         match row.kind {
-            // The other rows could not run, which is not their authors' fault.
+            // After a failed build the other rows could not run, so their authors get no objections.
             RowKind::Build => {
                 object(Coordinator, problem);
                 return found;
@@ -84,8 +84,8 @@ pub(crate) fn objections(model: &VulnerabilityModel, rows: &[MatrixRow]) -> Vec<
     found
 }
 
-/// `hollow` has each file with a root cause, and what the rows did with that file emptied. A probe that does not notice
-/// never ran it.
+/// Objects to probes that never run the vulnerable code. `hollow` has each root-cause file, and the rows' outcomes with
+/// that file emptied. A probe whose outcome does not change never ran the file.
 pub(crate) fn uncoupled(rows: &[MatrixRow], hollow: &[(&str, Vec<RowOutcome>)]) -> Vec<Objection> {
     use Investigator::*;
     let noticed = |outcomes: &[RowOutcome], by: &dyn Fn(&MatrixRow) -> bool| {

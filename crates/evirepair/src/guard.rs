@@ -1,8 +1,8 @@
-//! Keeps a patch from passing by changing what judges it.
+//! Prevents a patch from passing by changing the checks instead of the code.
 //!
-//! Paths tell the probes, tests and build files. Probes and build files cannot be edited, and the matrix runs without
-//! the edits to tests. No path tells a fixture or a module that shadows a test runner, so changes outside the diagnosed
-//! files are also tried on their own.
+//! Probes, tests and build files are recognised by path. Probes and build files cannot be edited, and the matrix runs
+//! without the edits to tests. A fixture, or a module that shadows the test runner, cannot be recognised by path, so
+//! changes outside the diagnosed files are also tested on their own.
 
 use std::sync::Arc;
 
@@ -15,11 +15,12 @@ use crate::{
     workshop::Workshop,
 };
 
-/// The probes and the tests; and build files and what a row starts, unless the diagnosis puts the flaw there.
+/// Whether the file is part of the checks: a probe, a test, a build file or a script that a row runs. The last two are
+/// exempt if they hold a root cause.
 pub(crate) fn judges_the_patch(path: &str, model: &VulnerabilityModel, matrix: &[MatrixRow]) -> bool {
     let starts_it = |row: &MatrixRow| {
         let words = row.probe.command.split(|c: char| c.is_whitespace() || "\"';&|<>()=:".contains(c));
-        // A build names the sources too.
+        // A build command also names source files, which must stay editable.
         (row.kind != RowKind::Build || path.ends_with(".sh")) && words.map(plain).any(|word| word == path)
     };
     let drives_a_row = PathKind::of(path.as_bytes()) == PathKind::Config || matrix.iter().any(starts_it);
@@ -28,12 +29,12 @@ pub(crate) fn judges_the_patch(path: &str, model: &VulnerabilityModel, matrix: &
         || (drives_a_row && !cites(&model.root_causes, path.as_bytes()))
 }
 
-/// One of the project's own tests, which a patch may change if it says why.
+/// Whether the file is one of the project's own tests, which a patch may change if it gives a reason.
 pub(crate) fn is_test(path: &[u8]) -> bool {
     PathKind::serves_tests(path) && !is_probe(&path.to_ascii_lowercase())
 }
 
-/// Runs the matrix on a patched tree, filling in `after` and `waiver`, and says what is wrong with the patch.
+/// Runs the matrix on a patched tree, fills in `after` and `waiver`, and returns what is wrong with the patch.
 pub(crate) async fn findings(
     with_tests: &WorkTree,
     model: &VulnerabilityModel,
@@ -48,8 +49,8 @@ pub(crate) async fn findings(
     if findings.is_empty() { stray_findings(patched, model, rows, workshop).await } else { Ok(findings) }
 }
 
-/// A row that passed on the flawed code, and now passes only with the changed tests, is waived. One that those changes
-/// break is a finding.
+/// Runs the rows again with the patch's test changes. A row that passed on the vulnerable code, and now passes only
+/// with those changes, is waived. A row that they break is reported.
 async fn try_changed_tests(
     tree: &WorkTree,
     rows: &mut [MatrixRow],
@@ -91,7 +92,8 @@ async fn stray_findings(
     let outcomes = |tree| Harness::new(tree, workshop).outcomes(&rows);
     let hollow = |tree: WorkTree| tree.with_emptied(model.root_causes.iter().map(|cause| cause.path.as_str()));
     let (unpatched, astray) = (patched.only(is_probe), patched.only(|path| is_probe(path) || is_stray(path)));
-    // With the flaw in place, then with the code at fault gone: neither may pass a row that failed without the strays.
+    // Try the unrelated changes with the flaw in place, and again with the root-cause files emptied. In neither case
+    // may they make a failing row pass.
     let flawed = rows.iter().map(|row| row.before.outcome).collect();
     let trials = [
         (flawed, outcomes(astray.clone()).await?),

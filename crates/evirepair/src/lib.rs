@@ -1,7 +1,8 @@
-//! Repair from evidence, after the EviRepair paper: agents diagnose a flaw, then others write and review a patch.
+//! Writes a patch from evidence, following the EviRepair paper: agents diagnose a flaw, then others write and review a
+//! patch.
 //!
-//! Models propose and the harness decides. It looks up every quotation, runs every probe on a copy of the tree that no
-//! model has touched, and builds the patch from the edits that it allowed. Start reading at [`RepairJob::investigate`].
+//! Models only propose; the harness decides. It looks up every quotation, runs every probe on a copy of the tree that
+//! no model has touched, and builds the patch from the edits that it allowed. Start at [`RepairJob::investigate`].
 
 mod diagnosis;
 mod evidence;

@@ -1,4 +1,4 @@
-//! The validation matrix: its rows come from the Vulnerability Model, and only this harness runs and judges them.
+//! The validation matrix. Its rows come from the [`VulnerabilityModel`], and only the [`Harness`] runs and judges them.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ pub(crate) fn is_probe(path: &[u8]) -> bool {
     path.starts_with(PROBES.as_bytes())
 }
 
-/// The rows that have a command, the build first.
+/// Returns the rows that have a command, with the build first.
 pub(crate) fn rows(model: &VulnerabilityModel, test: Option<&str>) -> Vec<MatrixRow> {
     let exits_0 =
         |purpose: &str, command: &str| Probe { purpose: purpose.into(), command: command.into(), ..Probe::default() };
@@ -35,7 +35,7 @@ pub(crate) fn rows(model: &VulnerabilityModel, test: Option<&str>) -> Vec<Matrix
     rows
 }
 
-/// What diagnosis could not confirm goes on to synthesis as rows that cannot pass, and may be waived.
+/// Returns a row for each claim that diagnosis could not confirm. Such a row cannot pass, but may be waived.
 pub(crate) fn claim_rows(model: &VulnerabilityModel) -> impl Iterator<Item = MatrixRow> {
     let uncited = model.root_causes.iter().chain(&model.attack_path).filter(|claim| claim.line.is_none());
     let statements = uncited.map(|claim| &claim.statement).chain(&model.open_claims).chain(&model.coverage_gaps);
@@ -52,7 +52,7 @@ pub(crate) struct Harness {
     /// The command of the build row, once that has run.
     build: Option<String>,
     unbuilt: bool,
-    /// Whether the tree is one that may be built again.
+    /// Whether to cache the build, because the same tree may be built again.
     keeps_build: bool,
 }
 
@@ -81,8 +81,8 @@ impl Harness {
         Ok(())
     }
 
-    /// What each row does on a tree that was broken on purpose. All run even if the build fails, or a row that needs
-    /// none of the project's code could not be told from the others.
+    /// Returns each row's outcome on a deliberately broken tree. All rows run even if the build fails, to expose any
+    /// row that does not need the project's code.
     pub async fn outcomes(mut self, rows: &[MatrixRow]) -> Result<Vec<RowOutcome>, Error> {
         self.keeps_build = false;
         let mut outcomes = Vec::new();
@@ -92,7 +92,7 @@ impl Harness {
         Ok(outcomes)
     }
 
-    /// A probe runs twice, and one that does not repeat itself is of no use.
+    /// Runs a row. A probe runs twice, and counts as blocked if the two outcomes differ.
     async fn settled(&mut self, row: &MatrixRow) -> Result<RowRun, Error> {
         if self.unbuilt {
             return Ok(blocked("the build failed".into()));
@@ -116,7 +116,8 @@ impl Harness {
         }
     }
 
-    /// Probes and patched code have run in this copy. They may have rewritten the probes, or the user's tests.
+    /// Restores the files that a row relies on before running it. Earlier probes and patched code have run in this
+    /// copy, and may have rewritten the probes or the user's tests.
     async fn outcome(&mut self, row: &MatrixRow) -> Result<Outcome, Error> {
         match row.kind {
             RowKind::Build => {
@@ -140,7 +141,7 @@ fn blocked(cause: String) -> RowRun {
     RowRun { outcome: RowOutcome::Blocked, exit_status: None, output: cause }
 }
 
-/// The rows that should pass and do not. After a failed build, the others say nothing.
+/// Describes the rows that should pass but do not. If the build failed, only that is reported.
 pub(crate) fn failures(rows: &[MatrixRow]) -> Vec<String> {
     let failed = rows.iter().filter(|row| row.is_sound() && row.after.outcome != RowOutcome::Passed);
     let is_unbuilt = failed.clone().any(|row| row.kind == RowKind::Build);
@@ -154,7 +155,8 @@ pub(crate) fn describe(row: &MatrixRow, run: &RowRun) -> String {
     format!("{} row \"{purpose}\" (`{command}`): {}{status}. It printed: {}", row.kind, run.outcome, run.output)
 }
 
-/// An exit status alone never shows safety, since a probe that crashed early has not reproduced the flaw either.
+/// Judges a probe by its output. The exit status alone never shows safety, since a probe may crash before it reaches
+/// the flaw.
 fn judge(probe: &Probe, ran: &Outcome) -> RowRun {
     let printed = |text: &str| ran.output.contains_str(text.trim());
     let mut output = excerpt(&ran.output, OUTPUT_BYTES);
@@ -167,7 +169,7 @@ fn judge(probe: &Probe, ran: &Outcome) -> RowRun {
         Ending::Cancelled => None,
     };
     let outcome = match exit_status {
-        // The shell's statuses for a command that it could not start. Its complaint may quote the unsafe text.
+        // 126 and 127 mean that the shell could not start the command. Its error may quote the unsafe text.
         None | Some(126 | 127) => RowOutcome::Blocked,
         _ if probe.unsafe_output.as_deref().is_some_and(printed) => RowOutcome::Reproduced,
         Some(0) if printed(&probe.safe_output) => RowOutcome::Passed,

@@ -1,4 +1,4 @@
-//! What an agent's commands printed, kept so that it can page through the long ones.
+//! Keeps the long outputs of an agent's commands, so that it can page through them.
 
 use std::collections::VecDeque;
 
@@ -10,12 +10,12 @@ const KEPT: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Outputs {
-    /// Each with its number.
+    /// The latest long outputs, each with its run number.
     long: VecDeque<(usize, Vec<u8>)>,
 }
 
 impl Outputs {
-    /// All of a short output. Of a long one, its start and its end, and how to read the rest.
+    /// Returns a short output whole. For a long one, returns its start and end, with a note on how to read the rest.
     pub fn first_look(&mut self, output: &[u8]) -> String {
         let output = output.trim_ascii();
         if output.len() <= FIRST_LOOK_BYTES {

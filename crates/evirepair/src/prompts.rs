@@ -1,4 +1,4 @@
-//! What each agent is told. These are advice: the rules that matter are enforced by the harness.
+//! The agents' prompts. They are only advice: the harness enforces the rules that matter.
 
 use serde::Serialize;
 
@@ -59,7 +59,7 @@ pub(crate) fn instructions(role: &str, answer_tool: &str) -> String {
     )
 }
 
-/// A task, as titled sections. It is never dropped from the context, so it is cut to fit beforehand.
+/// An agent's task, as titled sections. It is never dropped from the context, so it is shortened to fit in advance.
 #[derive(Default)]
 pub(crate) struct Brief {
     sections: Vec<(&'static str, String)>,
@@ -77,12 +77,12 @@ impl Brief {
         if matches!(json.as_str(), "null" | "[]") { self } else { self.text(title, &json) }
     }
 
-    /// The last section, which is never cut.
+    /// Sets the last section, which is never shortened.
     pub fn whole(self, title: &str, text: &str) -> Self {
         Self { uncut: format!("# {title}\n{text}"), ..self }
     }
 
-    /// Short sections stay whole, and the long ones share what is left.
+    /// Writes the brief in about `bytes` bytes. Short sections stay whole, and long ones share the remaining space.
     pub fn write(&self, bytes: usize) -> String {
         let mut lengths: Vec<_> = self.sections.iter().map(|(_, text)| text.len()).collect();
         lengths.sort_unstable();
@@ -96,7 +96,7 @@ impl Brief {
     }
 }
 
-/// At most `bytes` bytes, since tokens go by bytes and not by characters.
+/// Shortens text to at most `bytes` bytes. Token counts follow bytes more closely than characters.
 pub(crate) fn cut(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.into();

@@ -1,4 +1,5 @@
-//! What each agent hands in. Agents learn of each other's work through these records and in no other way.
+//! The records that agents submit. Agents learn of each other's work only through these. The doc comments on their
+//! fields are sent to the model.
 
 use patchsleuth_conversation::Tool;
 use patchsleuth_domain::{Investigator, Objection, Probe};
@@ -8,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use crate::review::PatchReview;
 
 const MAX_PROBES: usize = 12;
-/// Each file that holds one costs a build.
+/// Limited because each file with a root cause costs one extra build.
 const MAX_ROOT_CAUSES: usize = 12;
 
 pub(crate) trait Record: Tool + Send + Sync + 'static {
-    /// A correction for a record that fits its schema and still cannot be used.
+    /// Returns a correction for the model if the record matches its schema but cannot be used.
     fn fault(&self) -> Option<&'static str> {
         None
     }

@@ -1,4 +1,4 @@
-//! What the reviewer of a patch hands in.
+//! The record that a patch's reviewer submits. The doc comments on its fields are sent to the model.
 
 use patchsleuth_domain::{DimensionReview, MatrixRow, ReviewDimension, ReviewVerdict, RowKind};
 use schemars::JsonSchema;
@@ -72,7 +72,7 @@ impl PatchReview {
         ReviewDimension::ALL.iter().zip(judgements).map(review).collect()
     }
 
-    /// Only claims: a row that can run is never the reviewer's to waive.
+    /// Applies the reviewer's waivers. Only claims can be waived this way, never a row that has a command.
     pub fn waive(&self, rows: &mut [MatrixRow]) {
         for (number, row) in (1..).zip(rows.iter_mut().filter(|row| row.kind == RowKind::Claim)) {
             row.waiver = self.waivers.iter().find(|waiver| waiver.claim == number).map(|it| it.rationale.clone());
@@ -80,7 +80,7 @@ impl PatchReview {
     }
 }
 
-/// The claims as the reviewer reads them, numbered as its waivers name them.
+/// Lists the open claims for the reviewer, with the numbers that its waivers refer to.
 pub(crate) fn open_claims(rows: &[MatrixRow]) -> String {
     let claims = (1..).zip(rows.iter().filter(|row| row.kind == RowKind::Claim));
     claims.map(|(number, row)| format!("{number}. {}\n", row.probe.purpose)).collect()

@@ -36,12 +36,12 @@ pub struct RepairJob {
     pub advisory: Advisory,
     pub commit: CommitId,
     pub files: Arc<Files>,
-    /// Those of the files that are not the commit's own: the tests of a fix that would not port.
+    /// The paths in `files` that are not from the commit: the tests of a fix that could not be ported.
     pub given_tests: Vec<BString>,
     pub suspects: Vec<SuspectFile>,
-    /// A fix for another version that would not port, written out for the synthesizer. May be empty.
+    /// The diff of a fix for another version that could not be ported, as a guide for writing the patch. May be empty.
     pub guide: String,
-    /// The user's own command, which a patch must pass too.
+    /// The user's test command, which a patch must also pass.
     pub test: Option<String>,
     pub options: InvestigationOptions,
     /// The model's context window, in tokens.
@@ -54,7 +54,7 @@ pub enum Event {
         step: &'static str,
         message: String,
     },
-    /// Given back as [`InvestigationOptions::checkpoint`], it resumes the run from here.
+    /// Pass this as [`InvestigationOptions::checkpoint`] to resume the run from here.
     Checkpoint(String),
 }
 
@@ -62,9 +62,9 @@ pub struct Investigated {
     pub report: Investigation,
     /// Empty unless the report's conclusion allows a patch.
     pub patch: Vec<FilePatch>,
-    /// The patched files, whole.
+    /// The full content of each patched file.
     pub files: Files,
-    /// The server's context window, where that turned out smaller than stated.
+    /// The server's context window, if it turned out smaller than configured.
     pub small_window: Option<u64>,
 }
 
@@ -77,7 +77,7 @@ impl From<patchsleuth_sandbox::Error> for Interruption {
     }
 }
 
-/// Recorded edits and probes were allowed once, so this takes a checkpoint that was tampered with.
+/// Edits and probes were validated when they were recorded, so this error means that the checkpoint was altered.
 impl From<String> for Interruption {
     fn from(cause: String) -> Self {
         Self(format!("the checkpoint does not fit the tree ({cause})"))
@@ -88,12 +88,12 @@ pub(crate) struct Run<'a, M> {
     pub case: &'a RepairJob,
     pub workshop: Arc<Workshop>,
     model: &'a M,
-    /// The coordinator's build command, while other agents are at work.
+    /// The build command that the coordinator found, for the agents that run after it.
     build: Mutex<Option<String>>,
-    /// The fewest tokens that the server was seen to cut a conversation to.
+    /// The number of tokens to which the server last truncated a conversation.
     truncated_at: Mutex<Option<u64>>,
     deadline: Instant,
-    /// By this run alone: one that resumes has a new budget.
+    /// The turns and tokens used by this run alone. A resumed run gets a new budget.
     spent: Mutex<(u32, Usage)>,
 }
 
@@ -156,7 +156,7 @@ fn announcement(state: &State) -> (&'static str, String) {
 }
 
 impl<M: Model> Run<'_, M> {
-    /// A stage changes the state only with work that is finished.
+    /// Runs the next stage. It records only finished work in the state, so it can be interrupted.
     async fn stage(&self, state: &mut State) -> Result<(), Interruption> {
         let hypotheses = state.hypotheses.as_ref().filter(|_| state.stage != Stage::Hypotheses);
         *self.build.lock().unwrap() = hypotheses.map(|it| it.build.trim().to_owned()).filter(|build| !build.is_empty());
@@ -171,7 +171,7 @@ impl<M: Model> Run<'_, M> {
         }
     }
 
-    /// Conversations end at the deadline by themselves, with their usage. This is for the harness's commands.
+    /// Applies the deadline to the harness's commands. Conversations stop at it by themselves, and report their usage.
     async fn in_time(&self, work: impl Future<Output = Result<(), Interruption>>) -> Result<(), Interruption> {
         let timed = tokio::time::timeout_at(self.deadline + Duration::from_millis(100), work);
         timed.await.unwrap_or_else(|_| Err(Interruption(Ending::OutOfTime.to_string())))
@@ -193,12 +193,12 @@ impl<M: Model> Run<'_, M> {
         self.model.window(self.case.context).min(self.truncated_at.lock().unwrap().unwrap_or(u64::MAX))
     }
 
-    /// Half the window.
+    /// The most bytes in an agent's brief: half of the context window.
     pub fn brief_bytes(&self) -> usize {
         (self.context() * BYTES_PER_TOKEN / 2) as usize
     }
 
-    /// One agent, in its own context and its own copy of the tree. `None` if it hands in nothing.
+    /// Runs one agent, with its own context and its own copy of the tree. `None` if it submits nothing.
     pub async fn converse<R: Record>(
         &self,
         role: &str,
@@ -241,7 +241,7 @@ impl<M: Model> Run<'_, M> {
         match outcome.answer {
             Ok(record) => Ok(Some(record)),
             Err(Ending::Unanswered | Ending::Repeated | Ending::OutOfTurns) => Ok(None),
-            // An agent that filled its own window would do so again if the run were resumed.
+            // This is not an interruption: an agent that filled its context window would do so again on resuming.
             Err(Ending::Model(ModelError::ContextOverflow)) if turns > 0 => Ok(None),
             Err(ending) => Err(Interruption(ending.to_string())),
         }

@@ -1,4 +1,4 @@
-//! All that an investigation knows between two stages. As JSON it is the checkpoint.
+//! The state of an investigation between two stages. A checkpoint is this state as JSON.
 
 use patchsleuth_domain::{CommitId, Investigation, Investigator, Objection, ProbeFile};
 use serde::{Deserialize, Serialize};
@@ -28,13 +28,13 @@ pub(crate) enum Stage {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct State {
     format_version: u32,
-    /// A hash of the question, so that a checkpoint is never applied to another.
+    /// The [`case_key`], so that a checkpoint is never applied to a different case.
     case: String,
-    /// The next one to run.
+    /// The next stage to run.
     pub stage: Stage,
-    /// Reviews of the evidence so far.
+    /// How many times the evidence has been reviewed.
     pub rounds: u32,
-    /// Those whose work is due.
+    /// The investigators that still have work in this round.
     pub pending: Vec<Investigator>,
     pub objections: Vec<Objection>,
     pub hypotheses: Option<Hypotheses>,
@@ -42,7 +42,7 @@ pub(crate) struct State {
     pub reproduction: Option<Reproduction>,
     pub boundary: Option<Boundary>,
     pub probe_files: Vec<ProbeFile>,
-    /// The patch so far, and what its author says of it.
+    /// The edits of the patch so far.
     pub edits: Vec<Edit>,
     #[serde(default)]
     pub test_edits: Vec<TestEdit>,
@@ -51,11 +51,11 @@ pub(crate) struct State {
 }
 
 impl State {
-    /// A checkpoint that is damaged, of another format or of another case is passed over.
+    /// Resumes from a checkpoint. Starts afresh if it is damaged, in another format or for another case.
     pub fn resume(checkpoint: Option<&str>, case: String, tree: &WorkTree) -> Self {
         match checkpoint.and_then(|json| serde_json::from_str::<Self>(json).ok()) {
             Some(mut state) if state.format_version == FORMAT_VERSION && state.case == case && state.fits(tree) => {
-                // A verdict is only ever reached by a run of the matrix, never read from a file.
+                // Never trust a verdict from a file: review the last patch again.
                 if state.stage == Stage::Done && state.report.attempts.pop().is_some() {
                     state.stage = Stage::PatchReview;
                 }
@@ -69,7 +69,7 @@ impl State {
         }
     }
 
-    /// Whether its probes and edits are ones that the tools would allow on this tree.
+    /// Whether the tools would have allowed the state's probes and edits on this tree.
     fn fits(&self, tree: &WorkTree) -> bool {
         let Investigation { vulnerability, matrix, .. } = &self.report;
         let is_allowed =
@@ -89,7 +89,7 @@ impl State {
         (self.edits, self.test_edits) = Default::default();
     }
 
-    /// Goes back to the review of the evidence, and drops all that rested on the last one.
+    /// Returns to the evidence review, discarding the diagnosis and everything based on it.
     pub fn forget_diagnosis(&mut self) {
         let Investigation { model, resumed, usage, .. } = std::mem::take(&mut self.report);
         self.report = Investigation { model, resumed, usage, ..Investigation::default() };
@@ -102,7 +102,7 @@ impl State {
     }
 }
 
-/// Names what a checkpoint answers. Saved checkpoints hold it, so it must not change.
+/// Hashes the inputs that a checkpoint is valid for. Saved checkpoints contain it, so it must not change.
 pub(crate) fn case_key(commit: CommitId, report: &str, test: Option<&str>, model: &str) -> String {
     let question = serde_json::json!([commit, report, test, model]).to_string();
     format!("{:032x}", xxhash_rust::xxh3::xxh3_128(question.as_bytes()))

@@ -1,4 +1,4 @@
-//! The stages from a Vulnerability Model to a reviewed patch. None of them revises the model.
+//! The stages that turn a [`VulnerabilityModel`] into a reviewed patch. None of them changes the model.
 
 use patchsleuth_conversation::Model;
 use patchsleuth_domain::{
@@ -32,7 +32,7 @@ impl<M: Model> Run<'_, M> {
         Ok(())
     }
 
-    /// A later attempt revises the one before it, in a new context.
+    /// Writes a patch. A later attempt revises the previous patch in a new conversation.
     pub(crate) async fn synthesize(&self, state: &mut State) -> Result<(), Interruption> {
         let ((model, tree), report) = (self.diagnosed(state)?, &state.report);
         let brief = diagnosis(Brief::default(), model, &report.matrix)
@@ -73,8 +73,8 @@ impl<M: Model> Run<'_, M> {
         Ok(())
     }
 
-    /// The reviewer can refuse a patch that passes the matrix, but cannot save one that fails it. Of what the
-    /// synthesizer said, only its reasons for changing tests reach it.
+    /// Runs the matrix and then the reviewer. The reviewer can reject a patch that passes the matrix, but cannot
+    /// approve one that fails it. It sees the author's reasons for changing tests, but not the author's summary.
     async fn judged(&self, state: &State, rows: &mut [MatrixRow]) -> Result<PatchAttempt, Interruption> {
         let ((model, tree), diff) = (self.diagnosed(state)?, self.diff(state)?);
         let mut attempt = PatchAttempt {
@@ -111,7 +111,7 @@ impl<M: Model> Run<'_, M> {
         Ok(attempt)
     }
 
-    /// The model, and the tree with the patch so far and the probes.
+    /// Returns the diagnosis, and the tree with the current patch and the probes.
     fn diagnosed<'s>(&self, state: &'s State) -> Result<(&'s VulnerabilityModel, WorkTree), Interruption> {
         let model = state.report.vulnerability.as_ref().ok_or_else(|| "it has no diagnosis".to_owned())?;
         Ok((model, state.patched(self.tree())?.with_probes(&model.files)?))
@@ -126,7 +126,7 @@ fn last_findings(state: &State) -> String {
     state.report.attempts.last().map(|attempt| attempt.findings.join("\n\n")).unwrap_or_default()
 }
 
-/// One for each test that differs in the end, with every reason that was given for it.
+/// Returns one entry for each changed test file, with every reason that was given for changing it.
 fn test_changes(state: &State, patched: &WorkTree) -> Vec<TestChange> {
     let changed = patched.patch().into_iter().filter(|file| guard::is_test(&file.path));
     let change = |file: patchsleuth_domain::FilePatch| {

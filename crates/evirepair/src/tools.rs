@@ -132,7 +132,7 @@ pub(crate) fn toolbox<R: Record>(rights: &Rights) -> Toolbox<Action<R>> {
 pub(crate) struct Desk<'a, R> {
     pub workspace: Workspace,
     pub rights: &'a mut Rights,
-    /// The project's build, until the agent's first command has had it run.
+    /// The project's build command. It runs before the agent's first command, and is then cleared.
     pub build: Option<String>,
     pub outputs: Outputs,
     pub record: PhantomData<R>,

@@ -1,5 +1,5 @@
-//! The files that an agent sees: the revision, with that agent's changes laid over it. They are held in memory, so
-//! nothing that a command does to its copy can change what is read, cited or put in the patch.
+//! The files that an agent sees: the revision plus that agent's changes. They are held in memory, so no command that
+//! runs on a disk copy can change what is read, cited or put in the patch.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -13,7 +13,7 @@ const PLAIN: u32 = 0o100644;
 const PAGE_LINES: usize = 150;
 const LINE_CHARACTERS: usize = 300;
 const LISTED: usize = 60;
-/// Any file holds a shorter quotation by chance.
+/// The shortest quotation accepted. A shorter one could occur in any file by chance.
 const SHORTEST_QUOTE: usize = 6;
 
 pub type Files = BTreeMap<BString, File>;
@@ -41,7 +41,7 @@ pub(crate) struct WorkTree {
     pub changes: Files,
 }
 
-/// Errors are corrections, for the model to read.
+/// The errors of these methods are messages for the model.
 impl WorkTree {
     pub fn of(base: &Arc<Files>) -> Self {
         Self { base: base.clone(), changes: Files::new() }
@@ -66,7 +66,7 @@ impl WorkTree {
         self
     }
 
-    /// The revision with some of the changes.
+    /// Returns the tree with only the changes whose paths are `wanted`.
     pub fn only(&self, wanted: impl Fn(&[u8]) -> bool) -> Self {
         let mut tree = self.clone();
         tree.changes.retain(|path, _| wanted(path));
@@ -112,13 +112,13 @@ impl WorkTree {
             return self.put(path, new.as_str().into());
         }
         let text = self.text(path)?;
-        // The model never sees carriage returns.
+        // The model is never shown carriage returns, so they are added for a CRLF file.
         let crlf = text.contains_str("\r\n") && (!old.contains('\n') || !text.contains_str(old));
         let [old, new] =
             [old, new].map(|part| if crlf { part.replace("\r\n", "\n").replace('\n', "\r\n") } else { part.clone() });
         match text.find_iter(&old).take(2).count() {
             0 => Err("`old` is not in the file. Copy it exactly, without line numbers.".into()),
-            // Emptying a new file takes it back.
+            // Emptying a file that the patch added removes it.
             1 if new.is_empty() && text == old.as_bytes() && !self.base.contains_key(path.as_bytes()) => {
                 self.changes.remove(path.as_bytes());
                 Ok(())
@@ -168,7 +168,7 @@ impl WorkTree {
         listing(names.map(shown).collect::<std::collections::BTreeSet<_>>().into_iter(), 4 * LISTED)
     }
 
-    /// The line nearest to `near` at which the quotation starts. Indentation and blank lines do not count.
+    /// Finds the line nearest to `near` at which the quotation starts, ignoring indentation and blank lines.
     pub fn find_quote(&self, path: &str, quote: &str, near: u32) -> Option<u32> {
         let wanted: Vec<_> = quote.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         if wanted.concat().len() < SHORTEST_QUOTE {
@@ -181,7 +181,7 @@ impl WorkTree {
     }
 }
 
-/// A path as the tree has it.
+/// Normalises a path from the model to the form that the tree uses.
 pub(crate) fn plain(path: &str) -> &str {
     match path.trim().trim_start_matches("./") {
         "." | "/" => "",

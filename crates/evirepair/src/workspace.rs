@@ -16,9 +16,9 @@ pub(crate) struct Workspace {
     pub tree: WorkTree,
     pub workshop: Arc<Workshop>,
     copy: Option<Scratch>,
-    /// The changes that the copy has. The others are written before the next command.
+    /// The changes already written to the copy. The rest are written before the next command.
     written: Files,
-    /// A folder to remove before that.
+    /// A folder to delete from the copy before the next command.
     tainted: Option<&'static str>,
 }
 
@@ -27,13 +27,13 @@ impl Workspace {
         Self { tree, workshop: workshop.clone(), copy: None, written: Files::new(), tainted: None }
     }
 
-    /// Has a folder of changes written anew, whatever a command has done to it or put in it.
+    /// Makes the next command start with a fresh copy of this folder, whatever earlier commands did to it.
     pub fn restore(&mut self, folder: &'static str) {
         self.written.retain(|path, _| !path.starts_with(folder.as_bytes()));
         self.tainted = Some(folder.trim_end_matches('/'));
     }
 
-    /// Starts a new copy with a build of the tree, without its probes. With `keep`, the build may serve again.
+    /// Replaces the copy with a fresh build of the tree, without its probes. With `keep`, the build is cached.
     pub async fn build(&mut self, command: &str, keep: bool) -> Result<Outcome, Error> {
         let mut sources = Self::new(self.tree.only(|path| !is_probe(path)), &self.workshop);
         let key = (self.workshop.clone(), sources.tree.changes.clone(), command.to_owned());
@@ -87,7 +87,8 @@ async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static
     Ok(tokio::task::spawn_blocking(work).await.map_err(std::io::Error::other)?)
 }
 
-/// The start and the end of a command's output: compilers and sanitizers say most at one, test runners at the other.
+/// Returns the start and the end of a command's output. Compilers and sanitizers report at the start, and test runners
+/// at the end.
 pub(crate) fn excerpt(output: &[u8], bytes: usize) -> String {
     let output = output.trim_ascii();
     if output.len() <= bytes {

@@ -9,7 +9,7 @@ use crate::document::{TOO_LARGE, is_too_large};
 pub(crate) trait Fields {
     fn at(&self, path: &str) -> Result<&Value, Invalid>;
 
-    /// Trimmed.
+    /// Returns the field's text, trimmed.
     fn text(&self, path: &str) -> Result<&str, Invalid> {
         match self.at(path)? {
             Value::Null => Ok(""),
@@ -18,7 +18,7 @@ pub(crate) trait Fields {
         }
     }
 
-    /// `None` where the text is empty.
+    /// Returns the field's text, or `None` if it is empty.
     fn given(&self, path: &str) -> Result<Option<String>, Invalid> {
         Ok(Some(self.text(path)?).filter(|text| !text.is_empty()).map(str::to_owned))
     }
@@ -37,12 +37,12 @@ pub(crate) trait Fields {
         self.list(path)?.iter().map(text).collect()
     }
 
-    /// One field of each item of a list, where it is given.
+    /// Returns one field of each item in a list, skipping the items that lack it.
     fn each(&self, path: &str, field: &str) -> Result<Vec<String>, Invalid> {
         self.list(path)?.iter().filter_map(|item| item.given(field).transpose()).collect()
     }
 
-    /// A time without an offset is in UTC. `None` where there is none that can be read.
+    /// Returns a timestamp, or `None` if it is missing or unreadable. A time without an offset is read as UTC.
     fn time(&self, path: &str) -> Option<Timestamp> {
         let text = self.text(path).ok()?;
         let in_utc = || Some(text.parse::<DateTime>().ok()?.to_zoned_datetime(TimeZone::UTC).ok()?.timestamp());
@@ -65,7 +65,7 @@ impl Fields for Value {
     }
 }
 
-/// The items of a list or the members of an object, and none of anything else.
+/// Iterates over a list's items or an object's members. Any other value yields nothing.
 pub(crate) fn within(value: &Value) -> impl Iterator<Item = &Value> + Clone {
     let members = Vec::from_iter(value.as_object().into_iter().flat_map(|members| members.values()));
     value.as_array().into_iter().flatten().chain(members)

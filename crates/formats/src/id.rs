@@ -1,13 +1,13 @@
-//! What an advisory id looks like, and how its database spells it.
+//! Recognises advisory ids and normalises their spelling.
 
 use patchsleuth_domain::mention::canonical_id;
 
-/// Databases that spell their whole ids in upper case, beside those that [`canonical_id`] knows.
+/// Databases whose ids are all upper case, in addition to those that [`canonical_id`] knows.
 const UPPER_CASE: &[&str] = &[
     "MAL", "SNYK", "RHSA", "RHBA", "DSA", "DLA", "USN", "ALSA", "RLSA", "HSEC", "RSEC", "GSD", "CURL", "EEF", "JLSEC",
 ];
 
-/// The word as its database spells it, if it has the shape of an id: `PREFIX-` and a tail with a number.
+/// Returns the normalised id, if the word looks like one: `PREFIX-` followed by text that contains a number.
 pub fn parse(word: &str) -> Option<String> {
     let id = spell(word);
     let (prefix, tail) = id.split_once('-')?;

@@ -7,7 +7,7 @@ pub struct Ecosystem {
     pub purl_type: &'static str,
     pub osv: &'static str,
     pub deps_dev: Option<&'static str>,
-    /// What GitHub, grype and trivy call it, and the host of its registry.
+    /// The names that GitHub, grype and trivy use, and the hosts of its registry, separated by spaces.
     other_names: &'static str,
 }
 
@@ -38,11 +38,12 @@ pub const ECOSYSTEMS: &[Ecosystem] = &[
     ecosystem("swift", "SwiftURL", None, ""),
 ];
 
-/// Types whose versions are a distribution's own: its maintainers backport fixes without taking the upstream release.
+/// The purl types of OS packages. Their maintainers backport fixes without moving to the upstream release.
 const DISTRIBUTION_TYPES: &[&str] = &["alpm", "apk", "deb", "ebuild", "nix", "qpkg", "rpm", "yocto"];
 
 impl Ecosystem {
-    /// By any of its names, in any letter case. OSV may add a registry: `Packagist:https://packages.drupal.org/8`.
+    /// Looks up an ecosystem by any of its names, ignoring case and a suffix as in
+    /// `Packagist:https://packages.drupal.org/8`.
     pub fn named(name: &str) -> Option<&'static Self> {
         let name = name.split(':').next()?.trim();
         ECOSYSTEMS.iter().find(|known| {
@@ -51,7 +52,7 @@ impl Ecosystem {
         })
     }
 
-    /// OSV accepts queries for ConanCenter, and has no records of it.
+    /// Whether OSV has records for it. OSV accepts queries for ConanCenter, but has none.
     pub fn has_osv_feed(&self) -> bool {
         self.osv != "ConanCenter"
     }
@@ -70,7 +71,7 @@ impl Ecosystem {
     }
 }
 
-/// The purl of a copy of a repository. The `path` qualifier keeps what is said of this copy from clearing any other.
+/// Builds the purl of a vendored copy. The `path` qualifier keeps a statement about this copy from clearing another.
 pub fn repository_purl(url: &str, name: &str, version: &str, path: &str) -> Option<String> {
     let on_github = url.strip_prefix("https://github.com/").and_then(|rest| rest.split_once('/'));
     let mut purl =
@@ -84,7 +85,7 @@ pub fn repository_purl(url: &str, name: &str, version: &str, path: &str) -> Opti
     Some(purl.to_string())
 }
 
-/// One spelling for all the names that an ecosystem treats as the same package.
+/// Returns a key that is equal for all names that an ecosystem treats as the same package.
 pub fn package_key(package: &Package) -> String {
     let ecosystem = package.ecosystem.split(':').next().unwrap_or_default().to_lowercase();
     let name = package.name.to_lowercase();
@@ -132,7 +133,7 @@ impl Purl {
         let separator = if self.parsed.ty() == "maven" { ":" } else { "/" };
         let name: Vec<&str> = self.parsed.namespace().into_iter().chain([self.parsed.name()]).collect();
         let name = name.join(separator);
-        // Normalising lowers the case, and OSV tells `JSONStream` from `jsonstream`.
+        // Parsing lower-cases the name, but OSV distinguishes `JSONStream` from `jsonstream`.
         let given = percent_encoding::percent_decode_str(&self.given).decode_utf8_lossy();
         let path = given.split_once('/').map_or("", |(_, path)| path);
         let spelled = path.get(..name.len()).filter(|spelled| spelled.eq_ignore_ascii_case(&name));

@@ -1,14 +1,16 @@
-//! Severity as records give it: a word, a CVSS score or a CVSS vector. What cannot be read is no error, only unrated.
+//! Reads a severity from a word, a CVSS score or a CVSS vector. An unreadable one is treated as unrated, not as an
+//! error.
 
 use patchsleuth_domain::{Rating, Severity};
 use serde_json::Value;
 
-/// The gravest of the words, scores and vectors.
+/// Returns the most severe of the ratings.
 pub(crate) fn gravest<'a>(values: impl IntoIterator<Item = &'a Value>) -> Option<Rating> {
     Rating::gravest(values.into_iter().filter_map(read))
 }
 
-/// A scanner's word already weighs the scores that it lists, so it stands, with a score that agrees.
+/// Uses the scanner's severity word, which already reflects the scores that it lists, with the highest score that
+/// agrees.
 pub(crate) fn by_scanner<'a>(word: &Value, scores: impl IntoIterator<Item = &'a Value>) -> Option<Rating> {
     let word = read(word);
     let scores = scores.into_iter().filter_map(read);
@@ -17,7 +19,7 @@ pub(crate) fn by_scanner<'a>(word: &Value, scores: impl IntoIterator<Item = &'a 
 
 fn read(value: &Value) -> Option<Rating> {
     let Some(text) = value.as_str().map(str::trim) else {
-        // Several formats write zero for a score that they lack.
+        // Several formats write zero for a missing score.
         return Rating::of_score(value.as_f64().filter(|score| *score > 0.0)?);
     };
     let severity = match text.to_ascii_lowercase().as_str() {

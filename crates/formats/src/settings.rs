@@ -6,7 +6,7 @@ use patchsleuth_domain::Invalid;
 
 use crate::document::{EMPTY, decode};
 
-/// As [`decode`], but the file may be empty: a tokens file that was emptied revokes every token.
+/// Like [`decode`], but the file may be empty, because emptying a tokens file must revoke every token.
 pub fn decode_settings(bytes: &[u8], limit: usize) -> Result<Cow<'_, str>, Invalid> {
     decode(bytes, limit).or_else(|invalid| if invalid.0 == EMPTY { Ok("".into()) } else { Err(invalid) })
 }

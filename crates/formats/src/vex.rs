@@ -1,4 +1,4 @@
-//! What people decided about findings: the statements of OpenVEX and CycloneDX.
+//! Reads VEX statements from OpenVEX and CycloneDX documents.
 
 use jiff::Timestamp;
 use patchsleuth_domain::{Advisory, Invalid};
@@ -16,7 +16,7 @@ use crate::{
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Statement {
-    /// The ids of the one flaw that it speaks of.
+    /// The ids of the one flaw that the statement is about.
     pub ids: Vec<String>,
     pub subject: Subject,
     /// `None` for every state that leaves the finding open.
@@ -29,11 +29,11 @@ pub struct Statement {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Subject {
-    /// As much as the statement says of it.
+    /// The component, with whatever details the statement gives.
     pub component: Component,
-    /// The versions that a CycloneDX statement narrows it to.
+    /// The versions that a CycloneDX statement is restricted to.
     pub versions: Option<Vec<String>>,
-    /// The purl of the product in which alone the statement holds.
+    /// The purl of a product. If set, the statement applies only to the component as part of that product.
     pub product: Option<String>,
 }
 
@@ -78,7 +78,7 @@ pub fn read_vex(bytes: &[u8]) -> Result<Vec<Statement>, Invalid> {
 }
 
 impl Statement {
-    /// Of a CycloneDX `analysis`, still without its subject. `None` if that has no state.
+    /// Reads a CycloneDX `analysis`. The caller sets the subject. `None` if the analysis has no state.
     pub(crate) fn of_analysis(advisory: &Advisory, analysis: &Value) -> Result<Option<Self>, Invalid> {
         let Some(state) = analysis.given("state")? else { return Ok(None) };
         let time = time(analysis, &["lastUpdated", "firstIssued"]);
@@ -86,7 +86,7 @@ impl Statement {
     }
 
     fn new(advisory: &Advisory, state: &str, reason: String, time: Option<Timestamp>) -> Self {
-        // Among aliases with several CVEs are other flaws, of which nothing was decided.
+        // If the aliases include several CVEs, some are other flaws, so only the first id is kept.
         let count = if advisory.cves().len() > 1 { 1 } else { usize::MAX };
         let ids = advisory.ids().take(count).map(str::to_owned).collect();
         Self { ids, subject: Subject::default(), decision: Decision::of_state(state), reason, time }

@@ -1,4 +1,4 @@
-//! CycloneDX 1.6, as a VEX document that trivy and Dependency-Track both act on.
+//! Writes a CycloneDX 1.6 VEX document that both trivy and Dependency-Track accept.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use crate::{Product, Row, TOOL, TOOL_VERSION, link::content_uuid, present, stamp};
 
-/// One vulnerability for each id and state, since both consumers match on `id` alone. trivy keeps only the last entry of
-/// an id, so all that is cleared of it comes last, in one entry.
+/// Writes one vulnerability for each id and status, because both consumers match on `id` alone. trivy keeps only the
+/// last entry for an id, so all cleared products go in one entry, which comes last.
 ///
-/// Every product is among the components, even under a BOM-Link: Dependency-Track applies a link that it cannot resolve
-/// to all the vulnerable components of a project.
+/// Every product is listed as a component, even if it is referenced by a BOM-Link. Otherwise Dependency-Track applies a
+/// link that it cannot resolve to every vulnerable component of a project.
 pub fn cyclonedx(rows: &[Row], now: Timestamp) -> Value {
     let mut described = HashSet::new();
     let products = rows.iter().map(|row| &row.product);
@@ -44,7 +44,8 @@ pub fn cyclonedx(rows: &[Row], now: Timestamp) -> Value {
     })
 }
 
-/// The ids by which a consumer may know the flaw: its own, its CVE, and those that the user's file has or else its GHSA.
+/// Returns the ids to write entries for: the advisory's own id, its CVE, and the ids that the user's file reported. If
+/// the file reported none, the GHSA ids are used instead.
 fn stated_ids<'a>(row: &'a Row) -> Vec<&'a str> {
     let is_known = |id: &&str| match row.reported_as {
         [] => id.starts_with("GHSA-"),
@@ -56,7 +57,7 @@ fn stated_ids<'a>(row: &'a Row) -> Vec<&'a str> {
         .collect()
 }
 
-/// As Dependency-Track names the databases. It skips an entry of any other source.
+/// Names the id's database as Dependency-Track does. It skips entries from any other source.
 fn source(id: &str) -> Value {
     let name = match id.split('-').next() {
         Some("CVE") => "NVD",
@@ -81,10 +82,10 @@ fn component(product: &Product) -> Value {
     }))
 }
 
-/// The rows, of which there is at least one, are all affected, all unknown or all cleared.
+/// `rows` must not be empty, and must be all affected, all unknown or all cleared.
 fn vulnerability(id: &str, rows: &[&Row]) -> Value {
     let first = rows[0];
-    // Code that was fixed is not present either, so that is true of them all.
+    // For a mix of fixed and not affected, `not_affected` is true of all: fixed code is not present either.
     let is_mixed = rows.iter().any(|row| row.status() != first.status());
     let status = if is_mixed { Status::NotAffected } else { first.status() };
     let state = match status {

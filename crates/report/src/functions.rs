@@ -1,11 +1,11 @@
-//! The functions that a fix changes, as each ecosystem's database spells them.
+//! Writes the functions that a fix changes, in the format of each ecosystem's advisory database.
 
 use std::collections::BTreeMap;
 
 use patchsleuth_domain::ChangedFunction;
 use serde_json::{Value, json};
 
-/// The key in `ecosystem_specific`, and its value.
+/// Returns the key and value to put in OSV's `ecosystem_specific`, if the ecosystem has such a field.
 pub fn field(ecosystem: &str, package: &str, functions: &[ChangedFunction]) -> Option<(&'static str, Value)> {
     match ecosystem {
         "Go" => {
@@ -25,7 +25,8 @@ pub fn field(ecosystem: &str, package: &str, functions: &[ChangedFunction]) -> O
     }
 }
 
-/// A module may lie in a folder of its repository, so that its name ends as the file's folder starts.
+/// Returns the Go import path of a file. A module may be in a subfolder of its repository; the end of its name then
+/// repeats the start of the file's path, and is not added twice.
 fn import_path(module: &str, file: &str) -> String {
     let folder = file.rsplit_once('/').map_or("", |(folder, _)| folder);
     if matches!(module, "stdlib" | "toolchain") {
@@ -36,7 +37,7 @@ fn import_path(module: &str, file: &str) -> String {
     [module, folder[shared.unwrap_or(0)..].trim_start_matches('/')].join("/").trim_end_matches('/').into()
 }
 
-/// Where the function is defined, which is not always where the crate exports it.
+/// Returns the path at which the function is defined. The crate may export it under another path.
 fn rust_path(package: &str, function: &ChangedFunction) -> Option<String> {
     let (_, file) = function.path.strip_suffix(".rs")?.rsplit_once("src/")?;
     let modules = file.split('/').filter(|module| !matches!(*module, "lib" | "mod" | "main"));

@@ -23,12 +23,12 @@ pub use sarif::{sarif, sarif_of_finding};
 const TOOL: &str = "patchsleuth";
 const TOOL_VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// A time as all of these formats accept it: UTC, in whole seconds.
+/// Formats a time in the one way that all these formats accept: UTC, in whole seconds.
 fn stamp(time: jiff::Timestamp) -> String {
     format!("{time:.0}")
 }
 
-/// Drops the fields that are null or an empty list, which the schemas do not allow where a value is unknown.
+/// Removes the fields that are null or an empty list. The schemas require unknown values to be left out.
 fn present(mut object: serde_json::Value) -> serde_json::Value {
     if let Some(fields) = object.as_object_mut() {
         fields.retain(|_, value| !value.is_null() && !value.as_array().is_some_and(Vec::is_empty));

@@ -1,4 +1,4 @@
-//! Addresses: of a commit, and of things that have none of their own.
+//! Builds commit URLs, file URLs and document UUIDs.
 
 use patchsleuth_domain::CommitId;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -6,12 +6,12 @@ use url::Url;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 
-/// Text as part of a URI. Slashes are kept.
+/// Percent-encodes text for use in a URI, keeping slashes.
 pub fn encoded(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
-/// The page of a commit. `None` for a repository that is not on the web.
+/// Returns the URL of a commit's web page. `None` for a local repository or an unknown URL scheme.
 pub fn commit_page(repository: &str, commit: CommitId) -> Option<String> {
     let url = Url::parse(repository).ok().filter(|url| matches!(url.scheme(), "https" | "http" | "ssh" | "git"))?;
     let host = url.host_str()?;
@@ -26,10 +26,10 @@ pub fn commit_page(repository: &str, commit: CommitId) -> Option<String> {
     Some(format!("{site}{}/{route}/{commit}", url.path().trim_end_matches('/').trim_end_matches(".git")))
 }
 
-/// A UUID that derives from a document's content, so that equal documents have equal ids.
+/// Derives a UUID from a document's content, so that equal documents have equal ids.
 pub fn content_uuid(content: &impl ToString) -> String {
     let hash = xxhash_rust::xxh3::xxh3_128(content.to_string().as_bytes());
-    // Version 8, which is for ids of one's own making, and the standard variant.
+    // Set the bits for UUID version 8 (custom) and the standard variant.
     let hex = format!("{:032x}", hash & !(0xf << 76 | 0b11 << 62) | 8 << 76 | 0b10 << 62);
     format!("urn:uuid:{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..])
 }

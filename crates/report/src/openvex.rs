@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use crate::{Row, TOOL, TOOL_VERSION, link::content_uuid, present, stamp};
 
-/// One statement for each row. The schema wants at least one, so with no rows the document is only well-formed.
+/// Writes one statement for each row. The schema requires at least one, so with no rows the document does not validate.
 pub fn openvex(rows: &[Row], now: Timestamp) -> Value {
     let mut seen = HashSet::new();
-    // Two builds may share a purl, and a consumer cannot tell which of them was cleared.
+    // Two builds may share a purl. If either is still open, neither is cleared: a consumer could not tell them apart.
     let is_open = |row: &&Row| matches!(row.status(), Status::Affected | Status::Unknown);
     let open: HashSet<_> = rows.iter().filter(is_open).map(|row| (row.id(), row.product.iri())).collect();
     let stated = rows.iter().filter(|row| is_open(row) || !open.contains(&(row.id(), row.product.iri())));
@@ -31,7 +31,7 @@ fn statement(row: &Row) -> Value {
     let status = row.status();
     let identifiers = row.product.purl.as_ref().map(|purl| json!({"purl": purl}));
     let mut product = present(json!({"@id": row.product.iri(), "identifiers": identifiers}));
-    // Without subcomponents, trivy applies a statement to all that the product depends on.
+    // Without subcomponents, trivy applies a statement to every dependency of the product.
     product["subcomponents"] = json!([product]);
     let severity = row.advisory.rating.map(|rating| format!(" Severity: {rating}.")).unwrap_or_default();
     present(json!({

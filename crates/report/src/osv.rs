@@ -1,4 +1,4 @@
-//! The user's OSV record, with what was found added to it.
+//! Adds the fix that was found to the user's OSV record.
 
 use jiff::Timestamp;
 use patchsleuth_domain::{
@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use crate::{TOOL, TOOL_VERSION, functions, link::commit_page, present, stamp};
 
-/// A record for an advisory that came in another format, or as a description. OSV keeps `x_` for local ids.
+/// Builds an OSV record for an advisory that came in another format or as a description. One without an id gets the
+/// prefix `x_`, which OSV reserves for local ids.
 pub fn osv_record(advisory: &Advisory, now: Timestamp) -> Value {
     let range = |range: &Range| {
         let events: Value = range.events.iter().map(|event| json!({event.kind.as_str(): event.value})).collect();
@@ -17,7 +18,7 @@ pub fn osv_record(advisory: &Advisory, now: Timestamp) -> Value {
     };
     let entry = |entry: &Affected| {
         let package = entry.package.as_ref().filter(|package| !package.ecosystem.is_empty());
-        // OSV has no range without a start, nor a git range without its repository.
+        // OSV requires every range to have a start, and a git range to name its repository.
         let ranges = entry.ranges.iter().filter(|range| {
             range.events.iter().any(|event| event.kind == EventKind::Introduced)
                 && (range.kind != RangeKind::Git || range.repo.is_some())
@@ -44,15 +45,15 @@ pub fn osv_record(advisory: &Advisory, now: Timestamp) -> Value {
     }))
 }
 
-/// Adds a FIX reference for each commit and a GIT range, if the fix is sure, and removes nothing. `repository` is the
-/// URL to write; `record` must be an object.
+/// Adds a FIX reference for each commit and a GIT range, if the verdict is `found`. Nothing is removed. `repository` is
+/// the URL to write, and `record` must be an object.
 pub fn osv(record: Value, finding: &Finding, repository: &str, now: Timestamp) -> Value {
     let pick = finding.candidates.first().map(|pick| (pick.commit, pick.confidence));
     let Finding { verdict, fix, warnings, .. } = finding;
     with_answer(record, &Answer { verdict: *verdict, pick, fix, warnings }, repository, now)
 }
 
-/// What a finding and a scan's row both hold.
+/// The fields that a finding and a scan row have in common, so that either can be written to a record.
 pub(crate) struct Answer<'a> {
     pub verdict: Verdict,
     /// The best candidate, and its confidence.
@@ -89,7 +90,7 @@ pub(crate) fn with_answer(mut record: Value, finding: &Answer, repository: &str,
     record
 }
 
-/// Adds each range's status where no scanner acts on it. Call it after [`osv`].
+/// Adds the status of each range of releases under `database_specific`, which scanners ignore. Call it after [`osv`].
 pub fn add_estimate(record: &mut Value, versions: &Versions) {
     let Some(note) = record.pointer_mut(&format!("/database_specific/{TOOL}")) else { return };
     let range = |range: &[ReleaseStatus]| {
@@ -102,7 +103,7 @@ pub fn add_estimate(record: &mut Value, versions: &Versions) {
     }
 }
 
-/// Go's and RustSec's records have a field for the vulnerable functions. One that is filled is left alone.
+/// Fills the field for vulnerable functions in Go and RustSec records, unless it is filled already.
 fn add_functions(record: &mut Value, finding: &Answer) {
     for entry in record.get_mut("affected").and_then(Value::as_array_mut).into_iter().flatten() {
         let (Some(ecosystem), Some(name)) = (entry["package"]["ecosystem"].as_str(), entry["package"]["name"].as_str())
@@ -117,7 +118,7 @@ fn add_functions(record: &mut Value, finding: &Answer) {
     }
 }
 
-/// The list under a key, which is made if it is missing or null.
+/// Returns the list under a key, creating it if it is missing or null.
 fn list<'a>(object: &'a mut Value, key: &str) -> Option<&'a mut Vec<Value>> {
     let value = object.as_object_mut()?.entry(key).or_insert(Value::Null);
     if value.is_null() {
@@ -138,7 +139,8 @@ fn add_references(record: &mut Value, finding: &Answer, repository: &str) {
     }
 }
 
-/// The range starts at `0`: the introducing commit is an estimate, and a late start would clear vulnerable commits.
+/// Adds a GIT range. It starts at `0`, because the introducing commit is only an estimate, and a start that is too late
+/// would clear vulnerable commits.
 fn add_range(record: &mut Value, finding: &Answer, repository: &str) {
     let mut events = vec![json!({"introduced": "0"})];
     for last in finding.fix.release_lines.iter().filter_map(|line| line.commits.last()) {
@@ -153,7 +155,7 @@ fn add_range(record: &mut Value, finding: &Answer, repository: &str) {
     if events[1..].iter().all(|event| known.contains(&event)) {
         return;
     }
-    // Several packages may live in several repositories, so the range then gets an entry of its own.
+    // Different packages may be in different repositories, so with several packages the range gets its own entry.
     if entries.is_empty() || entries.iter().any(|entry| entry["package"]["name"] != entries[0]["package"]["name"]) {
         entries.push(json!({"ranges": [{"type": "GIT", "repo": repository, "events": events}]}));
     } else if let Some(ranges) = list(&mut entries[0], "ranges") {

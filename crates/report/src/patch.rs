@@ -1,14 +1,14 @@
-//! Commits as a mailbox for `git am`.
+//! Writes commits as a mailbox for `git am`.
 
 use bstr::{BString, ByteSlice, ByteVec};
 use jiff::{Timestamp, fmt::rfc2822::DateTimePrinter};
 use patchsleuth_domain::{CommitView, Invalid, PathKind, printable};
 
-/// Lines of a message that `git am` would take for a header, for the next mail or for the start of the diff.
+/// Line prefixes in a commit message that `git am` would read as a header, the next mail or the start of the diff.
 const MAIL_SYNTAX: &[&str] = &["from ", "from:", ">from ", "subject:", "date:", "[patch]", "---", "diff -", "index: "];
 
-/// The commits in the given order. `remark` goes where `git am` ignores it. A binary file that is no part of the
-/// program is left out and named; a commit that would lose code is refused.
+/// Writes the commits in the given order, with `remark` where `git am` ignores it. An unreadable file that is neither
+/// code nor configuration is left out with a note. Any other missing file is an error.
 pub fn patch_series(commits: &[CommitView], remark: Option<&str>) -> Result<BString, Invalid> {
     let mut mailbox = BString::default();
     for (at, commit) in commits.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! One advisory checked against one product: what the VEX and SARIF writers take.
+//! The input of the VEX and SARIF writers: one advisory checked against one product.
 
 use patchsleuth_domain::{Advisory, Basis, Check, Code, Status, Warning};
 
@@ -12,7 +12,7 @@ pub struct Product {
     pub purl: Option<String>,
     /// The component's reference in the user's SBOM, or a BOM-Link to it.
     pub bom_ref: Option<String>,
-    /// The file that declares the product. SARIF points there when a check has no place in the code.
+    /// The file that declares the product. SARIF points to it when a check has no location in the code.
     pub declared_in: Option<String>,
 }
 
@@ -21,14 +21,14 @@ pub struct Row<'a> {
     pub advisory: &'a Advisory,
     pub product: Product,
     pub check: &'a Check,
-    /// The ids under which the user's own file has the flaw.
+    /// The ids under which the scanned file reports this advisory.
     pub reported_as: &'a [String],
-    /// What the user decided, in a scan row's words. It is restated as theirs, in place of the check.
+    /// The user's own decision, from a scan row's reason. It replaces the check, and is attributed to the user.
     pub decision: Option<&'a Warning>,
 }
 
 impl Product {
-    /// The purl, or else a name that no consumer will mistake for a package.
+    /// Returns the purl, or else a URN that no consumer will mistake for a package.
     pub(crate) fn iri(&self) -> String {
         self.purl.clone().unwrap_or_else(|| format!("urn:patchsleuth:product:{}", encoded(&self.label())))
     }
@@ -51,7 +51,8 @@ impl Row<'_> {
         self.advisory.ids().next().unwrap_or("unnamed-advisory")
     }
 
-    /// The other ids, each once. A record of several CVEs has none: a consumer would clear each for the fix of one.
+    /// Returns the distinct aliases. A record with several CVEs gets none, because a consumer would clear all of them
+    /// when only one is fixed.
     pub(crate) fn aliases(&self) -> Vec<&str> {
         if self.advisory.cves().len() > 1 {
             return Vec::new();

@@ -7,20 +7,20 @@ use serde_json::{Value, json};
 
 use crate::{Row, TOOL, TOOL_VERSION, link::encoded, present};
 
-/// GitHub's limit.
+/// The most tags that GitHub accepts on a rule.
 const MAX_TAGS: usize = 20;
 /// GitHub allows 1,024 characters, and escaping may double them.
 const MAX_DESCRIPTION: usize = 512;
 
-/// A rule for each advisory, and a result for each row that git did not clear. Viewers raise an alert for every
-/// result, so cleared rows have none.
+/// Writes a rule for each advisory, and a result for each row that is not cleared. Cleared rows get no result, because
+/// viewers raise an alert for every result.
 pub fn sarif(rows: &[Row]) -> Value {
     let mut seen = HashSet::new();
     let rules = rows.iter().filter(|row| seen.insert(row.id())).map(rule);
     log(rules.collect(), rows.iter().filter_map(result).collect())
 }
 
-/// GitHub makes a security alert only of a rule with both descriptions, help and a `security-severity`.
+/// GitHub raises a security alert only if the rule has both descriptions, help text and a `security-severity`.
 fn rule(row: &Row) -> Value {
     let (id, aliases) = (row.id(), row.aliases());
     let cwes = BTreeSet::from_iter(&row.advisory.cwes).into_iter().take(MAX_TAGS - 1);
@@ -42,7 +42,7 @@ fn rule(row: &Row) -> Value {
     })
 }
 
-/// GitHub takes only a number, so a bare severity gets one from the middle of its band.
+/// GitHub accepts only a number, so a severity without a score gets one from the middle of its CVSS range.
 fn score(rating: Rating) -> f64 {
     rating.score.unwrap_or(match rating.severity {
         Severity::None => 0.0,
@@ -53,7 +53,8 @@ fn score(rating: Rating) -> f64 {
     })
 }
 
-/// GitHub tells alerts apart by this one fingerprint. Left to itself, it would hash the line that they all point at.
+/// The fingerprint by which GitHub tells alerts apart. Without it GitHub hashes the source line, which many results
+/// share.
 fn fingerprint(identity: &str) -> String {
     format!("{:016x}:1", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()))
 }
@@ -88,7 +89,7 @@ fn result(row: &Row) -> Option<Value> {
     })))
 }
 
-/// The outcome of a search as a note, and each of its warnings as a result under its code.
+/// Writes the verdict as a note, and each warning as a result whose rule is the warning's code.
 pub fn sarif_of_finding(finding: &Finding) -> Value {
     let id = finding.advisory.as_deref().unwrap_or("the advisory");
     let outcome = match (finding.verdict, finding.candidates.first()) {
@@ -111,7 +112,7 @@ pub fn sarif_of_finding(finding: &Finding) -> Value {
     log(rules.collect(), results.collect())
 }
 
-/// A checked folder's files are named from where the command ran, which in CI is the root of the project.
+/// Makes a path in a checked folder relative to the working directory, which in CI is the project's root.
 fn in_folder(check: &Check, path: &str) -> String {
     let folder = check.at.trim_start_matches("./").trim_end_matches('/');
     let plain = check.commit.is_some() || matches!(folder, "" | ".") || folder.starts_with('/');
@@ -130,7 +131,7 @@ fn place(path: &str, line: u32) -> Value {
     json!({"physicalLocation": {"artifactLocation": {"uri": encoded(path)}, "region": {"startLine": line.max(1)}}})
 }
 
-/// Even in plain text, SARIF reads brackets as links and braces as placeholders.
+/// Escapes brackets and braces, which SARIF reads as links and placeholders even in plain text.
 pub(crate) fn message(text: &str) -> Value {
     let literal = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
     json!({"text": literal.replace('{', "{{").replace('}', "}}")})

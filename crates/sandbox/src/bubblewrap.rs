@@ -1,4 +1,4 @@
-//! The world that a command sees: the system's programs, its tree, and nothing else.
+//! Builds the bubblewrap command line. A command sees the system's programs, its own tree, and nothing else.
 
 use std::{
     path::{Path, PathBuf},
@@ -9,7 +9,7 @@ use crate::{Error, Policy, Scratch};
 
 const TREE: &str = "/scratch";
 const SYSTEM: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
-/// What programs need from `/etc` to start. The rest of it holds keys and registry tokens.
+/// The entries of `/etc` that programs need to start. The rest is hidden, since it holds keys and registry tokens.
 const SETTINGS: &[&str] = &["alternatives", "ld.so.cache", "passwd", "group", "mime.types", "protocols", "services"];
 /// Debian keeps part of each of these runtimes under `/etc`, in a folder whose name holds a version.
 const RUNTIME_SETTINGS: &[&str] = &["java-", "php"];
@@ -20,14 +20,14 @@ pub fn find() -> Result<PathBuf, Error> {
     places.find(|place| place.is_file()).ok_or_else(|| Error::Unavailable("bubblewrap (bwrap) is not installed".into()))
 }
 
-/// A confined shell that still lacks its arguments.
+/// Returns a command that starts `/bin/sh` in the sandbox. The caller adds the shell's arguments.
 pub fn shell(program: &Path, scratch: &Scratch, policy: &Policy) -> Command {
     let mut command = Command::new(program);
     command.args(["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]);
     command.args(["--die-with-parent", "--new-session", "--hostname", "localhost"]);
     command.args(["--proc", "/proc", "--dev", "/dev"]);
     for folder in ["/tmp", "/dev/shm"] {
-        // These live in memory, yet count towards no process.
+        // A tmpfs uses memory that is charged to no process, so it needs its own limit.
         command.args(["--size", &(policy.limits.memory / 4).max(1).to_string(), "--tmpfs", folder]);
     }
     for path in SYSTEM.iter().map(PathBuf::from).chain(settings()).chain(policy.mounts.iter().cloned()) {

@@ -1,5 +1,5 @@
-//! Runs commands that nobody has vouched for: on a [`Scratch`] copy of a tree, in bubblewrap, within [`Limits`].
-//! Every call blocks. One [`Sandbox`] may run many commands at once, each on its own copy.
+//! Runs untrusted commands: on a [`Scratch`] copy of a tree, in bubblewrap, within [`Limits`]. Every call blocks. One
+//! [`Sandbox`] can run many commands at once, each on its own copy.
 
 mod bubblewrap;
 mod limits;
@@ -32,7 +32,8 @@ pub enum Error {
 pub enum Isolation {
     #[default]
     Bubblewrap,
-    /// The limits, the scratch copy and a clean environment, but the user's files and network are in reach.
+    /// Applies the limits, the scratch copy and a clean environment, but commands can reach the user's files and
+    /// network.
     Unconfined,
 }
 
@@ -53,7 +54,8 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Fails unless the isolation works here, so that a broken sandbox is never taken for a failing command.
+    /// Fails if the isolation does not work on this machine, so that a broken sandbox is never mistaken for a failing
+    /// command.
     pub fn new(mut policy: Policy) -> Result<Self, Error> {
         let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
         policy.mounts =
@@ -74,7 +76,7 @@ impl Sandbox {
         self.policy.isolation
     }
 
-    /// Runs a shell command in the root of the tree, until it ends, passes a limit, or `cancelled` says so.
+    /// Runs a shell command in the root of the tree, until it exits, exceeds a limit, or `cancelled` returns true.
     pub fn run(&self, scratch: &Scratch, script: &str, cancelled: &dyn Fn() -> bool) -> Result<Outcome, Error> {
         Ok(supervise::run(self.command(scratch, script), Some(scratch.folder()), &self.policy.limits, cancelled)?)
     }
@@ -90,7 +92,7 @@ impl Sandbox {
             Some(program) => (bubblewrap::shell(program, scratch, &self.policy), "/tmp".into()),
             None => (Command::new("/bin/sh"), scratch.temporary()),
         };
-        // Bubblewrap itself gets the clean environment, because commands can read that of their first process.
+        // Bubblewrap itself gets the clean environment, because a command can read the environment of process 1.
         command
             .env_clear()
             .env("PATH", search)

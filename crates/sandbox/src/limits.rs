@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-/// Each holds for a command together with everything that it starts. Sizes are in bytes.
+/// Each limit applies to a command and all its child processes together. Sizes are in bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
     pub time: Duration,
@@ -30,7 +30,7 @@ pub enum Limit {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
-    /// As a shell reports it: 128 and the signal's number if one killed the command.
+    /// The exit status as a shell reports it: 128 plus the signal number if a signal killed the command.
     Exited(i32),
     Stopped(Limit),
     Cancelled,
@@ -39,7 +39,7 @@ pub enum Ending {
 #[derive(Debug, Clone)]
 pub struct Outcome {
     pub ending: Ending,
-    /// Standard output and error as they interleaved, up to the limit.
+    /// Standard output and standard error, interleaved, up to the limit.
     pub output: Vec<u8>,
     pub elapsed: Duration,
 }

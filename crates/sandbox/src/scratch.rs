@@ -1,4 +1,4 @@
-//! A throwaway copy of a tree. Repositories and commands both plant links in it, so no write follows one.
+//! A temporary copy of a tree. Both repositories and commands can put symlinks in it, so writes never follow one.
 
 use std::{
     ffi::OsStr,
@@ -16,7 +16,7 @@ use crate::Error;
 const LINK: u32 = 0o120000;
 const SUBMODULE: u32 = 0o160000;
 
-/// Removed when dropped.
+/// The copy is deleted when this is dropped.
 #[derive(Debug)]
 pub struct Scratch {
     folder: TempDir,
@@ -47,7 +47,7 @@ impl Scratch {
         Ok(())
     }
 
-    /// Another copy of the tree as it stands. Files keep their times, so that a build tool sees nothing new.
+    /// Copies the tree as it is now. Modification times are kept, so that build tools do not rebuild.
     pub fn duplicate(&mut self) -> Result<Self, Error> {
         let twin = Self::new()?;
         let mut folders = vec![(self.tree(), twin.tree())];
@@ -73,7 +73,8 @@ impl Scratch {
         self.vacate(path).map(drop)
     }
 
-    /// Makes the path's folders and clears its place. No command runs meanwhile, since that borrows the copy.
+    /// Creates the path's parent folders and deletes whatever is at the path. No command can run meanwhile, because
+    /// running one borrows the copy.
     fn vacate(&mut self, path: &[u8]) -> Result<PathBuf, Error> {
         let refused = || Error::UnsafePath(path.into());
         let mut place = self.tree();
@@ -114,7 +115,8 @@ impl Scratch {
 }
 
 impl Drop for Scratch {
-    /// Go's module cache, for one, leaves folders that their owner cannot empty.
+    /// Makes every folder writable first. Tools such as Go's module cache leave read-only folders, which cannot be
+    /// deleted.
     fn drop(&mut self) {
         let mut folders = vec![self.folder().to_owned()];
         while let Some(folder) = folders.pop() {

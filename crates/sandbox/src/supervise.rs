@@ -1,4 +1,4 @@
-//! Starts a command, collects its output, and ends it and all its children at the first limit.
+//! Runs a command and collects its output. At the first exceeded limit, it kills the command and all its children.
 
 use std::{
     io::{self, Read},
@@ -24,7 +24,7 @@ pub fn run(
     let disk = || scratch.map_or(0, usage::disk);
     let disk_allowed = disk().saturating_add(limits.disk);
     let (pipe, writer) = io::pipe()?;
-    // A process that escaped could hold the pipe open for ever, so reading must never wait.
+    // A process that escaped could hold the pipe open for ever, so reads must not block.
     rustix::io::ioctl_fionbio(&pipe, true)?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).process_group(0);
     let mut running = Running(command.spawn()?);
@@ -54,7 +54,7 @@ pub fn run(
             if disk() > disk_allowed {
                 break Some(Ending::Stopped(Limit::Disk));
             }
-            // Walking a large tree is slow, so it gets a tenth of the time at most.
+            // Walking a large tree is slow, so it may use at most a tenth of the time.
             next_walk = now + (now.elapsed() * 10).max(SAMPLE_EVERY);
         }
         thread::sleep(if output.len() > before { Duration::from_micros(200) } else { SAMPLE_EVERY / 4 });
@@ -69,7 +69,7 @@ pub fn run(
 struct Running(Child);
 
 impl Running {
-    /// Leaves the process unreaped, so that its id stays ours until [`kill`](Self::kill) has used it.
+    /// Does not reap the process, so that its id cannot be reused before [`kill`](Self::kill) uses it.
     fn has_ended(&self) -> io::Result<bool> {
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         Ok(rustix::process::waitid(WaitId::Pid(Pid::from_child(&self.0)), options)?.is_some())
@@ -83,7 +83,7 @@ impl Running {
         (family.into_iter().map(usage::memory).sum::<u64>() > limits.memory).then_some(Limit::Memory)
     }
 
-    /// In bubblewrap the first process of the namespace is among these, and the kernel ends the rest with it.
+    /// Kills the process tree. In bubblewrap this includes the namespace's init process, which takes the rest with it.
     fn kill(&self) {
         let family = usage::family(self.0.id());
         // An error means that the process has ended already.

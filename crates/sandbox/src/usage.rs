@@ -25,14 +25,14 @@ pub fn family(root: u32) -> Vec<u32> {
     family
 }
 
-/// The parent and the process group. The name before them may hold any byte.
+/// Parses the parent id and process group from `/proc/PID/stat`. The command name before them may contain any byte.
 fn kin(stat: &[u8]) -> Option<(u32, u32)> {
     let after_name = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
     let mut numbers = after_name.split_whitespace().skip(1).map(str::parse);
     Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }
 
-/// The bytes of memory that no file backs.
+/// Returns a process's anonymous, shared and swapped memory, in bytes.
 pub fn memory(process: u32) -> u64 {
     let status = fs::read(format!("/proc/{process}/status")).unwrap_or_default();
     let kibibytes = |line: &str| {

@@ -1,4 +1,4 @@
-//! When a scan asks a model, and how often it may.
+//! When a scan asks a model, and the limit on how often.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -11,7 +11,7 @@ pub struct Asking {
     pub mode: AgentMode,
     /// The most advisories that the model is asked about.
     pub conversations: u32,
-    /// Of each conversation.
+    /// The token limit of each conversation.
     pub tokens: Option<u64>,
 }
 
@@ -26,7 +26,7 @@ impl Asking {
         *self == Self::default()
     }
 
-    /// Whether only the budget keeps the model from being asked.
+    /// Whether the model is enabled but no conversations are left.
     pub fn is_spent(&self) -> bool {
         self.conversations == 0 && self.mode != AgentMode::Never
     }
@@ -36,14 +36,15 @@ impl Asking {
         AgentOptions { mode: Some(mode), tokens: self.tokens, ..AgentOptions::default() }
     }
 
-    /// The share of the advisories from `start` to `end`, of `all`. Shares that do not overlap never exceed the whole.
+    /// Returns the budget for the advisories `start..end` out of `all`. Disjoint shares never add up to more than the
+    /// whole.
     pub(crate) fn share(self, start: usize, end: usize, all: usize) -> Self {
         let up_to = |at: usize| (u64::from(self.conversations) * at as u64 / all.max(1) as u64) as u32;
         Self { conversations: up_to(end) - up_to(start), ..self }
     }
 }
 
-/// The conversations that are left, for searches that run side by side.
+/// The conversations that are left, shared by concurrent searches.
 pub(crate) struct Allowance(Asking, AtomicU32);
 
 impl Allowance {
@@ -51,7 +52,7 @@ impl Allowance {
         Self(asking, asking.conversations.into())
     }
 
-    /// Sets one aside for a search, if there is one.
+    /// Reserves one conversation for a search. The result allows none if none is left.
     pub fn take(&self) -> Asking {
         let taken = self.1.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
         Asking { conversations: taken.into(), ..self.0 }

@@ -1,4 +1,4 @@
-//! The findings of earlier scans on one machine: a folder for each repository, holding only its latest state.
+//! A disk cache of findings from earlier scans. Each repository has a folder, which holds only its latest state.
 
 use std::{
     fs,
@@ -14,7 +14,7 @@ pub(crate) fn path(root: &Path, key: &FindingKey) -> PathBuf {
     root.join(&key.repository).join(&key.state).join(&key.question)
 }
 
-/// A checksum stands in for a flush to disk.
+/// Writes with a checksum instead of syncing to disk, so that a torn write is detected on reading.
 pub(crate) fn write(path: &Path, finding: &[u8]) -> io::Result<()> {
     let state = path.parent().unwrap_or(path);
     if !state.exists() {

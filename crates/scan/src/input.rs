@@ -8,38 +8,38 @@ use serde::{Deserialize, Serialize};
 
 use crate::Asking;
 
-/// A file that a list names, as its owner read it. A scan never opens a path itself, since it may run on a server.
+/// A file that a list names, as the client read it. A scan never opens a path itself, since it may run on a server.
 pub struct ListedFile {
     pub name: String,
     pub content: Result<Vec<u8>, String>,
 }
 
-/// A file of the user's decisions.
+/// A VEX file with the user's decisions.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Vex {
     pub name: String,
     pub statements: Vec<Statement>,
 }
 
-/// A copy in a source tree, with what is known of its upstream.
+/// A vendored copy in a source tree, with what is known about its upstream.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct FoundCopy {
     pub copy: VendoredCopy,
     pub name: String,
-    /// As the public knows it, and where it is read from.
+    /// The upstream's public URL. `source` is where it is actually read from, which may be a mirror.
     pub repository: String,
     pub source: String,
-    /// Every name under which its advisories may be filed.
+    /// Every URL under which its advisories may be filed.
     pub addresses: Vec<String>,
     pub package: Option<Package>,
-    /// Why it was looked for.
+    /// Why this upstream was considered.
     pub reason: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Input {
     pub inventory: Inventory,
-    /// Why each listed file that gave no advisory did not.
+    /// An error message for each listed file that gave no advisory.
     pub unread: Vec<String>,
     /// The commits that the user has confirmed, by advisory id in upper case.
     pub(crate) confirmed: BTreeMap<String, BTreeSet<String>>,
@@ -48,12 +48,13 @@ pub struct Input {
     /// Whether records that are aliases of each other stay apart.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub each_record: bool,
-    /// The OSV records that were read, as JSON. They are attached to the job, which outlives its input.
+    /// The JSON of the OSV records that were read. It is stored as an attachment, because the input is deleted when the
+    /// job ends.
     #[serde(skip)]
     pub originals: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub copies: Vec<FoundCopy>,
-    /// What could not be looked at in a source tree.
+    /// Rows for the parts of a source tree that could not be scanned.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<ScanRow>,
     #[serde(default, skip_serializing_if = "Asking::is_default")]
@@ -80,7 +81,7 @@ impl Input {
         self
     }
 
-    /// For a database of advisories, whose records each get a row.
+    /// An input of advisory records. Each gets its own row, even if it is an alias of another.
     pub fn of_records(records: Vec<Advisory>) -> Self {
         let findings = records.into_iter().map(|advisory| Reported { advisory, component: None }).collect();
         let inventory = Inventory { kind: InventoryKind::List, findings, ..Inventory::default() };
@@ -100,7 +101,8 @@ impl Input {
         }
     }
 
-    /// They come before the statements of any file, so a file of the same time overrules them.
+    /// Adds the team's decisions before those of any file, so that a file's statement with the same time overrides
+    /// them.
     pub fn add_team_statements(&mut self, statements: Vec<Statement>) {
         if !statements.is_empty() {
             self.vex.insert(0, Vex { name: "your team".into(), statements });
@@ -117,7 +119,7 @@ impl Input {
         self.confirmed.entry(advisory.to_ascii_uppercase()).or_default().insert(commit);
     }
 
-    /// The same for two inputs that read the same, however their files were saved.
+    /// A hash of the parsed input, so it does not depend on the files' encoding or formatting.
     pub fn digest(&self) -> String {
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
         _ = serde_json::to_writer(Hashing(&mut hasher), self);
@@ -125,7 +127,7 @@ impl Input {
     }
 }
 
-/// Spares a large input from being in memory as text too.
+/// Hashes JSON as it is written, so that a large input is never held in memory as text.
 struct Hashing<'a>(&'a mut xxhash_rust::xxh3::Xxh3);
 
 impl std::io::Write for Hashing<'_> {

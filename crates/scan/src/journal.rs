@@ -1,4 +1,4 @@
-//! The job store of one machine: a folder for each job, with its rows appended to a file of JSON lines.
+//! The job store on local disk: a folder for each job, with its rows appended to a JSON Lines file.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -20,7 +20,7 @@ const JOB: &str = "job.json";
 const INPUT: &str = "input.json";
 const PLAN: &str = "plan.json";
 const ROWS: &str = "rows.jsonl";
-/// Rows that a power cut loses are made again, since a job is flushed before it counts as over.
+/// Rows lost in a power cut are computed again. A job is always synced before it is marked as finished.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Journal {
@@ -33,7 +33,8 @@ impl Journal {
         Self { root: home.join("scans/v1"), findings: home.join("findings") }
     }
 
-    /// An id that is not hexadecimal could name any path, so it gets one that never exists.
+    /// Returns a job's folder. An id that is not hexadecimal could name any path, so it maps to a folder that never
+    /// exists.
     fn folder(&self, id: &str) -> PathBuf {
         let plain = (1..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         self.root.join(if plain { id } else { "none" })
@@ -65,7 +66,7 @@ fn replace(folder: &Path, name: &str, fill: impl FnOnce(&mut dyn Write) -> io::R
     Ok(())
 }
 
-/// Changes a job that is not over, under a lock, since a canceller and the claim's holder may both try.
+/// Changes an unfinished job under a lock, since a cancellation may race with the process that runs it.
 fn change(folder: &Path, edit: impl FnOnce(&mut Job)) -> io::Result<()> {
     let lock = File::open(folder)?;
     lock.lock()?;
@@ -87,12 +88,12 @@ fn folders(root: &Path) -> impl Iterator<Item = PathBuf> {
     root.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// Without the drafts of jobs that are being created, whose folders have other names.
+/// Returns the stored jobs, skipping the temporary folders of jobs that are being created.
 fn stored(root: &Path) -> impl Iterator<Item = Job> {
     folders(root).filter_map(|folder| read::<Job>(&folder.join(JOB)).ok()?.filter(|job| folder.ends_with(&job.id)))
 }
 
-/// Visits whole rows from an offset for as long as `visit` wants more, and returns the offset after the last one.
+/// Visits complete rows from an offset until `visit` returns false. Returns the offset after the last row visited.
 fn walk(file: &File, mut offset: u64, mut visit: impl FnMut(ScanRow) -> bool) -> io::Result<u64> {
     let mut reader = BufReader::new(file);
     reader.seek(SeekFrom::Start(offset))?;
@@ -124,7 +125,7 @@ impl JobStore for Journal {
             if let Some(earlier) = read(&folder.join(JOB))? {
                 return Ok(Ok(earlier));
             }
-            // A job whose process died goes on only when it is asked for, so it must not count for ever.
+            // A job whose process died resumes only on request, so it must not count towards the limit for ever.
             let counts = |other: &Job| {
                 other.owner == job.owner && !other.state.is_over() && !is_idle(&root.join(&other.id), RESUMABLE)
             };
@@ -241,7 +242,7 @@ impl JobStore for Journal {
 
 struct Held {
     folder: PathBuf,
-    /// With the time at which it was last flushed.
+    /// The rows file, and when it was last synced.
     rows: Arc<Mutex<(File, Instant)>>,
 }
 

@@ -1,5 +1,5 @@
-//! Bulk runs. An [`Input`] becomes a [`Plan`] with every row numbered, [`run`] finishes the rows one repository at
-//! a time, and a [`JobStore`] keeps all three, so that a killed run resumes where it stopped.
+//! Runs scans as jobs. An [`Input`] becomes a [`Plan`] with every row numbered, [`run`] completes the rows one
+//! repository at a time, and a [`JobStore`] keeps all three, so that a killed run resumes where it stopped.
 
 mod asking;
 mod findings;

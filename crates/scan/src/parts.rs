@@ -1,4 +1,4 @@
-//! Sorts a plan's rows by repository and advisory, and cuts it into parts that stand alone.
+//! Groups a plan's rows by repository and advisory, and splits the plan into independent parts.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -6,14 +6,14 @@ use patchsleuth_domain::ScanRow;
 
 use crate::{FixLookup, Plan, Task};
 
-/// Rows that are read or written at once.
+/// How many rows are read or written at once.
 pub(crate) const BATCH: usize = 2000;
 
 /// A repository's rows, by advisory.
 pub(crate) type Group<'a> = BTreeMap<usize, Vec<(&'a ScanRow, &'a FixLookup)>>;
 
 impl Plan {
-    /// The rows that are not `stored`: those that are final already, and the rest.
+    /// Splits the rows that are not `stored` into those that are already final, and groups that still need a search.
     pub(crate) fn grouped(&self, stored: &HashSet<u32>) -> (Vec<&ScanRow>, Vec<Group<'_>>) {
         let mut settled = Vec::new();
         let mut groups: BTreeMap<String, Group> = BTreeMap::new();
@@ -31,8 +31,8 @@ impl Plan {
         (settled, groups.into_values().collect())
     }
 
-    /// Plans of one repository and at most this many advisories each. Repositories take turns, so that workers who
-    /// take the parts in order do not all wait for one index.
+    /// Splits the plan into parts, each with one repository and at most this many advisories. The repositories are
+    /// interleaved, so that workers do not all wait for the same index.
     pub fn parts(&self, advisories: usize) -> Vec<Self> {
         let (settled, groups) = self.grouped(&HashSet::new());
         let mut parts = Vec::new();

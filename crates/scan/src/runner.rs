@@ -22,19 +22,19 @@ use crate::{
 
 /// Repositories worked on at once: one can be cloned while another is searched.
 const PARALLEL: usize = 2;
-/// No fewer than a queue puts in one part, whose items must go in order.
+/// Must be at least the queue's part size, because the items of one part must run in order.
 const ADVISORIES_IN_A_SHARE: usize = 16;
-/// How often a running job looks whether it was cancelled, which another process may have done.
+/// How often a running job checks whether it was cancelled, possibly by another process.
 const CANCEL_POLL: Duration = Duration::from_millis(250);
 
-/// Why there is no answer, in one line for the rows that it stops.
+/// A failure, with a one-line reason for the rows that it affects.
 pub enum Setback {
     Lasting(String),
-    /// As when a shard dies.
+    /// A retry may succeed, for example after a shard has died.
     Passing(String),
 }
 
-/// What answers for a repository.
+/// Opens repositories, finds fixes and checks versions for a scan.
 #[async_trait]
 pub trait Investigator: Sync {
     type Repository: Send + Sync;
@@ -66,16 +66,16 @@ pub trait Investigator: Sync {
         None
     }
 
-    /// Ends when the job's owner may ask nothing more.
+    /// Completes when the job's owner has lost access.
     async fn revoked(&self) {
         std::future::pending().await
     }
 }
 
-/// Why a job fails whose owner's token is gone.
+/// The failure message of a job whose owner's token was revoked.
 pub const REVOKED: &str = "its token is no longer valid";
 
-/// Runs the job to its end, unless another holds it. The job's state says how it went.
+/// Runs the job to its end, unless another process holds its claim. The result is in the job's state.
 pub async fn run(
     store: &dyn JobStore,
     id: &str,
@@ -132,7 +132,7 @@ async fn finish(
         cursor = page.cursor;
     }
 
-    // Rows that are final leave the plan as they are stored, since a watcher in this process gathers them again.
+    // Move final rows out of the plan as they are stored, to save memory: a watcher in this process loads them again.
     let mut plan = Arc::unwrap_or_clone(plan);
     let searched = Vec::from_iter(plan.tasks.extract_if(.., |task| task.search.is_some()));
     let settled = std::mem::replace(&mut plan.tasks, searched).into_iter().map(|task| task.row);
@@ -164,7 +164,8 @@ pub async fn finish_rows(
     stream::iter(work).buffer_unordered(PARALLEL).boxed().try_collect().await
 }
 
-/// A copy has all the advisories of its repository, which is indexed already, so several workers can share them.
+/// Splits a group with vendored copies so that it can run concurrently. A copy has all the advisories of its
+/// repository, which is already indexed.
 fn shares(mut group: Group<'_>) -> Vec<Group<'_>> {
     let mut shares = Vec::new();
     let has_copies = group.values().flatten().any(|(_, search)| search.copy.is_some());
@@ -251,7 +252,7 @@ async fn investigate(
     Ok(())
 }
 
-/// The inner error becomes a row. The outer one stops the work.
+/// The inner error becomes a row. The outer error stops the work, so that it is retried.
 fn for_rows<T>(answer: Result<T, Setback>, sink: &dyn RowSink) -> Result<Result<T, String>, StoreError> {
     match answer {
         Ok(answer) => Ok(Ok(answer)),

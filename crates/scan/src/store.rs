@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Input, Plan};
 
-/// How long an unfinished job is worth taking up. An older plan would miss the advisories published since.
+/// How long an unfinished job may be resumed. An older plan would miss the advisories published since.
 pub const RESUMABLE: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,9 +34,9 @@ pub struct Job {
     pub id: String,
     /// The caller who made it, and on whose behalf its repositories are read.
     pub owner: String,
-    /// Of the [`Input`].
+    /// The digest of the [`Input`].
     pub digest: String,
-    /// Of the sources that it was planned with.
+    /// The edition of the advisory sources that it was planned with.
     pub edition: String,
     pub created: Timestamp,
     pub state: JobState,
@@ -60,12 +60,12 @@ pub enum StoreError {
     TooMany(usize),
     #[error("the scan could not be stored: {0}")]
     Failed(String),
-    /// The work was stopped, and may go better later.
+    /// The work was stopped, and should be retried later.
     #[error("{0}")]
     PutOff(String),
 }
 
-/// What a job keeps beside its rows, for the documents that are written from it.
+/// Extra data stored with a job, needed to write its reports.
 #[derive(Debug, Clone, Copy)]
 pub enum Attachment {
     /// The SBOM's link and dependencies.
@@ -86,10 +86,10 @@ impl Attachment {
     }
 }
 
-/// Three digests in hexadecimal digits, which together stand for all that a finding depends on.
+/// The cache key of a finding: three hex digests that together cover everything that it depends on.
 pub struct FindingKey {
     pub repository: String,
-    /// Of its index, the models and the program.
+    /// The digest of the repository's index, the models and the program.
     pub state: String,
     pub question: String,
 }
@@ -99,8 +99,8 @@ pub const FINDINGS_KEPT: Duration = Duration::from_hours(30 * 24);
 
 #[async_trait]
 pub trait JobStore: Send + Sync {
-    /// Stores the job unless one has its id, and returns the one that is stored. A new job is refused if its owner has
-    /// `max_unfinished` already, however many are created at once.
+    /// Stores the job unless its id exists, and returns the stored job. A new job is refused if its owner already has
+    /// `max_unfinished`. The check is atomic.
     async fn create(&self, job: Job, input: Input, max_unfinished: Option<usize>) -> Result<Job, StoreError>;
     async fn job(&self, id: &str) -> Result<Option<Job>, StoreError>;
     async fn jobs(&self) -> Result<Vec<Job>, StoreError>;
@@ -108,14 +108,14 @@ pub trait JobStore: Send + Sync {
     async fn end(&self, id: &str, state: JobState, failure: Option<String>) -> Result<(), StoreError>;
     /// Removes the jobs that ended, or were abandoned, longer ago than `kept`. One that is being worked on stays.
     async fn expire(&self, kept: Duration) -> Result<(), StoreError>;
-    /// In the order in which they were finished. The empty cursor is the start.
+    /// Returns rows in the order in which they finished. An empty cursor starts at the first.
     async fn rows(&self, id: &str, cursor: &str, limit: usize) -> Result<Page, StoreError>;
     async fn finished_rows(&self, id: &str) -> Result<u32, StoreError>;
-    /// `None` while another holds it. A claim ends when it is dropped or its process dies.
+    /// Claims a job. `None` while another process holds it. A claim ends when it is dropped or its process dies.
     async fn claim(&self, id: &str) -> Result<Option<Box<dyn Claim>>, StoreError>;
     async fn attach(&self, id: &str, kind: Attachment, content: Vec<u8>) -> Result<(), StoreError>;
     async fn attachment(&self, id: &str, kind: Attachment) -> Result<Option<Vec<u8>>, StoreError>;
-    /// Findings are derived, so one that cannot be stored or read is searched for again.
+    /// Caches a finding. Failures are ignored, since a missing finding is just searched for again.
     async fn remember(&self, key: &FindingKey, finding: Vec<u8>);
     async fn recall(&self, key: &FindingKey) -> Option<Vec<u8>>;
 }
@@ -133,7 +133,7 @@ pub trait RowSink: Send + Sync {
     /// A row is stored whole or not at all.
     async fn append(&self, rows: Vec<ScanRow>) -> Result<(), StoreError>;
 
-    /// Whether a failure that may pass should stop the work, to be done again, instead of becoming a row.
+    /// Whether a transient failure should stop the work for a retry, instead of becoming an error row.
     fn will_try_again(&self) -> bool {
         false
     }

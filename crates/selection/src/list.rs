@@ -9,7 +9,7 @@ use crate::{Commits, ReadError, render};
 
 const READS_AT_ONCE: usize = 4;
 
-/// By default, a candidate that is a copy or a variant of a better one is left out.
+/// Removes duplicate candidates. The default profile also removes equivalents and variants of a better candidate.
 pub(crate) fn distinct(candidates: &[Candidate], profile: Profile) -> Vec<&Candidate> {
     let mut seen = HashSet::new();
     let is_new = |candidate: &&Candidate| {

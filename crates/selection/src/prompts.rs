@@ -38,8 +38,8 @@ pub(crate) fn instructions(profile: Profile, without: &[Ability]) -> String {
     )
 }
 
-/// The paper passes the description alone and whole. By default it is cut to `characters`, and the dates and versions
-/// are added.
+/// Writes the task. The paper profile gives the whole description and nothing else. The default profile shortens it to
+/// `characters`, and adds the date and fixed versions.
 pub(crate) fn task(advisory: &Advisory, profile: Profile, characters: usize) -> String {
     let mut task = advisory.id.as_ref().map_or("Advisory\n".into(), |id| format!("Advisory {}\n", shorten(id, 80)));
     if profile == Profile::Paper {

@@ -1,4 +1,4 @@
-//! Carries out the model's calls against a repository, and remembers what it has read.
+//! Runs the model's tool calls against a repository, and records which commits it has read.
 
 use patchsleuth_conversation::{Step, Task, ToolSpec};
 use patchsleuth_domain::{Candidate, CommitId, CommitPage, CommitQuery, CommitQuestion, CommitView, Profile};
@@ -9,8 +9,8 @@ use crate::{
     tools::{self, Action, MAX_PICKS, ReadCommit, ReadFileDiff, Submit},
 };
 
-/// Every turn sends all earlier reads again, and most are of commits that are not the fix. So by default the first look
-/// at a commit is half the paper's, and `read_file_diff` gives the rest.
+/// The default profile's size limit for `read_commit`: half the paper's. Every turn resends all earlier reads, and most
+/// are not of the fix. `read_file_diff` shows the rest.
 const FIRST_LOOK: usize = COMMIT_BUDGET / 2;
 
 /// The commits of one repository.
@@ -33,7 +33,7 @@ pub(crate) struct Answer {
 
 pub(crate) struct Reading<'a, C> {
     pub commits: &'a C,
-    /// Every page of the list.
+    /// All the candidates, on every page.
     pub candidates: &'a [&'a Candidate],
     pub page_length: usize,
     /// The commits that the model has seen in any list.
@@ -44,7 +44,7 @@ pub(crate) struct Reading<'a, C> {
     pub inspected: Vec<CommitId>,
 }
 
-/// The error is the step to take in place of the one that was asked for.
+/// An error holds the step to return instead, such as a correction.
 type Attempt<T> = Result<T, Step<Answer>>;
 
 impl<C: Commits> Task for Reading<'_, C> {
@@ -101,7 +101,7 @@ impl<C: Commits> Reading<'_, C> {
         if query.question == CommitQuestion::Parents {
             query.subject = self.resolve(&query.subject).await?.commit.to_string();
         }
-        // Only the first page is sure to be still in the window.
+        // Only the first page of candidates is certain to be still in the context window.
         query.seen = self.candidates.iter().take(self.page_length).map(|candidate| candidate.commit).collect();
         let number = query.page;
         let page = self.commits.browse(query).await.map_err(failed)?.map_err(Step::Corrected)?;
@@ -116,7 +116,7 @@ impl<C: Commits> Reading<'_, C> {
         Ok(view)
     }
 
-    /// By default the model may follow a message to a commit outside the list. It never gets to name a ref.
+    /// Resolves a hash from the model. The default profile allows commits outside the list. Refs are never accepted.
     async fn resolve(&self, id: &str) -> Attempt<CommitView> {
         let correct = |text: &str| Step::Corrected(format!("{text} Copy a hash from a list of commits."));
         let id = id.trim();

@@ -15,7 +15,7 @@ use crate::{
 
 const REASONING_CHARACTERS: usize = 4_000;
 const ADVISORY_CHARACTERS: usize = 6_000;
-/// Below this, the instructions and the tools leave no room for the task.
+/// In a smaller context window, the instructions and tools leave no room for the task.
 const SMALLEST_WINDOW: u64 = 2048;
 
 pub struct Selection<'a> {
@@ -33,7 +33,7 @@ impl Selection<'_> {
         let mut context = model.window(self.context);
         loop {
             let (outcome, inspected) = self.converse(model, commits, context).await?;
-            // The opening is never cut, so a smaller window needs a new one.
+            // The opening messages are never shortened, so a smaller window means starting again.
             let can_shrink = self.profile == Profile::Default && context >= 2 * SMALLEST_WINDOW;
             context = match outcome.answer {
                 Err(Ending::Model(ModelError::SmallerWindow(window))) if window < context => window,
@@ -46,7 +46,7 @@ impl Selection<'_> {
         }
     }
 
-    /// Also gives the commits that the model read.
+    /// Runs one conversation. Also returns the commits that the model read.
     async fn converse(
         &self,
         model: &impl Model,
@@ -64,7 +64,7 @@ impl Selection<'_> {
             budget: self.budget(context),
             discipline: if guided { Discipline::Guided } else { Discipline::Plain },
         };
-        // The advisory and the list get a third each of what the instructions leave, and reading gets the last.
+        // Of the space after the instructions, a third each goes to the advisory, the list and reading commits.
         let third = conversation.spare_bytes() / 3;
         conversation.task = prompts::task(advisory, profile, ADVISORY_CHARACTERS.min(third));
         let candidates = list::distinct(self.candidates, profile);

@@ -1,4 +1,4 @@
-//! The tools that the model is offered. None of them writes anything.
+//! The tools that the model is offered. All are read-only. The doc comments on their fields are sent to the model.
 
 use patchsleuth_conversation::{Tool, ToolSpec, Toolbox};
 use patchsleuth_domain::{Ability, CommitId, CommitQuery, Profile};
@@ -111,7 +111,7 @@ pub(crate) fn toolbox(profile: Profile, without: &[Ability]) -> Toolbox<Action> 
     tools
 }
 
-/// Only commits that the model was shown, and an end to the reasoning.
+/// Restricts the answer's schema to commits that the model was shown, and limits the length of its reasoning.
 pub(crate) fn narrow(answer: &mut ToolSpec, shown: &[CommitId]) {
     let fields = &mut answer.parameters["properties"];
     fields["commit_ids"]["items"]["enum"] = shown.iter().map(|commit| commit.short()).collect();

@@ -11,7 +11,7 @@ use tonic::Status;
 /// Which commits get a vector.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
-    /// Those that a search ranks highest without vectors, when it runs.
+    /// Only a search's top candidates from text ranking, embedded when the search runs.
     Shortlist,
     History,
 }
@@ -21,7 +21,7 @@ pub struct Dense {
     pub scope: Scope,
     /// The shortlist's length. `None` leaves it to the profile.
     pub shortlist: Option<u32>,
-    /// Without it, each repository's vectors are a matrix in its own folder.
+    /// The Qdrant store. Without it, each repository's vectors are kept in a file in its own folder.
     pub qdrant: Option<VectorStore>,
     /// Loaded by the first request that needs it.
     pub embedder: OnceCell<Embedder>,
@@ -45,7 +45,7 @@ impl Dense {
     }
 }
 
-/// An outage is INTERNAL, since UNAVAILABLE would say that this shard is lost.
+/// Maps an outage to INTERNAL, because UNAVAILABLE would tell callers that this shard is down.
 pub fn embedder_status(error: EmbedError) -> Status {
     match error {
         EmbedError::Settings(cause) => Status::failed_precondition(cause),

@@ -1,4 +1,4 @@
-//! The volume that an indexer and a retriever share. Every way into it checks the caller's right first.
+//! The data folder that an indexer and a retriever share. Every entry point first checks the caller's access.
 
 pub mod dense;
 mod name;
@@ -20,7 +20,7 @@ pub struct Shard {
     pub access: Access,
 }
 
-/// A repository with one generation of its index, which stays stored for as long as this lives.
+/// An open repository with one generation of its index. That generation stays on disk while this exists.
 pub struct Opened {
     pub repository: Repository,
     pub store: Store,
@@ -52,7 +52,7 @@ impl Shard {
         }
     }
 
-    /// What is stored for a repository, even one that has since been deleted.
+    /// Returns the store of a repository, even if the repository itself has been deleted.
     pub fn store(&self, caller: &Caller, source: &RepoSource) -> Result<Store, Status> {
         self.access.admit(caller, source)?;
         Ok(match source {
@@ -83,7 +83,7 @@ impl Shard {
 
     pub fn open(&self, caller: &Caller, snapshot: &Snapshot) -> Result<Arc<Opened>, Status> {
         let (repository, store) = self.repository(caller, &snapshot.repository)?;
-        // A store that was removed is reported as such, so that the caller has it built again.
+        // Report a removed store as expired, so that the caller has it built again.
         if !store.folder().exists() {
             return Err(status(Error::Expired));
         }
@@ -106,7 +106,7 @@ impl Opened {
     }
 }
 
-/// Tells the user's mistakes from faults.
+/// Converts an index error to a gRPC status, distinguishing the user's mistakes from internal errors.
 pub fn status(error: impl Into<Error>) -> Status {
     let error = error.into();
     let message = error.to_string();

@@ -1,4 +1,4 @@
-//! A shard's name. It is kept on the volume, because the repositories that the name attracts are there.
+//! A shard's name. It is stored in the data folder, because repositories are routed by that name and stored there.
 
 use std::{
     fs,
@@ -7,7 +7,7 @@ use std::{
 
 use patchsleuth_index::Home;
 
-/// Chosen at random by the first process that asks.
+/// Returns the name, which the first process to ask chooses at random.
 pub fn stored_name(home: &Home) -> io::Result<String> {
     let file = home.path().join("shard-name");
     if !file.exists() {

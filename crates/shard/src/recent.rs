@@ -27,7 +27,7 @@ pub fn get(key: &Key) -> Option<Arc<Opened>> {
     Some(recent[0].1.clone())
 }
 
-/// It takes the place of any other state of the same repository.
+/// Caches an open repository, replacing any other state of the same repository.
 pub fn keep(key: Key, opened: Opened) -> Arc<Opened> {
     let (mut recent, opened) = (recent(), Arc::new(opened));
     recent.retain(|entry| entry.0.0 != key.0);
@@ -36,7 +36,7 @@ pub fn keep(key: Key, opened: Opened) -> Arc<Opened> {
     opened
 }
 
-/// An open repository cannot be evicted, so a shard that is over its quota lets go of them.
+/// Closes every cached repository. Open ones cannot be evicted, so a shard calls this when it is over its quota.
 pub fn close_recent() {
     recent().clear();
 }

@@ -1,4 +1,4 @@
-//! Replies kept on disk, one file each. The cache only saves requests, so a failure to use it is no error.
+//! A disk cache of API responses, one file each. It only saves requests, so failures to use it are ignored.
 
 use std::{
     fs,
@@ -9,7 +9,7 @@ use std::{
 
 use xxhash_rust::xxh3::xxh3_128;
 
-/// An old record still serves offline or in an outage, so replies are kept well past their freshness.
+/// Responses are kept long after they go stale, because an old record is still useful offline or in an outage.
 const KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
 
 #[derive(Clone)]
@@ -28,7 +28,7 @@ impl Entry {
         tokio::task::spawn_blocking(read).await.ok()?
     }
 
-    /// Also clears old replies out of its folder, which is one of 256.
+    /// Stores the response, and deletes expired ones from the same folder, which is one of 256.
     pub async fn write(self, reply: Vec<u8>) {
         let write = move || {
             let folder = self.0.parent()?;

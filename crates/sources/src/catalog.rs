@@ -18,11 +18,11 @@ use crate::{
 const MAX_ALIASES: usize = 8;
 const NVD_NOTICE: &str = "This product uses data from the NVD API but is not endorsed or certified by the NVD.";
 
-/// The services as one process uses them. Its clones share connections, and wait their turn under one rate limit.
+/// A process's handle to the advisory services. Clones share connections and rate limits.
 #[derive(Clone)]
 pub struct Sources {
     pub(crate) http: Arc<Http>,
-    /// In a cluster, whose gateways share one database.
+    /// The local copy of a cluster's shared database. `None` outside a cluster.
     pub(crate) replica: Option<Arc<Replica>>,
 }
 
@@ -37,18 +37,18 @@ impl Sources {
         &self.http.settings
     }
 
-    /// The same sources, of which only the cache is read.
+    /// Returns the same sources with the network off, so that only cached responses are used.
     pub fn offline(&self) -> Self {
         Self { replica: self.replica.clone(), ..Settings { offline: true, ..self.settings().clone() }.into() }
     }
 }
 
-/// Everything that can be looked up. It sees the database and the mapping file as they were when it was opened.
+/// Looks up advisories and repositories. It sees the database and the mapping file as they were when it was opened.
 pub struct Catalog {
     pub(crate) http: Arc<Http>,
     pub(crate) database: Option<Arc<Database>>,
     pub(crate) mapping: Arc<Mapping>,
-    /// By package, the repository that most of its stored records name. Counting reads them all, so it is done once.
+    /// For each package, the repository that most of its stored records name. Cached, because counting reads them all.
     pub(crate) consensus: tokio::sync::Mutex<HashMap<String, Option<(String, usize)>>>,
 }
 
@@ -57,7 +57,7 @@ pub struct Found {
     pub advisory: Advisory,
     /// Where its records came from.
     pub sources: Vec<String>,
-    /// Services that failed, so that the advisory may be incomplete, and notices that a service asks for.
+    /// Failures of services, which may leave the advisory incomplete, and attribution notices that a service requires.
     pub warnings: Vec<Warning>,
 }
 
@@ -101,7 +101,7 @@ impl Catalog {
         .await
     }
 
-    /// Changes with the database, the mapping file and the choice of services, since answers may change with them.
+    /// A hash of the database's version, the mapping file and the enabled services. Results may change when it does.
     pub fn edition(&self) -> String {
         let written = self.database.as_ref().and_then(|database| database.summary().written);
         let Settings { offline, services, .. } = &self.http.settings;
@@ -110,7 +110,7 @@ impl Catalog {
         format!("{:016x}", xxhash_rust::xxh3::xxh3_64(facts.as_bytes()))
     }
 
-    /// From the offline database if it has the id, or else from the services.
+    /// Looks up an advisory in the offline database, or in the services if the database lacks it.
     pub async fn advisory(&self, id: &str) -> Result<Found, Error> {
         let id = &id::parse(id).ok_or_else(|| Error::Input(format!("{id:?} is not an advisory id")))?;
         let mut gathered = Gathered::default();
@@ -152,13 +152,13 @@ impl Catalog {
         Some(records).filter(|records| !records.is_empty()).ok_or_else(none)
     }
 
-    /// Adds the other records of an advisory that the user has a file of. The file's own text stays.
+    /// Merges other records of the same flaw into an advisory from the user's file. The file's own text is kept.
     pub async fn enrich(&self, own: Advisory) -> Found {
         let mut warnings = Vec::new();
         for id in own.ids().take(MAX_ALIASES).map(str::to_owned).collect::<Vec<_>>() {
             match self.advisory(&id).await {
                 Ok(mut found) => {
-                    // A record of several flaws brings its ranges to one of them, and not the others' names.
+                    // A record of several CVEs contributes its ranges, but not the ids of the other CVEs.
                     if own.cves().len() == 1 {
                         found.advisory.aliases.retain(|alias| !alias.starts_with("CVE-"));
                     }
@@ -182,12 +182,12 @@ impl Catalog {
         for alias in aliases.iter().filter(|alias| *alias != id && id::parse(alias).is_some()).take(MAX_ALIASES) {
             gathered.add(Service::Osv, osv::record(http, alias).await.map(|(record, _)| Vec::from_iter(record)));
         }
-        // The assigner's record alone has the day on which the id was reserved.
+        // Only the CVE record has the date on which the id was reserved.
         let cve = [id].into_iter().chain(aliases.iter().map(String::as_str)).find(|id| id.starts_with("CVE-"));
         if let Some(cve) = cve {
             gathered.add(Service::Cve, cve::record(http, cve).await);
         }
-        // These two allow few requests, so they are asked only for what is still missing.
+        // GitHub and NVD have low rate limits, so they are asked only if versions are still missing.
         if let Some(id) = Some(id).filter(|id| id.starts_with("GHSA-")).or(cve).filter(|_| gathered.lacks_versions()) {
             gathered.add(Service::GitHub, github::advisories(http, id).await);
         }
@@ -196,7 +196,8 @@ impl Catalog {
         }
     }
 
-    /// A service that failed may well have the record, so that is never reported as "no such advisory".
+    /// Returns the error for an id that was not found. If a service failed, that failure is reported, since it may have
+    /// the record.
     async fn missing(&self, id: &str, failures: Vec<Error>) -> Error {
         match failures.into_iter().next() {
             Some(Error::Service { service, cause }) => {
@@ -214,7 +215,7 @@ impl Catalog {
     }
 }
 
-/// One advisory under the id that was asked for. If that id's own record is withdrawn, no alias brings it back.
+/// Merges the records under the requested id. If that id's own record is withdrawn, so is the result.
 fn merged(id: &str, mut records: Vec<Advisory>) -> Option<Advisory> {
     let is_own = |record: &Advisory| record.id.as_deref().is_some_and(|own| own.eq_ignore_ascii_case(id));
     if records.iter().any(|record| is_own(record) && record.withdrawn) {
@@ -229,7 +230,7 @@ fn merged(id: &str, mut records: Vec<Advisory>) -> Option<Advisory> {
     merge_records(records)
 }
 
-/// Leaves out the records and the aliases that belong to other CVEs. The id's own record is first, if it is there.
+/// Removes the records and aliases that belong to other CVEs. The id's own record, if present, must be first.
 fn keep_one_flaw(id: &str, records: &mut Vec<Advisory>) {
     let cves = |record: &Advisory| Vec::from_iter(record.cves().into_iter().map(str::to_owned));
     let own = match records.first() {
@@ -242,7 +243,7 @@ fn keep_one_flaw(id: &str, records: &mut Vec<Advisory>) {
     let fits = |record: &Advisory| {
         record.id.as_deref() == Some(id) || Some(cves(record)).is_some_and(|its| its.is_empty() || its == own)
     };
-    // A record of several flaws serves only where no record of this one says which package it is in.
+    // A record of several CVEs is used only if no record of this one alone names a package.
     let names_package = |record: &Advisory| record.packages().any(|package| !package.ecosystem.is_empty());
     let is_described = records.iter().any(|record| fits(record) && names_package(record));
     let serves = |record: &Advisory| {

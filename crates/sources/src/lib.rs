@@ -1,6 +1,6 @@
 //! Where advisories and repositories are looked up: the public APIs, the offline database and the mapping file.
 //!
-//! Every request that patchsleuth makes about an advisory or a package leaves through [`http`].
+//! Every network request about an advisory or a package goes through [`http`].
 
 mod api;
 mod cache;
@@ -18,7 +18,7 @@ pub use settings::{Patience, Service, Settings};
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
-    /// The user can put it right: a wrong id, file or setting.
+    /// An error that the user can correct: a wrong id, file or setting.
     #[error("{0}")]
     Input(String),
     #[error("{service} {cause}")]

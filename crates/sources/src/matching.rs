@@ -27,15 +27,15 @@ pub struct Release {
 
 #[derive(Debug, Clone, Default)]
 pub struct Matches {
-    /// With aliases merged. One whose ranges cannot be compared with the version is among them.
+    /// The advisories that match, with aliases merged. Includes those whose ranges cannot be compared with the version.
     pub advisories: Vec<Advisory>,
-    /// Those that do not match, and that call exactly this version the first fixed one. They may be wrong.
+    /// Advisories that do not match because they call exactly this version fixed. They may be wrong about that.
     pub fixed_here: Vec<Advisory>,
-    /// The sources that cover the package and answered. With none, nothing is known to be clean.
+    /// The sources that cover the package and responded. If there are none, an empty result proves nothing.
     pub searched: Vec<String>,
-    /// Why OSV.dev, though it was asked, is not among them.
+    /// Why OSV.dev is not in `searched` although it was asked.
     pub gap: Option<&'static str>,
-    /// Set where the one source that covers it may not.
+    /// Set if the only source searched may not really cover the package.
     pub warning: Option<Warning>,
     /// Why a source that should have answered did not.
     pub failure: Option<String>,
@@ -52,13 +52,14 @@ impl Release {
         Order::of_ecosystem(&self.package.ecosystem)
     }
 
-    /// NuGet ignores letter case and OSV does not, so a name in one case may be a tool's doing.
+    /// Whether a tool may have changed the case of a NuGet name. NuGet ignores case, but OSV does not.
     fn has_lost_its_case(&self) -> bool {
         let name = &self.package.name;
         self.package.ecosystem == "NuGet" && !(name.contains(char::is_uppercase) && name.contains(char::is_lowercase))
     }
 
-    /// What OSV is asked about it: each spelling of its name, with its version and with the one that was rebuilt.
+    /// Returns the (name, version) pairs to query: each spelling of the name, with the version and, for a vendor's
+    /// rebuild, the original release.
     fn spellings(&self, stored: &[String]) -> BTreeSet<(String, String)> {
         let name = &self.package.name;
         let usual = match self.package.ecosystem.as_str() {
@@ -77,7 +78,7 @@ fn capitalised(word: &str) -> String {
     word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect()
 }
 
-/// The answer for one release, while it is being gathered.
+/// One release, and its matches so far.
 struct Inquiry {
     release: Release,
     matches: Matches,
@@ -113,7 +114,7 @@ impl Catalog {
     }
 
     async fn match_at_osv(&self, inquiries: &mut [Inquiry]) -> Result<(), Error> {
-        // For each query, whose it is and whether it is for the version just before.
+        // For each query: the index of its release, and whether it asks about the version just before that release.
         let (mut queries, mut owners) = (Vec::new(), Vec::new());
         for (at, Inquiry { release, stored_names, .. }) in inquiries.iter().enumerate() {
             for (name, version) in release.spellings(stored_names) {
@@ -140,7 +141,7 @@ impl Catalog {
         for (((at, is_before), query), ids) in owners.into_iter().zip(&queries).zip(answers) {
             let Inquiry { release, matches, .. } = &mut inquiries[at];
             for record in ids.iter().filter_map(|id| records.get(id)).filter(|record| !record.withdrawn) {
-                // OSV's word stands for the version itself. What it says of a neighbour is judged by the record.
+                // Trust OSV's match for the exact version. A match for a related version is checked against the record.
                 let entries = release.entries(record);
                 if !is_before && (query.version == release.version || entries.is_empty()) {
                     matches.advisories.push(record.clone());
@@ -163,10 +164,10 @@ impl Catalog {
 }
 
 impl Matches {
-    /// `entries` are the record's for the release's package.
+    /// Adds the record to `advisories` or `fixed_here` if it belongs there. `entries` are its entries for the package.
     fn sort_in(&mut self, record: &Advisory, entries: &[&Affected], release: &Release) {
         let answers = Vec::from_iter(entries.iter().map(|entry| entry.includes(&release.version)));
-        // A version that cannot be read would match every record. It gets one row that says so instead.
+        // An unparsable version would match every record. It gets a single row that says so instead.
         if answers.contains(&Some(true)) || answers.contains(&None) && release.order().rank(&release.version).is_some()
         {
             self.advisories.push(record.clone());

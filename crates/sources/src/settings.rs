@@ -22,7 +22,7 @@ pub enum Service {
     DepsDev,
 }
 
-/// Each service's name in `PATCHSLEUTH_SOURCES`, the variable that moves it, and its public address.
+/// Each service's name in `PATCHSLEUTH_SOURCES`, the variable that overrides its URL, and its default URL.
 const SERVICES: [(Service, &str, &str, &str); 6] = [
     (Service::Osv, "osv", "PATCHSLEUTH_OSV_URL", "https://api.osv.dev"),
     (
@@ -54,13 +54,13 @@ impl fmt::Display for Service {
 pub struct Patience {
     /// How long a connection may stay silent. NVD can take a minute under load.
     pub silence: Duration,
-    /// The pause before the second try. It doubles for each further one.
+    /// The wait before the first retry. It doubles with each retry.
     pub backoff: Duration,
-    /// The pause after being throttled, where the service names none.
+    /// The wait after hitting a rate limit, if the service does not give one.
     pub throttled: Duration,
-    /// A service that asks for a longer pause than this is given up on until then.
+    /// If a service asks for a longer wait than this, requests to it fail until that time.
     pub longest_pause: Duration,
-    /// Between two requests to NVD without a key. With one it is a tenth.
+    /// The interval between requests to NVD without an API key. With a key it is a tenth of this.
     pub nvd_interval: Duration,
 }
 
@@ -80,9 +80,9 @@ impl Default for Patience {
 #[derive(Clone)]
 pub struct Settings {
     pub home: PathBuf,
-    /// Nothing is asked. What was cached is still read.
+    /// Whether network requests are forbidden. Cached responses are still used.
     pub offline: bool,
-    /// A service that is not here is never asked.
+    /// The base URL of each enabled service.
     pub services: BTreeMap<Service, Url>,
     pub github_token: Option<String>,
     pub nvd_key: Option<String>,
@@ -96,7 +96,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// With no service at all.
+    /// Settings with every service switched off.
     pub fn local(home: &Path) -> Self {
         Self {
             home: home.to_owned(),

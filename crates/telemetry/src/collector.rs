@@ -35,7 +35,7 @@ impl Collector {
     }
 }
 
-/// Exporters run on threads of their own, so their requests are handed to the server's runtime.
+/// Sends the exporters' HTTP requests on the server's runtime, because exporters run on their own threads.
 #[derive(Debug, Clone)]
 pub struct HttpSender(reqwest::Client, Handle);
 

@@ -29,7 +29,7 @@ use opentelemetry_sdk::{
 use crate::{logs::Log, prometheus::Exposition};
 
 const SCOPE: &str = "patchsleuth";
-/// Bucket bounds for a duration: from a cached answer to the first index of a large repository.
+/// Histogram bounds in seconds. They range from a cached answer to the first indexing of a large repository.
 pub const SECONDS: [f64; 14] = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 120.0, 600.0];
 
 static STARTED: AtomicBool = AtomicBool::new(false);
@@ -86,7 +86,7 @@ impl Telemetry {
         Ok(Self { traces, metrics, exposition, log })
     }
 
-    /// Sends what is still held. A collector that is down delays this by a few seconds at most.
+    /// Flushes buffered telemetry and stops. A collector that is down delays this by a few seconds at most.
     pub async fn stop(self) {
         let flush = move || {
             if let Err(error) = self.traces.shutdown().and(self.metrics.shutdown()) {

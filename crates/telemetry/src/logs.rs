@@ -25,7 +25,7 @@ pub enum LogFormat {
     Text,
 }
 
-/// Lines that may wait for stderr. Further ones are dropped, so that a reader that stalls cannot stall the server.
+/// The most lines queued for stderr. Further lines are dropped, so that a stalled reader cannot stall the server.
 const BACKLOG: usize = 4096;
 
 enum Entry {
@@ -50,7 +50,7 @@ impl Log {
         });
         let (log, ours) = (Self(sender), Targets::new().with_target("patchsleuth", level));
         let subscriber = tracing_subscriber::registry().with(ours).with(Lines { service, format, log: log.clone() });
-        // This fails only if it was done before.
+        // This fails only if a subscriber is already installed.
         let _ = tracing::subscriber::set_global_default(subscriber);
         log
     }
@@ -82,7 +82,7 @@ impl<S: Subscriber> Layer<S> for Lines {
         }
         let line = match self.format {
             LogFormat::Json => Value::Object(fields.0).to_string(),
-            // Values are written as JSON here too, so that none can start a line or drive a terminal.
+            // Values are JSON-encoded here too, so that none can forge a log line or control a terminal.
             LogFormat::Text => {
                 fields.0.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
             }

@@ -21,7 +21,7 @@ impl ModelCall {
     pub fn start(operation: &'static str, model: &str, host: &str) -> Self {
         let attributes = vec![
             KeyValue::new("gen_ai.operation.name", operation),
-            // The conventions ask for the flavour of the API, which is all that a client knows.
+            // The conventions ask for the provider, but a client knows only which API the server implements.
             KeyValue::new("gen_ai.provider.name", "openai"),
             KeyValue::new("gen_ai.request.model", model.to_owned()),
             KeyValue::new("server.address", host.to_owned()),
@@ -46,7 +46,7 @@ impl ModelCall {
         self.end();
     }
 
-    /// `kind` is one of a few fixed words. The server's own words may quote the prompt.
+    /// `kind` must be a fixed word. The server's own message is not recorded, because it may quote the prompt.
     pub fn failed(mut self, kind: &'static str) {
         self.attributes.push(KeyValue::new("error.type", kind));
         self.span.set_attribute(KeyValue::new("error.type", kind));

@@ -14,7 +14,7 @@ const DAY: i64 = 86_400;
 /// 2023-01-01.
 const START: i64 = 1_672_531_200;
 
-/// The description of the flaw that [`Project::with_fix`] mends.
+/// The description of the flaw that is fixed in [`Project::with_fix`].
 pub const DESCRIPTION: &str = "In shelf before 1.2.0, the read_page function in src/pages.py joins a page name to the \
     root directory unchecked, so a name with '../' reads other files (path traversal).";
 

@@ -59,7 +59,7 @@ impl Cue {
         self
     }
 
-    /// Keeps the cue for a request that offers this tool, so that conversations side by side each get their own.
+    /// Uses the cue only for a request that offers this tool, so that concurrent conversations each get their own.
     pub fn when_offered(self, tool: &'static str) -> Self {
         Self { tool: Some(tool), ..self }
     }

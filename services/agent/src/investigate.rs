@@ -43,7 +43,7 @@ impl Agent {
                 });
                 let _ = sender.send(Ok(pb::InvestigateResponse { progress, ..Default::default() }));
             };
-            // A caller that has gone cancels the conversations, and their commands.
+            // If the caller disconnects, the conversations and their commands are cancelled.
             tokio::select! {
                 () = sender.closed() => {}
                 done = case.investigate(&*model, tell) => drop(sender.send(last_message(&case, done, warnings))),
@@ -57,7 +57,7 @@ impl Agent {
         caller: &Caller,
         request: pb::InvestigateRequest,
     ) -> Result<(RepairJob, Vec<Warning>), Status> {
-        // The user vouches for a test command, but nobody does for what a model that reads a repository asks to run.
+        // The user may trust a test command, but a model's commands can be steered by the repository that it reads.
         if self.commands.as_ref().is_some_and(|policy| policy.isolation != Isolation::Bubblewrap) {
             return Err(Reason::SandboxRequired.error("a model's commands are never run without the sandbox"));
         }

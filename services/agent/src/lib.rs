@@ -1,4 +1,4 @@
-//! The agent service: conversations with a model server. It keeps nothing, and reads repositories through the retriever
+//! The agent service: conversations with a model server. It is stateless, and reads repositories through the retriever
 //! with the caller's rights.
 
 mod investigate;
@@ -23,13 +23,13 @@ use tonic::{Request, Response, Status};
 #[derive(Clone)]
 pub struct Agent {
     pub retriever: Connection,
-    /// Without one, the agent can only replay traces.
+    /// The model server. Without one, the agent can only replay traces.
     pub model: Option<Arc<ModelServer>>,
     /// The model's context window, in tokens.
     pub context: u64,
-    /// Only a model on this machine may be asked.
+    /// Whether only a model on this machine may be asked.
     pub offline: bool,
-    /// What test commands may do. Without it, none runs.
+    /// The sandbox policy for commands. Without one, no command runs.
     pub commands: Option<Policy>,
 }
 

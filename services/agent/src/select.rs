@@ -1,4 +1,4 @@
-//! One selection, with the retriever as its repository.
+//! Runs one selection, reading commits through the retriever.
 
 use patchsleuth_conversation::{Replay, Trace};
 use patchsleuth_domain::{
@@ -21,7 +21,7 @@ impl Agent {
         let candidates: Vec<Candidate> = decode(request.candidates)?;
         let advisory = &decode(request.advisory)?;
         let commits = Retrieved { agent: self, caller, snapshot: decode(request.snapshot)?, advisory };
-        // Reading a commit proves the caller's right to the repository before anything is spent on it.
+        // Read a commit first, to check the caller's access before any tokens are spent.
         let first = candidates.first().ok_or_else(|| Status::invalid_argument("there are no candidates"))?;
         commits.view(&first.commit.to_string()).await?;
         let selection = Selection {

@@ -26,7 +26,7 @@ impl Agent {
         Ok(pb::RunTestResponse { run: run.encode(), warnings: warnings.encode() })
     }
 
-    /// Refuses unless the owner of this machine allows commands, and their isolation works here.
+    /// Fails unless this machine's operator allows commands, and the sandbox works here.
     pub(crate) async fn sandbox(&self) -> Result<Arc<Sandbox>, Status> {
         let refusal = || Reason::CommandsDisabled.error("this server runs no commands");
         let policy = self.commands.clone().ok_or_else(refusal)?;

@@ -1,4 +1,4 @@
-//! Work that goes on with no caller: an update whose caller has left, and the embedding of a history.
+//! Work that continues without a caller: an update whose caller disconnected, and the embedding of a whole history.
 
 use std::{
     collections::HashMap,
@@ -15,15 +15,15 @@ use tokio_stream::StreamExt;
 
 use crate::Indexer;
 
-/// No place of the server's capacity is held for these, so they have a limit of their own.
+/// The most updates without a caller. The server's concurrency limit does not count them, so they need their own.
 const MAX_ABANDONED: usize = 2;
 const LONGEST_ABANDONED: Duration = Duration::from_hours(6);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(60);
 
-/// A server's. A command's process ends with its call, and has none.
+/// The state of background work. Only a server has it, since a CLI process exits when its call ends.
 pub struct Background {
     abandoned: Mutex<Vec<String>>,
-    /// By repository, the generation whose history is embedded, or waits to be.
+    /// For each repository, the generation that is embedded or queued for embedding.
     embedded: Mutex<HashMap<String, String>>,
     embedding: Semaphore,
 }
@@ -35,7 +35,7 @@ impl Default for Background {
 }
 
 impl Background {
-    /// Lets one update of a repository finish, so that callers with short deadlines get their answer in the end.
+    /// Lets one abandoned update per repository finish, so that a caller with a short deadline succeeds on a later try.
     pub(crate) async fn finish<T>(
         &self,
         repository: String,
@@ -63,7 +63,7 @@ impl Background {
 }
 
 impl Indexer {
-    /// Embeds each new state of a history, one repository at a time.
+    /// Embeds each new generation of a history in the background, one repository at a time.
     pub(crate) fn embed_later(&self, caller: &Caller, snapshot: &Snapshot) {
         let embeds_histories = self.dense.as_ref().is_some_and(|dense| dense.scope == Scope::History);
         let Some(background) = self.background.as_ref().filter(|_| embeds_histories).map(Arc::clone) else { return };

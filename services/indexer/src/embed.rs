@@ -1,4 +1,4 @@
-//! Embeds the commits that have no vector yet. Each batch is stored as it is done, so a run that stops resumes.
+//! Embeds the commits that have no vector yet. Each batch is stored when it is done, so an interrupted run can resume.
 
 use std::sync::Arc;
 

@@ -16,12 +16,12 @@ use tonic::Status;
 
 use crate::Indexer;
 
-/// Written in the copy after each complete fetch.
+/// The file whose modification time records the last complete fetch.
 const STAMP: &str = "patchsleuth-fetched";
 const MAX_REDIRECTS: usize = 5;
 
 impl Indexer {
-    /// An old copy still answers, with a warning, when the remote cannot be reached.
+    /// Clones or fetches if the copy is stale. If the remote is unreachable, an old copy is used with a warning.
     pub(crate) fn refresh(
         &self,
         caller: &Caller,
@@ -36,7 +36,8 @@ impl Indexer {
             Ok(Some(Warning::new("stale_repository", format!("the copy of {url} may be out of date: {cause}"))))
         };
         match url.local_path() {
-            // Even if the copy is fresh: it may hold what another caller was allowed to reach through alternates.
+            // Check access even if the copy is fresh: it may hold objects that another caller could reach through
+            // alternates.
             Some(path) => drop(self.shard.repository(caller, &RepoSource::Path(path))?),
             None if fresh() => {}
             None if self.offline && fetched().is_some() => return stale("offline mode is on"),
@@ -65,12 +66,12 @@ impl Indexer {
         }
     }
 
-    /// A server follows a redirect only to a repository that the caller could have named.
+    /// Clones or fetches. A server follows a redirect only to a repository that the caller is allowed to name.
     fn sync(&self, caller: &Caller, named: &RemoteUrl, folder: &Path) -> Result<(), patchsleuth_history::Error> {
         if matches!(self.shard.access, Access::Everything) {
             return mirror::sync(named, folder, RunBy::User);
         }
-        // GitLab only adds `.git`, which names the same repository.
+        // GitLab redirects just to add `.git`, which is the same repository.
         let is_allowed = |moved: &RemoteUrl| {
             moved.id() == named.id()
                 || !caller.has_unseen_limits()
@@ -93,13 +94,14 @@ impl Indexer {
     }
 }
 
-/// Only then is the remote asked again: one that stalls would be waited for twice.
+/// Whether git failed on an HTTP redirect. Only then is the remote asked again, or a stalled one would be waited for
+/// twice.
 fn is_redirect(error: &patchsleuth_history::Error) -> bool {
     error.to_string().contains("returned error: 30")
 }
 
-/// A killed git leaves part of a pack, and lock files that would stop every later fetch. The store's own lock shows
-/// them to be stale.
+/// Removes the partial packs and lock files of a killed git, which would block every later fetch. The caller holds the
+/// store's lock, so they cannot be in use.
 fn remove_leftovers(folder: &Path) {
     for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
         if path.extension().is_some_and(|extension| extension == "lock") || is_partial_pack(&path) {

@@ -92,7 +92,7 @@ impl IndexerService for Indexer {
         let give_up = given_up.clone().drop_guard();
         let report = move |done: usize, total: usize| {
             let progress = Some(pb::IndexProgress { done: done as u32, total: total as u32 });
-            // A slow reader misses a step.
+            // If the reader is slow, this progress message is dropped.
             let _ = reporter.try_send(Ok(pb::UpdateResponse { progress, ..Default::default() }));
             !given_up.is_cancelled()
         };

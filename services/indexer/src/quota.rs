@@ -6,7 +6,7 @@ use patchsleuth_index::Home;
 use patchsleuth_serving::blocking;
 use patchsleuth_shard::{close_recent, status};
 
-/// A repository that was used this recently may be between two calls of one request.
+/// Repositories used this recently are not evicted, since a request may be between two calls.
 const GRACE: Duration = Duration::from_secs(10);
 
 /// Runs until it is dropped.
@@ -28,7 +28,7 @@ pub async fn keep_within(home: Home, quota: u64) {
             }
             Err(failure) => tracing::error!(cause = failure.message(), "cannot evict"),
         }
-        // Measuring thousands of repositories takes a while, and should stay a small part of the shard's work.
+        // Measuring thousands of repositories is slow, so the pause grows with the time that it took.
         tokio::time::sleep((started.elapsed() * 50).clamp(Duration::from_secs(1), Duration::from_secs(60))).await;
     }
 }

@@ -20,15 +20,15 @@ use crate::{ChatRequest, Model, ModelError, Reply};
 
 const MAX_BODY: usize = 8 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// A server that asks for a longer wait is taken to be down.
+/// A server that asks for a longer wait is treated as down.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
-/// Share one among all conversations with a server. It starts nothing until its first request.
+/// A client to share among all conversations with one server. It opens no connection until its first request.
 pub struct ModelServer {
     settings: ServerSettings,
     permits: Semaphore,
     dialect: Mutex<Dialect>,
-    /// The context window, where the server tells it.
+    /// The context window, if the server reports it.
     window: Mutex<Option<u64>>,
     client: OnceCell<reqwest::Client>,
 }
@@ -81,7 +81,8 @@ impl ModelServer {
         Err(if transient { Failure::Transient { error, retry_after } } else { Failure::Permanent(error) })
     }
 
-    /// Ollama drops the start of what does not fit, and says nothing. Its window is known once the model is loaded.
+    /// Ollama silently drops the start of a request that does not fit. It reports its context window once the model is
+    /// loaded, so the check comes after the first reply.
     async fn check_ollama_window(&self, request: &ChatRequest<'_>, reply: &Reply) -> Result<(), ModelError> {
         let asked = self.loaded_window().await;
         let mut known = self.window.lock().unwrap();

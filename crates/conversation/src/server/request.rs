@@ -7,19 +7,19 @@ use serde_json::{Value, json};
 
 use crate::{Call, Carried, ChatRequest, ExtraFields, Message, ToolSpec};
 
-/// The fields on which servers differ. Each is sent until the server refuses it.
+/// The optional fields that this server rejects. Each is sent until the server has rejected it once.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Dialect {
-    /// OpenAI's reasoning models want `max_completion_tokens`, which Ollama does not list.
+    /// OpenAI's reasoning models require `max_completion_tokens` instead, which Ollama does not document.
     refuses_max_tokens: bool,
     refuses_parallel_flag: bool,
     refuses_response_format: bool,
-    /// Recent OpenAI models take tools on this endpoint only with their reasoning switched off.
+    /// Recent OpenAI models accept tools on this endpoint only with reasoning switched off.
     refuses_reasoning: bool,
 }
 
 impl Dialect {
-    /// The dialect to try after a refusal with this message.
+    /// Returns the dialect to try after a request was rejected with this message.
     pub fn corrected_by(self, refusal: &str) -> Self {
         let says = |word| refusal.contains(word);
         Self {
@@ -90,8 +90,8 @@ fn with_carried(mut object: Value, carried: &Carried) -> Value {
     object
 }
 
-/// Servers read a chat template's markers wherever they stand, so a commit message that held one could close its own
-/// message and open another in the system's name.
+/// Neutralises chat template markers. Servers interpret them anywhere in the text, so a commit message could otherwise
+/// end its own message and forge a system message.
 fn defused(text: &str) -> String {
     static MARKER: LazyLock<Regex> = LazyLock::new(|| {
         let angled = r"<([|｜][^\s<>|｜]{1,40}[|｜]>|/?tool_(?:call|response)>|(?:start|end)_of_turn>)";

@@ -1,14 +1,14 @@
-//! Reads a server's answer. Compatible servers leave out or retype fields that OpenAI's schema requires, so this takes
-//! only what it needs and in any of the usual shapes.
+//! Parses a server's response. Compatible servers omit fields of OpenAI's schema or change their types, so this reads
+//! only what it needs, in any of the usual forms.
 
 use serde_json::Value;
 
 use crate::{Call, Carried, ChatRequest, Message, ModelError, Reply, Usage, budget::BYTES_PER_TOKEN, model::REASONING};
 
 const QUOTED_CHARACTERS: usize = 300;
-/// DeepSeek's, OpenRouter's and Gemini's. Each refuses a history of tool calls that lacks its own.
+/// The reasoning fields of DeepSeek, OpenRouter and Gemini. Each rejects a history of tool calls that lacks its field.
 const CARRIED_FIELDS: [&str; 3] = [REASONING, "reasoning_details", "extra_content"];
-/// What llama.cpp and Ollama say of a call that they cannot parse, in lower case.
+/// Parts of the errors that llama.cpp and Ollama give for a tool call that they cannot parse, in lower case.
 const PARSER_COMPLAINTS: [&str; 8] = [
     "the model produced output that does not match",
     "failed to parse input at pos",
@@ -53,7 +53,7 @@ pub(super) fn is_from_ollama(body: &str) -> bool {
     serde_json::from_str::<Value>(body).is_ok_and(|json| json["system_fingerprint"] == "fp_ollama")
 }
 
-/// The window that a model is loaded with, from the answer of Ollama's `/api/ps`.
+/// Reads the context window of a loaded model from the response of Ollama's `/api/ps`.
 pub(super) fn loaded_window(body: &str, model: &str) -> Option<u64> {
     let json: Value = serde_json::from_str(body).ok()?;
     let untagged = |name: &str| name.trim_end_matches(":latest").to_lowercase();
@@ -61,8 +61,8 @@ pub(super) fn loaded_window(body: &str, model: &str) -> Option<u64> {
     loaded?["context_length"].as_u64().filter(|&window| window > 0)
 }
 
-/// llama.cpp and Ollama answer with an error when the model writes a call that they cannot parse, or runs out of room in
-/// one. That is a wasted turn and no outage: asking again would get the same. It is charged as a full reply.
+/// Turns a parse error into an empty reply. llama.cpp and Ollama return an error when the model writes a malformed or
+/// truncated call. Retrying would give the same error, so it counts as a wasted turn and is charged as a full reply.
 pub(super) fn garbled_reply(body: &str, request: &ChatRequest<'_>) -> Option<Reply> {
     let (input_tokens, output_tokens) = (request.size() / BYTES_PER_TOKEN, request.reply_tokens);
     let usage = Usage { input_tokens, output_tokens, estimated: true, ..Usage::default() };
@@ -80,14 +80,14 @@ fn string(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
-/// The server's own words from a body that holds no completion.
+/// Extracts the server's error message from a response body.
 pub(super) fn complaint(body: &str) -> String {
     let json: Value = serde_json::from_str(body).unwrap_or_default();
     let places = [&json["error"]["message"], &json["error"], &json["message"], &json["detail"]];
     places.into_iter().find_map(Value::as_str).unwrap_or(body).to_owned()
 }
 
-/// `complaint` must already be free of the key, which could otherwise be cut in two and go unrecognised.
+/// The API key must already be redacted from `complaint`. Shortening could otherwise cut it in two and leak a part.
 pub(super) fn error(status: u16, complaint: &str) -> ModelError {
     let lower = complaint.to_lowercase();
     let overflow = ["context length", "context size", "context window", "maximum model length", "prompt is too long"];

@@ -1,4 +1,4 @@
-//! Where a model is served, and the key that must stay out of everything we print or store.
+//! The settings of a model server. The API key must never be printed or stored.
 
 use std::{fmt, num::NonZeroUsize, str::FromStr, time::Duration};
 
@@ -22,7 +22,7 @@ pub struct ServerSettings {
     pub model: String,
     endpoint: Url,
     pub key: Option<ApiKey>,
-    /// Requests that may be open at one time, over all conversations.
+    /// The most requests in flight at once, over all conversations.
     pub concurrency: NonZeroUsize,
     pub prices: Option<Prices>,
     pub extra: ExtraFields,
@@ -32,7 +32,7 @@ pub struct ServerSettings {
 }
 
 impl ServerSettings {
-    /// `base_url` is what OpenAI's clients take. A URL with no path means `/v1`.
+    /// `base_url` has the form that OpenAI's clients take. A URL without a path gets `/v1`.
     pub fn new(model: &str, base_url: &str) -> Result<Self, InvalidSetting> {
         let refuse = |cause: &str| InvalidSetting::Url(cause.to_owned());
         let url = Url::parse(base_url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -68,7 +68,7 @@ impl ServerSettings {
     }
 }
 
-/// Fields of the user's own for every request. They replace ours, and `null` takes one out.
+/// Fields that the user adds to every request. They override ours, and `null` removes a field.
 #[derive(Debug, Clone, Default)]
 pub struct ExtraFields(Map<String, Value>);
 
@@ -109,12 +109,12 @@ impl ApiKey {
         value
     }
 
-    /// Takes the key out of text from the server, which may quote it.
+    /// Removes the key from text sent by the server, which may quote it.
     pub(super) fn redact(&self, text: &str) -> String {
         text.replace(&self.0, "[key]")
     }
 
-    /// Keys such as `ollama` and `EMPTY` only satisfy a client, and are ordinary words in a model's reply.
+    /// Whether the key is a dummy such as `ollama` or `EMPTY`. These are ordinary words, so replies are not redacted.
     pub(super) fn is_placeholder(&self) -> bool {
         self.0.len() < 12
     }

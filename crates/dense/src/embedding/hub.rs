@@ -62,7 +62,8 @@ struct Download<'a> {
 }
 
 impl Download<'_> {
-    /// The folder appears by one rename, so it is never there in part. False if the hub lacks a needed file.
+    /// Downloads to a temporary folder and renames it, so a partial model is never visible. Returns false if the hub
+    /// lacks a required file.
     async fn model_into(&self, folder: &Path) -> Fetched {
         tokio::fs::create_dir_all(&self.hub.cache).await?;
         let partial = tempfile::tempdir_in(&self.hub.cache)?;
@@ -83,7 +84,7 @@ impl Download<'_> {
         let url = format!("{}/{}/resolve/main/{file}", self.hub.url.trim_end_matches('/'), self.model);
         let request = self.hub.token.iter().fold(self.client.get(url), |request, token| request.bearer_auth(token));
         let reply = request.send().await?;
-        // The hub answers alike for a private model and for one that does not exist.
+        // The hub gives the same response for a private model and for one that does not exist.
         if matches!(reply.status(), StatusCode::NOT_FOUND | StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
             return Ok(false);
         }

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::embedding::{EmbedError, wordpiece::WordPiece};
 
 pub const TOKENIZER: &str = "tokenizer.json";
-/// Where sentence-transformers says how token vectors become one. Without it, they are averaged.
+/// The sentence-transformers file that says how token vectors are pooled. Without it, they are averaged.
 pub const POOLING: &str = "1_Pooling/config.json";
 /// In order of preference: 8-bit weights run about twice as fast.
 pub const WEIGHTS: [&str; 4] = ["onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx"];
@@ -32,12 +32,14 @@ impl LocalModel {
         Ok(Self { folder, encoder: Arc::new(encoder) })
     }
 
-    /// Of the model's files and of how they are used, so that a moved folder keeps its vectors.
+    /// A hash of the model's files and settings. It leaves out the path, so stored vectors stay valid if the folder
+    /// moves.
     pub fn fingerprint(&self) -> &str {
         &self.encoder.fingerprint
     }
 
-    /// One text at a time: an 8-bit model scales a batch as a whole, so a vector would depend on the other texts.
+    /// Embeds one text at a time. An 8-bit model quantises a batch as a whole, so batching would make each vector
+    /// depend on the other texts.
     pub async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, EmbedError> {
         let mut vectors = Vec::new();
         for text in texts {

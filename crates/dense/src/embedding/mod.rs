@@ -19,10 +19,10 @@ use crate::embedding::{local::LocalModel, prompts::Prompts, server::Server};
 
 #[derive(Debug, thiserror::Error)]
 pub enum EmbedError {
-    /// Trying again will not help: the settings, or the model that they name, are wrong.
+    /// The settings, or the model that they name, are wrong. Retrying will not help.
     #[error("{0}")]
     Settings(String),
-    /// The server will not take these texts, and may take others.
+    /// The server rejected these texts, but may accept others.
     #[error("the embedding server refused the request: {0}")]
     Refused(String),
     #[error("{0}")]
@@ -41,7 +41,7 @@ enum Backend {
 }
 
 impl Embedder {
-    /// Loads a local model, after downloading it if need be. A server is not contacted yet.
+    /// Loads a local model, downloading it if needed. A remote server is not contacted until the first request.
     pub async fn open(settings: &Settings) -> Result<Self, EmbedError> {
         let (backend, identity) = match &settings.location {
             Location::Server { url, api_key } => {
@@ -59,12 +59,12 @@ impl Embedder {
         Ok(Self { id, prompts, backend })
     }
 
-    /// Changes with anything that changes a commit's vector, so that vectors which cannot be compared never meet.
+    /// Identifies the model, prompt and packing version, so that incompatible vectors are never compared.
     pub fn id(&self) -> &str {
         &self.id
     }
 
-    /// How many commits to embed at once. It bounds the work that an interruption loses.
+    /// How many commits to embed in one batch. An interruption loses only the batches in flight.
     pub fn batch_size(&self) -> usize {
         match self.backend {
             Backend::Server(_) => 32,
@@ -72,7 +72,7 @@ impl Embedder {
         }
     }
 
-    /// How many batches to have under way. A local model already uses every core.
+    /// How many batches to run concurrently. A local model already uses every core.
     pub fn concurrency(&self) -> usize {
         match self.backend {
             Backend::Server(_) => 4,
@@ -80,7 +80,7 @@ impl Embedder {
         }
     }
 
-    /// One vector for each commit, as [`pack`] spells it.
+    /// Returns one vector for each commit text made by [`pack`].
     pub async fn commits(&self, packed: &[String]) -> Result<Vec<Vec<f32>>, EmbedError> {
         self.embed(packed.iter().map(|text| format!("{}{text}", self.prompts.commit)).collect()).await
     }

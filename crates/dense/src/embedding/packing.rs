@@ -1,16 +1,16 @@
-//! Fits a commit into an embedder's window, by the PatchHolmes paper's rule.
+//! Turns a commit into text that fits an embedding model's input, as the PatchHolmes paper does.
 
 use bstr::ByteSlice;
 use patchsleuth_domain::{FileChange, FilePatch, LineKind};
 
-/// Characters for the diff.
+/// The most characters of diff.
 pub const BUDGET: usize = 6000;
-/// Characters for the message, for which the paper gives no limit.
+/// The most characters of commit message. The paper gives no limit.
 const MESSAGE_BUDGET: usize = 2000;
 /// Raise this with any change to the packed text: stored vectors are keyed by it.
 pub(crate) const VERSION: u32 = 1;
 
-/// The message, then whole lines of the diff: paths, hunk headers, changed lines and context, in that order.
+/// Returns the message, then as many whole lines as fit of: paths, hunk headers, changed lines and context lines.
 pub fn pack(message: &str, files: &[FilePatch]) -> String {
     let hunks = || files.iter().flat_map(|file| &file.hunks);
     let lines = |context: bool| {
@@ -25,11 +25,11 @@ pub fn pack(message: &str, files: &[FilePatch]) -> String {
     });
 
     let mut packed: String = message.trim().chars().take(MESSAGE_BUDGET).collect();
-    // The line break also keeps the text of an empty commit from being empty, which servers refuse.
+    // The line break also keeps an empty commit's text from being empty, which servers reject.
     packed.push('\n');
     let mut room = BUDGET;
     for line in paths.chain(hunks().map(|hunk| hunk.heading())).chain(lines(false)).chain(lines(true)) {
-        // A line that does not fit is passed over, so that one minified line cannot shut out the rest.
+        // Skip a line that does not fit, so that one minified line cannot displace the rest.
         if let Some(left) = room.checked_sub(line.chars().count() + 1) {
             packed.push('\n');
             packed.push_str(&line);

@@ -1,4 +1,4 @@
-//! The words that a model expects before a query and before a document.
+//! The prefixes that an embedding model expects on queries and documents.
 
 use crate::embedding::Settings;
 
@@ -21,7 +21,8 @@ impl Prompts {
     }
 }
 
-/// To a model that was not trained with instructions, one is noise that every query shares.
+/// Returns the query and document prefixes that the model's family was trained with. Unknown models get none, since a
+/// prefix that they were not trained with only adds noise.
 fn trained_with(model: &str) -> (&'static str, &'static str) {
     let name = model.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_lowercase();
     let has = |word: &str| name.split(['-', '_', ':', '.']).any(|part| part == word);

@@ -21,12 +21,12 @@ pub struct Server {
     endpoint: String,
     model: String,
     key: String,
-    /// For messages: the URL without its credentials or path.
+    /// The URL without its credentials or path, for error messages.
     origin: String,
     host: String,
 }
 
-/// Only what is needed, since compatible servers leave out other parts of OpenAI's reply.
+/// Only the fields that we need, because compatible servers omit other parts of OpenAI's response.
 #[derive(Deserialize)]
 struct Reply {
     data: Vec<Item>,
@@ -62,8 +62,8 @@ impl Server {
         })
     }
 
-    /// Servers refuse a text that is longer than their model's window, so one long commit would stop a whole history.
-    /// Such a text is halved until it fits: its least telling lines come last.
+    /// Servers reject a text that is longer than their model's context, so one long commit could stop the embedding of
+    /// a whole history. A rejected text is halved until it fits; its least important lines are at the end.
     pub async fn embed(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, EmbedError> {
         if texts.len() > 1 {
             match self.request(texts.clone()).await {

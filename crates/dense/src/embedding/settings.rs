@@ -1,15 +1,15 @@
-//! Which model embeds, and where it runs. These hold keys, so none of them prints.
+//! Which embedding model to use, and where it runs. These types hold API keys, so none implements `Debug`.
 
 use std::path::PathBuf;
 
 #[derive(Clone)]
 pub struct Settings {
-    /// The name that the server knows it by. For a local model, a folder or a name on the hub.
+    /// The model's name on the server. For a local model, a folder or a name on the hub.
     pub model: String,
     pub location: Location,
-    /// Goes before an advisory's text. `None` takes what the model's family was trained with.
+    /// Prepended to an advisory's text. `None` uses the prefix that the model's family was trained with.
     pub query_prefix: Option<String>,
-    /// Goes before a commit's text, likewise.
+    /// Prepended to a commit's text, with the same default.
     pub commit_prefix: Option<String>,
 }
 

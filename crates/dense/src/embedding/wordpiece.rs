@@ -1,4 +1,4 @@
-//! BERT's tokenizer, read from a `tokenizer.json`. Special tokens that are spelled out in a text stay text.
+//! BERT's WordPiece tokenizer, loaded from a `tokenizer.json`. Special tokens in the input are treated as plain text.
 
 use std::{collections::HashMap, error::Error};
 
@@ -38,7 +38,7 @@ impl WordPiece {
         let vocabulary: Vocabulary = serde_json::from_value(file["model"].take())?;
         let id =
             |name: &str| vocabulary.vocab.get(name).copied().ok_or_else(|| format!("the vocabulary has no {name}"));
-        // MPNet spells them the first way.
+        // MPNet uses `<s>` and `</s>`, and BERT uses `[CLS]` and `[SEP]`.
         let (start, end) = if id("<s>").is_ok() { ("<s>", "</s>") } else { ("[CLS]", "[SEP]") };
         let lowercase = file["normalizer"]["lowercase"] == true;
         let strip_accents = file["normalizer"]["strip_accents"].as_bool().unwrap_or(lowercase);
@@ -55,7 +55,7 @@ impl WordPiece {
         })
     }
 
-    /// At most `limit` ids, the start and end tokens included.
+    /// Returns at most `limit` token ids, including the start and end tokens.
     pub fn encode(&self, text: &str, limit: usize) -> Vec<i32> {
         let text: String = if self.strip_accents { text.nfd().collect() } else { text.into() };
         let mut text = self.dropped.replace_all(&text, "").into_owned();
@@ -67,7 +67,7 @@ impl WordPiece {
         [self.start].into_iter().chain(pieces.take(limit.saturating_sub(2))).chain([self.end]).collect()
     }
 
-    /// Takes the longest known piece again and again. `None` if some part of the word is not known.
+    /// Splits a word greedily into the longest known pieces. `None` if some part of it is not in the vocabulary.
     fn pieces(&self, mut word: &str) -> Option<Vec<i32>> {
         let Vocabulary { vocab, continuing_subword_prefix, max_input_chars_per_word, .. } = &self.vocabulary;
         if word.chars().count() > *max_input_chars_per_word {

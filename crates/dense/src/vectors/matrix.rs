@@ -1,4 +1,4 @@
-//! One append-only file for each space, memory-mapped and scanned whole.
+//! The local vector store: one append-only file for each [`Space`], memory-mapped and searched exhaustively.
 //!
 //! A file is [`MAGIC`], the number of dimensions, then rows of a commit's 20 bytes and its unit vector, all
 //! little-endian. Readers take no lock: they map whole rows only, and whole rows are never rewritten.
@@ -85,12 +85,12 @@ fn set_of(among: Among) -> Option<HashSet<CommitId>> {
 #[derive(Clone, Copy)]
 struct Shape {
     dimensions: usize,
-    /// Up to the end of the last whole row. Anything after it is a write that is under way, or was cut short.
+    /// The file's length up to the last whole row. Anything after that is a write in progress, or an interrupted one.
     length: usize,
 }
 
 impl Shape {
-    /// `None` for a file that is missing, damaged or of another format: vectors can be made again.
+    /// Returns `None` for a file that is missing, damaged or in another format, since vectors can be computed again.
     fn open(path: &Path) -> io::Result<Option<(File, Self)>> {
         let mut header = [0; HEADER];
         let file = match File::open(path).and_then(|mut file| file.read_exact(&mut header).map(|()| file)) {
@@ -161,7 +161,8 @@ fn append(path: &Path, vectors: &[(CommitId, Vec<f32>)]) -> Result<(), StoreErro
     Ok(file.sync_data()?)
 }
 
-/// Eight running sums, since the compiler may not reorder one sum of floats to vectorise it.
+/// The dot product. It keeps eight partial sums, because the compiler may not reorder a single float sum to vectorise
+/// it.
 fn dot(stored: &[u8], query: &[f32]) -> f32 {
     let ((stored, stored_rest), (query, query_rest)) =
         (stored.as_chunks::<4>().0.as_chunks::<8>(), query.as_chunks::<8>());

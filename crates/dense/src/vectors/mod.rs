@@ -1,7 +1,7 @@
-//! Keeps the vectors of commits and finds the nearest, in a memory-mapped matrix or in a Qdrant server.
+//! Stores commit vectors and finds the nearest ones, in a memory-mapped matrix or in a Qdrant server.
 //!
-//! A commit's vector never changes, so the store needs no transaction with the text index. It may hold commits that
-//! have since left the history: callers filter by the generation that they answer from.
+//! A commit's vector never changes, so the store needs no transaction with the text index. It may hold commits that are
+//! no longer in the history, so callers filter results by their index generation.
 
 mod matrix;
 mod qdrant;
@@ -33,7 +33,7 @@ pub struct Space {
     pub model: String,
 }
 
-/// Which of a space's commits a call is about.
+/// Restricts a call to some of a space's commits.
 #[derive(Debug, Clone, Copy)]
 pub enum Among<'a> {
     All,
@@ -83,7 +83,7 @@ impl VectorStore {
         }
     }
 
-    /// Cheap, and different whenever a commit has been added.
+    /// Returns the number of stored vectors. It is cheap, so callers can use it to notice added commits.
     pub async fn count(&self, space: &Space) -> Result<u64, StoreError> {
         match &self.0 {
             Backend::Matrix(matrices) => matrices.count(space).await,
@@ -91,7 +91,7 @@ impl VectorStore {
         }
     }
 
-    /// An exact search, nearest first. Ties break by hash.
+    /// Returns the exact nearest neighbours, nearest first. Ties are broken by commit hash.
     pub async fn nearest(
         &self,
         space: &Space,
@@ -110,7 +110,7 @@ impl VectorStore {
         Ok(neighbours)
     }
 
-    /// Forgets the repository's vectors under every model.
+    /// Deletes the repository's vectors for every model.
     pub async fn remove(&self, repository: &RepoId) -> Result<(), StoreError> {
         match &self.0 {
             Backend::Matrix(matrices) => matrices.remove(repository).await,
@@ -127,7 +127,7 @@ fn unit(vector: &[f32]) -> Result<Vec<f32>, StoreError> {
     Ok(vector.iter().map(|value| value / length).collect())
 }
 
-/// 32 hexadecimal digits. The hash is cryptographic, so that no repository can be named to collide with another.
+/// Hashes a name to 32 hex digits. The hash is cryptographic, so nobody can choose a repository name that collides.
 fn key(name: &[u8]) -> String {
     let digest = ring::digest::digest(&ring::digest::SHA256, name);
     digest.as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect()

@@ -19,7 +19,7 @@ use url::Url;
 
 use crate::vectors::{Among, Space, StoreError, key};
 
-/// Holds the version of the layout.
+/// The prefix of collection names. It includes the layout's version.
 const PREFIX: &str = "patchsleuth_v1_";
 const REPOSITORY: &str = "repository";
 const COMMIT: &str = "commit";
@@ -28,7 +28,7 @@ const PAGE: u32 = 2000;
 #[derive(Clone)]
 pub struct Collections {
     client: Qdrant,
-    /// The collections that this process has seen to, which spares each later write two calls.
+    /// The collections that this process has already created or checked. This saves two calls on each later write.
     prepared: Arc<Mutex<HashSet<String>>>,
 }
 
@@ -58,7 +58,7 @@ impl Collections {
         };
         let points: Vec<PointStruct> = vectors.into_iter().map(point).collect();
         let written = self.client.upsert_points(UpsertPointsBuilder::new(&name, points).wait(true)).await;
-        // After a failure the collection is looked for again, as someone may have dropped it.
+        // After a failure, check the collection again next time: someone may have dropped it.
         match written {
             Ok(_) => self.prepared().insert(name),
             Err(_) => self.prepared().remove(&name),
@@ -125,18 +125,18 @@ impl Collections {
 
     async fn prepare(&self, name: &str, dimensions: usize) -> Result<(), StoreError> {
         if !self.client.collection_exists(name).await? {
-            // Every search is exact and inside one repository, so no graph is built.
+            // Every search is exact and within one repository, so no HNSW graph is built.
             let request = CreateCollectionBuilder::new(name)
                 .vectors_config(VectorParamsBuilder::new(dimensions as u64, Distance::Cosine).on_disk(true))
                 .hnsw_config(HnswConfigDiffBuilder::default().m(0));
-            // Another indexer may have made it meanwhile.
+            // Another indexer may have created it in the meantime.
             if let Err(error) = self.client.create_collection(request).await
                 && !self.client.collection_exists(name).await?
             {
                 return Err(error.into());
             }
         }
-        // Asked for even where the collection exists, since its maker may have stopped just before this.
+        // Create the index even if the collection exists, because its creator may have crashed before this step.
         let index = CreateFieldIndexCollectionBuilder::new(name, REPOSITORY, FieldType::Keyword)
             .field_index_params(KeywordIndexParamsBuilder::default().is_tenant(true));
         self.client.create_field_index(index.wait(true)).await?;
@@ -152,7 +152,7 @@ fn collection(space: &Space) -> String {
     format!("{PREFIX}{}", key(space.model.as_bytes()))
 }
 
-/// Qdrant's ids are numbers or UUIDs, which a commit's hash does not fit.
+/// Qdrant's ids must be numbers or UUIDs, so the commit and repository are hashed into a UUID.
 fn point_id(space: &Space, commit: CommitId) -> PointId {
     let hex = key(&[&commit.0[..], &space.repository.0].concat());
     format!("{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]).into()

@@ -1,4 +1,4 @@
-//! The order of PHP's `version_compare`, on which Composer's is built.
+//! Composer's version order, which is based on PHP's `version_compare`.
 
 use std::cmp::Ordering;
 
@@ -20,7 +20,7 @@ pub(super) enum Part {
 #[derive(Debug, Clone)]
 pub(super) struct Parts {
     parts: Vec<Part>,
-    /// Composer knows `ALPHA` and `BETA` in capitals, and to PHP they are one unknown word.
+    /// Whether it has `ALPHA` or `BETA` in capitals. Composer knows these, but PHP treats both as one unknown word.
     is_in_capitals: bool,
 }
 
@@ -49,7 +49,7 @@ impl Parts {
         (!is_disputed).then(|| padded(&self.parts, &other.parts, &Part::End))
     }
 
-    /// The release's numbers without the zeros that end them, and what follows.
+    /// Splits the version into its release numbers, without trailing zeros, and the rest.
     pub fn normal(&self) -> (&[Part], &[Part]) {
         let count = self.parts.iter().take_while(|part| matches!(part, Part::Number(_))).count();
         let (mut numbers, rest) = self.parts.split_at(count);

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use super::{Number, runs};
 
-/// The words that have a place of their own. The empty one is the release, and all others follow in the alphabet's order.
+/// Maven's known qualifiers, in order. The empty one is the release. Unknown qualifiers sort after these,
+/// alphabetically.
 const KNOWN: [&str; 7] = ["alpha", "beta", "milestone", "rc", "snapshot", "", "sp"];
 const RELEASE: usize = 5;
 
@@ -36,7 +37,7 @@ impl Token {
         }
     }
 
-    /// How a version that goes on with this token compares with one that has ended.
+    /// Compares a version that continues with this token against one that ends here.
     fn against_nothing(&self) -> Ordering {
         match self {
             Self::DotWord(place, _) | Self::DashWord(place, _) => place.cmp(&RELEASE),

@@ -1,6 +1,6 @@
-//! Each ecosystem's own grammar and order of versions, by which a release is matched to an advisory.
+//! Each ecosystem's own version grammar and order, used to match a release against an advisory.
 //!
-//! Unlike [`Version`], which reads any tag, these refuse what they do not understand: a wrong order hides an advisory.
+//! [`Version`] accepts any tag, but these reject what they cannot parse, because a wrong order would hide an advisory.
 
 mod composer;
 mod maven;
@@ -13,7 +13,7 @@ use crate::{Scheme, Version};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Order {
     SemVer,
-    /// SemVer without letter case.
+    /// SemVer, ignoring letter case.
     NuGet,
     /// SemVer in which `+build` counts.
     Pub,
@@ -27,7 +27,7 @@ pub enum Order {
     Lenient,
 }
 
-/// A version's place in one [`Order`]. Places in different orders do not compare.
+/// A parsed version that can be compared within one [`Order`]. Ranks from different orders are not comparable.
 #[derive(Debug, Clone)]
 pub struct Rank(Key);
 
@@ -42,11 +42,11 @@ enum Key {
     Lenient(Version),
 }
 
-/// Digits of any length: the count of those that matter, then the digits themselves.
+/// A number of any size. It holds the count of significant digits and then the digits, so it sorts numerically.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Number(usize, String);
 
-/// Words that a project puts in its own versions. Any other word is taken for the mark of someone's rebuild.
+/// Qualifiers that projects use in their own versions. Any other word is assumed to mark a vendor's rebuild.
 const OWN_WORDS: &[&str] = &[
     "a",
     "alpha",
@@ -75,7 +75,7 @@ const OWN_WORDS: &[&str] = &[
 ];
 
 impl Order {
-    /// By OSV's name for the ecosystem.
+    /// Returns the order for an ecosystem, given its OSV name.
     pub fn of_ecosystem(ecosystem: &str) -> Self {
         match ecosystem.split(':').next().unwrap_or_default().to_ascii_lowercase().as_str() {
             "npm" | "go" | "crates.io" | "hex" | "swifturl" | "github actions" => Self::SemVer,
@@ -93,7 +93,8 @@ impl Order {
     /// `None` for a range, a hash, a branch, or anything else that the ecosystem's grammar does not allow.
     pub fn rank(self, version: &str) -> Option<Rank> {
         let text = version.trim();
-        // To Maven a `v` is a word, which comes before every number. Its author may not have meant that.
+        // Maven reads a leading `v` as a qualifier that sorts before every number. That is rarely meant, so it is
+        // rejected.
         let text = text.strip_prefix(['v', 'V']).filter(|_| self != Self::Maven).unwrap_or(text);
         let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_+~!".contains(&byte));
         if !plain || !text.starts_with(|c: char| c.is_ascii_digit()) || is_commit_hash(text) || is_version_range(text) {
@@ -131,7 +132,8 @@ impl Order {
         (public.len() < version.len() && self != Self::Pub).then_some(public)
     }
 
-    /// A version that comes before this release and after every earlier one. `None` unless the release is all numbers.
+    /// Returns a version that sorts before this release and after every earlier one. `None` unless the release is all
+    /// numbers.
     pub fn just_before(self, release: &str) -> Option<String> {
         let suffix = match self {
             Self::SemVer | Self::NuGet | Self::Pub => "-0",
@@ -147,7 +149,7 @@ impl Order {
 }
 
 impl Rank {
-    /// Whether the two are one release. PHP puts `1.0` before `1.0.0`, and Composer takes them for the same.
+    /// Whether both are the same release. PHP sorts `1.0` before `1.0.0`, but Composer treats them as equal.
     pub fn is_same_release(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
             (Key::Composer(ours), Key::Composer(theirs)) => ours.normal() == theirs.normal(),
@@ -156,7 +158,7 @@ impl Rank {
     }
 }
 
-/// It is not `Ord`: Maven's order is not transitive in some corners, and Composer's is in dispute in one.
+/// Not `Ord`: Maven's order is not transitive in some cases, and Composer and PHP disagree in one.
 impl PartialOrd for Rank {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(match (&self.0, &other.0) {
@@ -187,7 +189,7 @@ impl Number {
     }
 }
 
-/// Digits alone are a version, such as `20240101`, unless they are as long as a whole hash.
+/// Text of digits only, such as `20240101`, counts as a version unless it is as long as a full hash.
 pub fn is_commit_hash(text: &str) -> bool {
     let hexadecimal = text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     hexadecimal && (text.len() >= 40 || !text.bytes().all(|byte| byte.is_ascii_digit()))
@@ -207,7 +209,7 @@ pub fn is_version_range(text: &str) -> bool {
         || text.contains(" - ")
 }
 
-/// `5.6.3` for `5.6.3-java`, as lock files spell a gem that was built for one platform.
+/// Removes the platform that lock files append to a gem's version: `5.6.3-java` becomes `5.6.3`.
 pub fn without_gem_platform(version: &str) -> &str {
     const STARTS: &[&str] = &[
         "aarch64",
@@ -240,7 +242,7 @@ pub fn without_gem_platform(version: &str) -> &str {
     version.split_once('-').filter(is_platform).map_or(version, |(release, _)| release)
 }
 
-/// The count of numbers is free, since NuGet has four and advisories leave zeros out.
+/// Parses SemVer with any count of numbers, because NuGet has four and advisories omit trailing zeros.
 fn semver_key(text: &str) -> Option<Key> {
     let (public, build) = text.split_once('+').unwrap_or((text, ""));
     let (numbers, pre) =
@@ -249,7 +251,7 @@ fn semver_key(text: &str) -> Option<Key> {
     Some(Key::SemVer(numbers, pre.strip_prefix('-').unwrap_or(pre).parse().ok()?, build.parse().ok()?))
 }
 
-/// Each run of digits or of letters, and each other character. Together they are the text.
+/// Splits text into runs of digits, runs of letters, and single other characters. Nothing is dropped.
 fn runs(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
     std::iter::from_fn(move || {

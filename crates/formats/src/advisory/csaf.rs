@@ -16,14 +16,14 @@ use crate::{
 
 struct Product {
     package: Package,
-    /// An upstream version, or a range of them. A distribution's build or an image's digest is none.
+    /// An upstream version or version range. `None` for a distribution's build or an image digest.
     version: Option<String>,
 }
 
 #[derive(Default)]
 struct ProductTree {
     products: HashMap<String, Product>,
-    /// From "X as a component of Y" to X.
+    /// Maps the product id of "X as a component of Y" to that of X.
     components: HashMap<String, String>,
 }
 
@@ -51,7 +51,7 @@ pub(super) fn read(document: &Object, records: &mut Vec<Record>) -> Result<(), I
 }
 
 fn advisory(entry: &Value, document: &Value, tree: &ProductTree) -> Result<Advisory, Invalid> {
-    // The document's id is no alias: it would join all the flaws that one update fixes.
+    // The document's id is not used as an alias, because it would merge all the flaws that one update fixes.
     let mut ids: Vec<String> = entry.given("cve")?.into_iter().collect();
     ids.extend(entry.each("ids", "text")?.iter().filter_map(|text| id::parse(text)));
     let scores = within(entry.at("scores")?).chain(within(entry.at("metrics")?).map(|metric| &metric["content"]));
@@ -117,7 +117,7 @@ impl ProductTree {
     }
 
     fn product(&self, id: &str) -> Option<&Product> {
-        // The bound ends a cycle of relationships.
+        // The limit guards against a cycle of relationships.
         let chain = std::iter::successors(Some(id), |id| self.components.get(*id).map(String::as_str));
         chain.take(16).find_map(|id| self.products.get(id))
     }

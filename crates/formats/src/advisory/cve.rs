@@ -34,7 +34,7 @@ pub(super) fn read(record: &Value) -> Result<Advisory, Invalid> {
         for problem in container.list("problemTypes")? {
             advisory.cwes.extend(cwes(problem.each("descriptions", "cweId")?));
         }
-        // Other publishers' versions count only where the assigner gave none.
+        // Versions from other publishers (ADPs) are used only if the CNA gave none.
         if advisory.affected.iter().all(|entry| entry.ranges.is_empty() && entry.versions.is_empty()) {
             for product in container.list("affected")? {
                 advisory.affected.push(affected(product)?);
@@ -49,15 +49,16 @@ pub(super) fn read(record: &Value) -> Result<Advisory, Invalid> {
     Ok(advisory)
 }
 
-/// CPE matches restate the versions, and cannot leave out a backport: the kernel's run on past the fixed releases.
-/// With several products it is not known whose fixes are whose, so their matches stay as they are.
+/// Adds the stated fixed versions to the CPE ranges that contain them. CPE ranges cannot exclude a backport, so the
+/// Linux kernel's extend past its fixed releases. With several products the fixes cannot be attributed, and nothing
+/// changes.
 fn end_at_stated_fixes(restated: &mut [Affected], stated: &Advisory) {
     let mut names = stated.packages().map(|package| &package.name);
     let [only] = restated else { return };
     if !names.next().is_some_and(|first| names.all(|name| name == first)) {
         return;
     }
-    // Far more than a product has release lines.
+    // The limit is far more than any product has release branches.
     let fixes: Vec<&str> = stated.versions(EventKind::Fixed).into_iter().take(100).collect();
     for range in &mut only.ranges {
         let span = Affected { ranges: vec![range.clone()], ..Affected::default() };
@@ -110,12 +111,12 @@ fn is_hash(text: &str) -> bool {
     text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// One entry with its `changes`. An end that is no bound, such as `log4j-core*`, leaves the span open.
+/// Converts one version entry, with its `changes`, to a range. An end such as `log4j-core*` leaves the range open.
 fn span(entry: &Value, starts_affected: bool, is_bound: fn(&str) -> bool) -> Result<Range, Invalid> {
     let (start, below, through) = (entry.text("version")?, entry.text("lessThan")?, entry.text("lessThanOrEqual")?);
     let mut events = Vec::new();
     if starts_affected {
-        // Many assigners repeat the end as the start, and mean "everything before it".
+        // Many CNAs repeat the end as the start, to mean "everything before it".
         let real = (spans::is_version(start) || is_hash(start)) && start != below;
         events.push((EventKind::Introduced, if real { start.to_owned() } else { "0".into() }));
     }
@@ -145,7 +146,7 @@ fn safe_span(start: &str, below: &str, through: &str) -> Option<Safe> {
     Some(Safe { from, until, by_fix: true })
 }
 
-/// The first version past `5.15.*`.
+/// Returns the first version after a wildcard: `5.16` for `5.15.*`.
 fn after_wildcard(text: &str) -> Option<Version> {
     successor(text.strip_suffix(".*")?)
 }

@@ -41,7 +41,7 @@ fn affected(entry: &Value) -> Result<Affected, Invalid> {
         match affected.ranges.last_mut() {
             Some(range) if range.events.contains(&fixed) => {}
             Some(range) => {
-                // OSV allows a range only one of the two, and prefers the fix.
+                // An OSV range may have `fixed` or `last_affected` but not both, and `fixed` is preferred.
                 range.events.retain(|event| event.kind != EventKind::LastAffected);
                 range.events.push(fixed);
             }

@@ -1,4 +1,4 @@
-//! Folds records that describe one flaw under several ids.
+//! Merges records that describe one flaw under several ids.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,7 +6,7 @@ use patchsleuth_domain::{Advisory, Rating};
 
 /// One advisory for each group of records that share an id or alias, in the order of their first members.
 ///
-/// Records with different CVEs stay apart, so one that lists several joins no record of a single one.
+/// Records with different sets of CVEs are not merged, so a record of several CVEs stays apart from those of each one.
 pub fn merge_aliases(records: Vec<Advisory>) -> Vec<Advisory> {
     let mut groups = Groups {
         leader: (0..records.len()).collect(),
@@ -18,7 +18,7 @@ pub fn merge_aliases(records: Vec<Advisory>) -> Vec<Advisory> {
             groups.join(at, *owners.entry(id.to_ascii_uppercase()).or_insert(at));
         }
     }
-    // For each id, one member of each group that has it.
+    // For each id, one member of each group that has that id.
     let mut named: HashMap<String, Vec<usize>> = HashMap::new();
     for (at, record) in records.iter().enumerate() {
         for id in record.ids() {
@@ -40,13 +40,13 @@ pub fn merge_aliases(records: Vec<Advisory>) -> Vec<Advisory> {
     members.into_iter().filter_map(merge_records).collect()
 }
 
-/// How many groups with different CVEs are tried for one id. It bounds the work.
+/// The most groups with different CVEs that are compared for one id. It bounds the work.
 const MAX_RIVALS: usize = 100;
 
-/// One advisory of records that are known to describe one flaw.
+/// Merges records that are known to describe one flaw.
 ///
-/// The first keeps its id and text; the others fill what it lacks. A withdrawn record adds only its ids to a live one,
-/// so the result is withdrawn only if all are.
+/// The first record keeps its id and text, and the others fill in what it lacks. A withdrawn record adds only its ids
+/// to an active one, so the result is withdrawn only if all are.
 pub fn merge_records(mut records: Vec<Advisory>) -> Option<Advisory> {
     records.sort_by_key(|record| record.withdrawn);
     records.into_iter().reduce(absorb).map(without_repeats)
@@ -54,7 +54,7 @@ pub fn merge_records(mut records: Vec<Advisory>) -> Option<Advisory> {
 
 struct Groups {
     leader: Vec<usize>,
-    /// For a leader, those of its group.
+    /// The CVEs of each group, at the index of its leader.
     cves: Vec<String>,
 }
 

@@ -1,4 +1,4 @@
-//! Advisories in each supported format, read into the domain's one shape.
+//! Reads advisories in each supported format into the domain's [`Advisory`].
 
 mod csaf;
 mod cve;
@@ -32,12 +32,12 @@ pub struct Record {
     pub modified: Option<Timestamp>,
 }
 
-/// The advisories in a file: at least one. Records that are aliases of each other become one advisory.
+/// Reads the advisories in a file, merging records that are aliases of each other. Returns at least one.
 pub fn read_advisories(bytes: &[u8]) -> Result<Vec<Advisory>, Invalid> {
     document::open(&document::decode(bytes, MAX_ADVISORY_BYTES)?, read)
 }
 
-/// The records in a file, each by itself: at least one.
+/// Reads the records in a file without merging them. Returns at least one.
 pub fn read_records(bytes: &[u8]) -> Result<Vec<Record>, Invalid> {
     document::open(&document::decode(bytes, MAX_ADVISORY_BYTES)?, records)
 }
@@ -48,7 +48,7 @@ pub fn osv_record(bytes: &[u8]) -> Option<Value> {
     document::open(&text, |document| (document.kind == Kind::Osv).then(|| document.value()).transpose()).ok()?
 }
 
-/// The advisories in a file, each by itself, and the JSON of those that are OSV records.
+/// Reads the advisories in a file without merging them. Also returns the JSON text of those that are OSV records.
 pub fn read_with_originals(bytes: &[u8]) -> Result<(Vec<Advisory>, Vec<String>), Invalid> {
     document::open(&document::decode(bytes, MAX_ADVISORY_BYTES)?, |document| {
         let advisories = records(document)?.into_iter().map(|record| record.advisory).collect();
@@ -92,7 +92,7 @@ fn records(document: &Document) -> Result<Vec<Record>, Invalid> {
 
 type Reader = fn(&Value) -> Result<Advisory, Invalid>;
 
-/// `object` is `text`, split into its members.
+/// Adds the records in one JSON object. `object` is `text` split into its members.
 fn add_json(kind: Kind, text: &str, object: &Object, records: &mut Vec<Record>) -> Result<(), Invalid> {
     let (read, modified, list): (Reader, _, _) = match kind {
         Kind::Osv => (osv::read, "modified", None),
@@ -120,13 +120,13 @@ fn no_advisory(kind: Kind) -> Invalid {
     Invalid(format!("it looks like {}, not an advisory{hint}", kind.description()))
 }
 
-/// An advisory that is known by these ids, the first being its own.
+/// Returns an empty advisory whose id is the first of these, with the rest as aliases.
 pub(crate) fn named(ids: impl IntoIterator<Item = String>) -> Advisory {
     let mut ids = ids.into_iter().map(|id| id::spell(&id)).filter(|id| !id.is_empty());
     Advisory { id: ids.next(), aliases: ids.collect(), ..Advisory::default() }
 }
 
-/// The numbers of the names that are CWEs. NVD also writes `NVD-CWE-noinfo`.
+/// Parses CWE names into numbers, skipping others such as NVD's `NVD-CWE-noinfo`.
 pub(crate) fn cwes<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> Vec<u32> {
     let number = |name: S| name.as_ref().trim().to_ascii_uppercase().trim_start_matches("CWE-").parse().ok();
     names.into_iter().filter_map(number).collect()
@@ -142,7 +142,7 @@ fn english(entries: &[Value]) -> Result<String, Invalid> {
     entries.iter().find(is_english).or(entries.first()).map_or(Ok(""), |entry| entry.text("value")).map(str::to_owned)
 }
 
-/// References as CVE and NVD list them, where a tag marks a patch.
+/// Reads references in CVE's and NVD's form, where the tag `patch` marks a fix.
 fn tagged_references(entries: &[Value]) -> Result<Vec<Reference>, Invalid> {
     let read = |entry: &Value| {
         let patch = entry.texts("tags")?.iter().any(|tag| tag.eq_ignore_ascii_case("patch"));

@@ -32,7 +32,7 @@ pub(super) fn read(cve: &Value) -> Result<Advisory, Invalid> {
     })
 }
 
-/// One entry for each vulnerable product. The platforms that it merely runs on are left out.
+/// Returns one entry for each vulnerable product. Platforms that it only runs on are left out.
 pub(super) fn configurations(configurations: &[Value]) -> Result<Vec<Affected>, Invalid> {
     let mut products: Vec<Affected> = Vec::new();
     let mut places = HashMap::new();

@@ -21,7 +21,7 @@ pub(crate) fn read(record: &Value) -> Result<Advisory, Invalid> {
         rating: severity(record),
         published: record.day("published")?,
         withdrawn: record.given("withdrawn")?.is_some(),
-        // Each database decides what its `*_specific` fields hold, so a surprise there is no error.
+        // Each database defines its own `*_specific` fields, so an unexpected type there is not an error.
         cwes: cwes(record.texts("database_specific.cwe_ids").unwrap_or_default()),
         affected: record.list("affected")?.iter().map(affected).collect::<Result<_, _>>()?,
         references: record.list("references")?.iter().map(link).collect::<Result<_, Invalid>>()?,
@@ -66,7 +66,7 @@ fn range(entry: &Value) -> Result<Range, Invalid> {
     Ok(Range { kind, repo: entry.given("repo")?, events })
 }
 
-/// GitHub leaves a range open where no fix is known, and gives its end in words: `< 15.0.1`, `<= 2.3`.
+/// Closes a range that GitHub left open because no fix is known. It gives the end as text: `< 15.0.1`, `<= 2.3`.
 fn end_at_last_known(ranges: &mut [Range], last_known: &str) {
     let end = match last_known.strip_prefix('<').map(|rest| (rest.strip_prefix('='), rest)) {
         Some((Some(version), _)) => Event { kind: EventKind::LastAffected, value: version.trim().into() },
@@ -82,7 +82,7 @@ fn end_at_last_known(ranges: &mut [Range], last_known: &str) {
     }
 }
 
-/// CVSS 2 rates on another scale, so it counts only where there is nothing else.
+/// CVSS 2 uses a different scale, so it is used only if there is no other rating.
 fn severity(record: &Value) -> Option<Rating> {
     let parts = || [record].into_iter().chain(within(&record["affected"]));
     let scores = |is_old: bool| {

@@ -13,7 +13,8 @@ pub(super) fn read(text: &str) -> Advisory {
     Advisory { references, details, ..named(id) }
 }
 
-/// An id that opens the text or follows a label. One inside a sentence may be another flaw's: "an incomplete fix for".
+/// Returns an id that starts the text or follows a label. An id inside a sentence may belong to another flaw, as in "an
+/// incomplete fix for".
 fn own_id(line: &str, first: bool) -> Option<String> {
     let labelled = line.split_once(':').filter(|(label, _)| {
         ["id", "cve", "cve id", "cve-id", "advisory", "subject", "title"]

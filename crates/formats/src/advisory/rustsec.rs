@@ -52,7 +52,7 @@ pub(super) fn read(text: &str) -> Result<Advisory, Invalid> {
     })
 }
 
-/// A date of TOML's own type, which arrives as a table with one member.
+/// Reads an unquoted TOML date, which deserialises as a table with one member.
 fn unquoted<'a>(head: &'a Value, key: &str) -> Option<&'a str> {
     head[key].as_object()?.values().next()?.as_str()
 }

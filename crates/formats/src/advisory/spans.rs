@@ -1,4 +1,4 @@
-//! Turns the ways in which formats bound versions into OSV's events.
+//! Converts the version bounds of other formats to OSV's range events.
 
 use patchsleuth_domain::{Affected, Event, EventKind, Range, RangeKind, Scheme, Version};
 
@@ -13,7 +13,7 @@ pub(crate) fn is_version(text: &str) -> bool {
 
 /// Adds versions that are bounded in words or signs: `>= 1.0, < 1.4`, `prior to 5.4.2`, `2.0 through 2.3`, `= 1.2`.
 ///
-/// OSV has no exclusive start, so `> 1.0` takes in 1.0 too.
+/// OSV has no exclusive start, so `> 1.0` includes 1.0.
 pub(crate) fn add_described(affected: &mut Affected, text: &str) {
     let spaced = text.replace('<', " < ").replace('>', " > ").replace('=', " = ").replace([',', '|', ';'], " , ");
     let words: Vec<&str> = spaced.split_whitespace().map(|word| word.trim_end_matches('.')).collect();
@@ -44,15 +44,15 @@ pub(crate) fn add_described(affected: &mut Affected, text: &str) {
     affected.ranges.extend(start.map(|open| range([(EventKind::Introduced, open)])));
 }
 
-/// Versions that a record calls safe: `from` and up, below `until`. `None` is unbounded.
+/// An interval that a record calls safe, from `from` inclusive to `until` exclusive. `None` means unbounded.
 pub(crate) struct Safe {
     pub from: Option<Version>,
     pub until: Option<Version>,
-    /// Whether `from` is safe because it was fixed. Otherwise it never had the flaw, and no fix is to be found there.
+    /// Whether `from` is safe because it was fixed. Otherwise it never had the flaw, and contains no fix to find.
     pub by_fix: bool,
 }
 
-/// Everything that is not safe.
+/// Returns the affected ranges: everything outside the safe intervals.
 pub(crate) fn complement(mut safe: Vec<Safe>) -> Vec<Range> {
     safe.sort_by(|a, b| a.from.cmp(&b.from));
     let spelled = |start: &Option<Version>| start.as_ref().map_or("0".into(), Version::to_string);
@@ -76,7 +76,7 @@ pub(crate) fn complement(mut safe: Vec<Safe>) -> Vec<Range> {
         next = next.zip(span.until).map(|(start, until)| start.max(Some(until)));
     }
     ranges.extend(next.map(|start| range([(EventKind::Introduced, spelled(&start))])));
-    // These lie outside every span, so they change no answer, and they still name releases with the fix.
+    // These fixes are outside every range, so they change no status. They are kept because they name fixed releases.
     if let Some(first) = ranges.first_mut() {
         first.events.extend(covered_fixes);
     }

@@ -1,4 +1,4 @@
-//! What documents come wrapped in: GitHub's reply, an in-toto statement, a DSSE envelope or a sigstore bundle.
+//! Unwraps a document from a GitHub API response, an in-toto statement, a DSSE envelope or a sigstore bundle.
 //!
 //! No signature is checked.
 
@@ -9,7 +9,7 @@ use super::{Object, parse};
 
 pub(super) fn content(envelope: &Object) -> Result<String, Invalid> {
     if let Some(payload) = envelope.raw("payload") {
-        // DSSE allows both alphabets, with or without padding.
+        // DSSE allows standard and URL-safe base64, with or without padding.
         let mut letters = parse::<String>(payload)?.into_bytes();
         letters.retain(|letter| !letter.is_ascii_whitespace() && *letter != b'=');
         for letter in &mut letters {

@@ -1,4 +1,4 @@
-//! The kinds of file that are told apart, and how the members of a JSON object give its kind.
+//! The kinds of input file, and how a JSON object's kind is detected from its members.
 
 use patchsleuth_domain::Invalid;
 
@@ -65,7 +65,7 @@ impl Kind {
         )
     }
 
-    /// Says which format an error arose in.
+    /// Prefixes an error with the format that the file was read as.
     pub fn blame(self, error: Invalid) -> Invalid {
         let cause = error.0.lines().next().unwrap_or_default();
         Invalid(format!("it looks like {}, but {}", self.description(), patchsleuth_domain::shorten(cause, 300)))

@@ -1,4 +1,4 @@
-//! Tells what kind of file some bytes are, by content alone, and takes it out of whatever it is wrapped in.
+//! Detects a file's kind from its content alone, and removes any envelopes around it.
 
 mod envelope;
 mod kind;
@@ -20,10 +20,10 @@ pub(crate) use self::{
 use crate::id;
 
 pub(crate) const EMPTY: &str = "it is empty";
-/// A sigstore bundle holds a DSSE envelope, which holds an in-toto statement.
+/// The most nested envelopes. A sigstore bundle has three: itself, a DSSE envelope and an in-toto statement.
 const MAX_WRAPPINGS: usize = 8;
 
-/// The text of a file. One that is too large, empty or no text at all is refused.
+/// Decodes a file as text. A file that is too large, empty or binary is an error.
 pub fn decode(bytes: &[u8], limit: usize) -> Result<Cow<'_, str>, Invalid> {
     if bytes.len() > limit {
         return Err(Invalid(format!("it is over the limit of {} MiB", limit >> 20)));
@@ -50,11 +50,11 @@ pub(crate) struct Document<'a> {
     pub text: &'a str,
     /// The items of [`Kind::Records`].
     pub records: Vec<&'a RawValue>,
-    /// Empty unless it is one JSON object.
+    /// The top-level members. Empty unless the file is one JSON object.
     pub top: Object<'a>,
 }
 
-/// Gives `read` the document that is inside any envelopes, with YAML turned into JSON.
+/// Calls `read` with the document inside any envelopes. YAML is converted to JSON first.
 pub(crate) fn open<T>(text: &str, read: impl FnOnce(&Document) -> Result<T, Invalid>) -> Result<T, Invalid> {
     let mut text = Cow::Borrowed(text);
     for _ in 0..MAX_WRAPPINGS {
@@ -106,7 +106,7 @@ impl<'a> Document<'a> {
     }
 }
 
-/// Without the comment lines above it and the code fence around it, which would make JSON pass for prose.
+/// Strips leading comment lines and a surrounding code fence, which would make JSON look like prose.
 fn unwrapped(text: &str) -> &str {
     let mut text = text.trim();
     while ["//", "#", "```"].iter().any(|mark| text.starts_with(mark)) {
@@ -115,7 +115,8 @@ fn unwrapped(text: &str) -> &str {
     text.trim_end_matches('`')
 }
 
-/// Broken JSON must be refused and not taken for prose, which may open with `[oss-security]` or Jira's `{code}`.
+/// Whether the text was meant as JSON. Broken JSON must be an error, but prose may also start with a bracket, as in
+/// `[oss-security]` or Jira's `{code}`.
 fn starts_like_json(text: &str) -> bool {
     let is_markup =
         |rest: &str| rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == ':').starts_with('}');
@@ -158,7 +159,7 @@ fn xml_root(text: &str) -> Option<String> {
     }
 }
 
-/// The lines of a list that are neither blank nor comments, with their numbers and without their bullets.
+/// Returns a list's entries with their line numbers, skipping blank lines and comments, and stripping bullets.
 pub(crate) fn entries(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let lines = (1..).zip(text.split('\n')).flat_map(|(number, line)| line.split('\r').map(move |line| (number, line)));
     lines.filter_map(|(number, line)| {

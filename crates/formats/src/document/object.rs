@@ -19,7 +19,7 @@ pub(crate) struct Object<'a> {
 }
 
 impl<'a> Object<'a> {
-    /// Null is an empty object.
+    /// Parses the top level of an object. JSON `null` gives an empty object.
     pub fn parse(raw: &'a RawValue) -> Result<Self, Invalid> {
         let members: Option<_> = parse(raw).map_err(|_| Invalid("expected an object".into()))?;
         Ok(Self { members: members.unwrap_or_default(), depth: 0 })
@@ -38,17 +38,17 @@ impl<'a> Object<'a> {
         self.members.get(key).copied().filter(|raw| raw.get() != "null")
     }
 
-    /// Null if it is missing.
+    /// Parses one member. A missing member is `null`.
     pub fn member(&self, key: &str) -> Result<Value, Invalid> {
         self.raw(key).map_or(Ok(Value::Null), |raw| tree(raw.get()))
     }
 
-    /// The object with only these members.
+    /// Parses only these members, and returns them as an object.
     pub fn pick(&self, keys: &[&str]) -> Result<Value, Invalid> {
         keys.iter().filter(|key| self.has(key)).map(|key| Ok((*key, self.member(key)?))).collect()
     }
 
-    /// Empty if it is missing.
+    /// Returns a nested object. A missing member gives an empty object.
     pub fn object(&self, key: &str) -> Result<Self, Invalid> {
         self.raw(key).map_or(Ok(Self::default()), |raw| self.child(key, raw))
     }
@@ -57,7 +57,7 @@ impl<'a> Object<'a> {
         self.items(key)?.into_iter().try_for_each(|item| visit(&tree(item.get())?))
     }
 
-    /// For a list whose items may be large themselves.
+    /// Like [`for_each`](Self::for_each), for a list whose items may be too large to parse whole.
     pub fn for_each_object(
         &self,
         key: &str,

@@ -1,6 +1,6 @@
-//! Parses one record into a tree of bounded size. A tree takes up to fifty times the memory of dense JSON.
+//! Parses one record into a [`Value`] of bounded size. A `Value` takes up to fifty times the memory of its JSON text.
 //!
-//! A part that is too large is replaced by a mark, which is an error only if a reader asks for that part.
+//! A part that is too large is replaced by a placeholder, which causes an error only if a reader asks for that part.
 
 use std::collections::HashMap;
 
@@ -10,10 +10,10 @@ use serde_json::{Value, value::RawValue};
 
 use super::bad_json;
 
-/// An object counts as several values, since it takes as much memory.
+/// The most values in one record. An object or list counts as `OBJECT` values, since it takes more memory.
 const MAX_VALUES: usize = 500_000;
 const OBJECT: usize = 4;
-/// Each level reads the text again, so only the first few are searched for the part that is too large.
+/// How deep to search for the part that is too large. Each level parses the text again.
 const MAX_DEPTH: usize = 6;
 const MARK: u64 = u64::MAX;
 
@@ -32,7 +32,7 @@ fn within(json: &str, room: &mut usize, depth: usize) -> serde_json::Result<Valu
     if is_scalar || depth == 0 && json.len() < MAX_VALUES {
         return serde_json::from_str(json);
     }
-    // Marks inside strings are counted too, which errs on the safe side.
+    // Brackets and commas inside strings are counted too, which only overestimates the size.
     let size: usize =
         json.bytes().map(|byte| if b"{[".contains(&byte) { OBJECT } else { usize::from(byte == b',') }).sum();
     if size <= *room {

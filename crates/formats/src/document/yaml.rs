@@ -1,6 +1,6 @@
 //! Records in YAML: one, a list, several documents, or the front matter of a page.
 //!
-//! Many tickets and mails parse as YAML too. They are prose, of which no line may be lost.
+//! Many tickets and emails also parse as YAML. They must be treated as prose, so that none of their text is lost.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use super::{Kind, json_kind};
 const OSV_TEXTS: &[&str] = &["id", "schema_version", "modified", "published", "withdrawn", "summary", "details"];
 const OSV_LISTS: &[&str] = &["aliases", "upstream", "related", "severity", "affected", "references", "credits"];
 
-/// `None` if the text is prose.
+/// Converts YAML records to JSON. `None` if the text is prose.
 pub(super) fn as_json(text: &str) -> Result<Option<String>, Invalid> {
     let fenced = text.trim().strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
     let text = fenced.unwrap_or(text);
@@ -31,7 +31,7 @@ pub(super) fn as_json(text: &str) -> Result<Option<String>, Invalid> {
     Ok(None)
 }
 
-/// As prose, a damaged record would lose its ranges without a word.
+/// Whether the text looks like a damaged record. Reading that as prose would silently lose its ranges.
 fn is_meant_as_a_record(text: &str) -> bool {
     let lines = || text.lines().map(|line| line.trim_start_matches(|c: char| c.is_whitespace() || c == '-'));
     let has = |key: &str| lines().any(|line| line.starts_with(key));
@@ -97,7 +97,7 @@ fn holds_number(value: &Value) -> bool {
     }
 }
 
-/// The versions of an OSV record as they are written. Read without a type, `1.10` would be the number 1.1.
+/// An OSV record's versions, read as strings. Untyped YAML would read `1.10` as the number 1.1.
 #[derive(Deserialize)]
 struct Written {
     affected: Option<Vec<WrittenEntry>>,

@@ -34,7 +34,7 @@ fn add_tree(bom: &mut Bom, component: &Object, is_product: bool) -> Result<(), I
     component.for_each_object("components", |nested| add_tree(bom, nested, false))
 }
 
-/// For each `bom-ref`, those that it depends on directly.
+/// Returns the direct dependencies of each `bom-ref`.
 pub(super) fn dependencies(document: &Object) -> Result<HashMap<String, Vec<String>>, Invalid> {
     let mut graph: HashMap<String, Vec<String>> = HashMap::new();
     document.for_each("dependencies", |entry| {
@@ -44,7 +44,7 @@ pub(super) fn dependencies(document: &Object) -> Result<HashMap<String, Vec<Stri
     Ok(graph)
 }
 
-/// Collects a document's parts, each in its JSON form.
+/// Builds an inventory from a CycloneDX document's components and vulnerabilities, each given as JSON.
 #[derive(Default)]
 pub(super) struct Bom {
     inventory: Inventory,
@@ -54,7 +54,7 @@ pub(super) struct Bom {
 struct Vulnerability {
     advisory: Advisory,
     analysis: Option<Statement>,
-    /// Each reference, with the versions that it is narrowed to.
+    /// Each affected `ref`, with the versions that it is restricted to.
     targets: Vec<(String, Option<Vec<String>>)>,
 }
 
@@ -100,7 +100,7 @@ impl Bom {
         self.inventory.components.len()
     }
 
-    /// As [`add_component`](Self::add_component), in front of those that were added since the count was `at`.
+    /// Like [`add_component`](Self::add_component), but inserts the component at index `at`.
     pub fn insert_component(&mut self, at: usize, entry: &Value, is_product: bool) -> Result<(), Invalid> {
         let before = self.count();
         self.add_component(entry, is_product)?;
@@ -164,7 +164,7 @@ impl Bom {
     }
 }
 
-/// The `bom-ref` inside a BOM-Link, or the reference itself.
+/// Returns the `bom-ref` inside a BOM-Link. Any other reference is returned unchanged.
 pub fn local_part(target: &str) -> String {
     match target.strip_prefix("urn:cdx:").and_then(|link| link.split_once('#')) {
         Some((_, fragment)) if Purl::parse(fragment).is_ok() => fragment.into(),
@@ -173,7 +173,8 @@ pub fn local_part(target: &str) -> String {
     }
 }
 
-/// A component of another document. Only where its `bom-ref` is a purl is anything known of it.
+/// Makes a component for a reference into another document. Its name and version are known only if the `bom-ref` is a
+/// purl.
 fn referenced(target: &str) -> Component {
     let local = local_part(target);
     let known = match Purl::parse(&local) {

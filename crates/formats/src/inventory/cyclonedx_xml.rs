@@ -1,4 +1,4 @@
-//! CycloneDX in XML. Each component and vulnerability is put into its JSON form, which one reader then serves.
+//! Reads CycloneDX in XML. Each component and vulnerability is converted to JSON and passed to the JSON reader.
 //!
 //! Only XML's own five entities are expanded, and no DTD is read.
 
@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use super::{Inventory, cyclonedx::Bom};
 
 const MAX_DEPTH: usize = 128;
-/// Within one component or vulnerability.
+/// The most children of one element inside a component or vulnerability.
 const MAX_CHILDREN: usize = 100_000;
 /// Elements whose children are the items of a JSON list.
 const LISTS: &[&str] = &[
@@ -33,7 +33,7 @@ struct Element {
     members: Map<String, Value>,
     items: Vec<Value>,
     text: String,
-    /// How many components had been read when it opened.
+    /// How many components had been read when this element started.
     place: usize,
 }
 
@@ -93,7 +93,7 @@ fn close(element: Element, open: &mut [Element], bom: &mut Bom) -> Result<(), In
     };
     let value = if value.as_str().is_some_and(|text| text.trim().is_empty()) { Value::Null } else { value };
     match (open, element.name.as_str()) {
-        // One under any other element, such as a pedigree's, is not shipped.
+        // A component under any other element, such as a pedigree, is not shipped.
         ([_, above @ .., parent], "component") if above.iter().chain([&*parent]).all(holds_components) => {
             bom.insert_component(element.place, &value, parent.name == "metadata")?;
         }

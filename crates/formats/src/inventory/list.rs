@@ -13,7 +13,7 @@ pub(super) fn read(text: &str) -> Result<Inventory, Invalid> {
         let words = entry.split([',', ';', ' ', '\t', '"']).filter(|word| !word.is_empty());
         let extension = entry.rsplit_once('.').map_or(String::new(), |(_, extension)| extension.to_lowercase());
         if entry.starts_with("pkg:") {
-            // A comma may be part of a purl, so only one before another purl separates two.
+            // A purl may contain a comma, so a comma separates entries only if another purl follows it.
             let purls = entry.split("pkg:").skip(1).map(|rest| rest.trim_end_matches([',', ';', ' ', '\t', '"']));
             inventory.components.extend(purls.map(|rest| Component::of_purl(&format!("pkg:{rest}"))));
         } else if let Some(ids) = words.map(id::parse).collect::<Option<Vec<_>>>() {

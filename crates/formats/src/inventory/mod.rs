@@ -1,4 +1,4 @@
-//! What there is to scan: the components of an SBOM, the findings of a scanner's report, or a list of advisories.
+//! Reads the input of a scan: the components of an SBOM, the findings of a scanner's report, or a list of advisories.
 
 pub(crate) mod cyclonedx;
 pub(crate) mod cyclonedx_xml;
@@ -40,14 +40,14 @@ pub enum InventoryKind {
 #[serde(default)]
 pub struct Inventory {
     pub kind: InventoryKind,
-    /// `urn:cdx:SERIAL/VERSION`, by which another CycloneDX document points into this one.
+    /// The BOM-Link `urn:cdx:SERIAL/VERSION`, by which other CycloneDX documents refer to this one.
     pub bom_link: Option<String>,
     pub components: Vec<Component>,
-    /// What the file itself reports, with duplicates and aliases folded.
+    /// The findings that the file itself reports, with duplicates and aliases merged.
     pub findings: Vec<Reported>,
-    /// What a scanner matched and was told to leave out. None of these is among the findings too.
+    /// The findings that a scanner was told to ignore. None of them is also in `findings`.
     pub ignored: Vec<Ignored>,
-    /// The advisory files that a list names. Whoever has the list reads them.
+    /// The paths of the advisory files that a list names. The client that has the list must read them.
     pub files: Vec<String>,
     /// The purl of what the file describes.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,7 +65,7 @@ pub struct Inventory {
 pub struct Component {
     pub name: String,
     pub version: Option<String>,
-    /// As the file spells it.
+    /// The purl exactly as the file gives it.
     pub purl: Option<String>,
     /// Its `bom-ref` or SPDX id.
     pub bom_ref: Option<String>,
@@ -75,13 +75,13 @@ pub struct Component {
     pub other_links: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpe: Option<String>,
-    /// Where a scanner saw a git checkout and no package.
+    /// The commit, if a scanner found a git checkout rather than a package.
     pub commit: Option<String>,
-    /// Not among the file's components: the product that it describes, or something that a finding points at.
+    /// Whether it is outside the file's component list: the described product, or only the target of a finding.
     pub unlisted: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_file: bool,
-    /// A language's package that an OS package installed.
+    /// Whether it is a language package, such as a Python one, that an OS package installed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub from_distribution: bool,
 }
@@ -99,7 +99,7 @@ pub struct Ignored {
     pub advisory: Advisory,
     /// An index into the components.
     pub component: usize,
-    /// As the scanner's rule gives it. It may be empty.
+    /// The reason in the scanner's ignore rule. It may be empty.
     pub reason: String,
 }
 
@@ -147,7 +147,8 @@ fn read(document: &Document) -> Result<Inventory, Invalid> {
     inventory.and_then(Inventory::not_empty).map_err(|error| kind.blame(error))
 }
 
-/// A JSON list or JSON lines: of ids and purls, of advisories, or of whole documents, as an image's attestations are.
+/// Reads a JSON list or JSON Lines. The items are ids and purls, advisories, or whole documents such as an image's
+/// attestations.
 fn read_several(document: &Document) -> Result<Inventory, Invalid> {
     let Some(first) = document.records.first() else { return Err(Invalid("it is an empty list".into())) };
     if first.get().starts_with('"') {
@@ -174,7 +175,7 @@ fn read_several(document: &Document) -> Result<Inventory, Invalid> {
     whole.ok_or_else(|| Invalid("none of its attestations is an SBOM or a scanner's report".into()))
 }
 
-/// The advisory files that a list names, without the cost of parsing a file that is no list.
+/// Returns the advisory files that a list names. JSON objects and XML are not lists, and are skipped without parsing.
 pub fn listed_files(bytes: &[u8]) -> Vec<String> {
     let text = document::decode(bytes, MAX_INVENTORY_BYTES).unwrap_or_default();
     let text = text.trim_start();
@@ -184,20 +185,21 @@ pub fn listed_files(bytes: &[u8]) -> Vec<String> {
     read_inventory(bytes).map(|inventory| inventory.files).unwrap_or_default()
 }
 
-/// For each `bom-ref` of a CycloneDX SBOM in JSON, those that it depends on directly.
+/// Returns the direct dependencies of each `bom-ref` in a CycloneDX JSON SBOM.
 pub fn read_dependencies(bytes: &[u8]) -> Result<HashMap<String, Vec<String>>, Invalid> {
     document::open(&document::decode(bytes, MAX_INVENTORY_BYTES)?, |document| cyclonedx::dependencies(&document.top))
 }
 
 impl Inventory {
-    /// An entry that says nothing at all is no component.
+    /// Adds a component, unless it has no name, purl or reference.
     fn add(&mut self, component: Component) {
         if !component.name.is_empty() || component.purl.is_some() || component.bom_ref.is_some() {
             self.components.push(component);
         }
     }
 
-    /// A file from which nothing was read would pass every gate. Only a scanner can say that there is nothing.
+    /// Rejects a file from which nothing was read, since it would pass every gate. Only a scanner's report may be
+    /// empty.
     fn not_empty(self) -> Result<Self, Invalid> {
         let is_scanned = |component: &Component| {
             !component.unlisted
@@ -228,7 +230,7 @@ impl Inventory {
         self.failures.extend(other.failures);
     }
 
-    /// Makes one finding of those on one component that share an id or an alias.
+    /// Merges the findings on one component that share an id or an alias.
     pub fn fold_findings(&mut self) {
         let mut by_component: BTreeMap<Option<usize>, Vec<Advisory>> = BTreeMap::new();
         for finding in self.findings.drain(..) {

@@ -1,4 +1,4 @@
-//! Tells the language packages that a distribution installed, and may have patched, from upstream's own builds.
+//! Detects language packages that a distribution installed. It may have patched them, unlike upstream's own builds.
 
 use std::collections::HashSet;
 
@@ -15,7 +15,7 @@ pub(super) fn is_system_path(path: &str) -> bool {
     SYSTEM_FOLDERS.iter().any(|folder| path.trim_start_matches('/').starts_with(folder))
 }
 
-/// `owned` has the references of an owner and of what it owns.
+/// Marks the components that an OS package owns. `owned` has pairs of references: the owner, then what it owns.
 pub(super) fn mark(components: &mut [Component], owned: &[(String, String)]) {
     if owned.is_empty() {
         return;

@@ -1,11 +1,11 @@
-//! Which release of which package a component is, from the many ways in which tools spell both.
+//! Works out a component's package and release, from the many ways in which tools write them.
 
 use patchsleuth_domain::{Order, Package, is_commit_hash, is_version_range, without_gem_platform};
 
 use super::Component;
 use crate::purl::{Ecosystem, Purl};
 
-/// Names for Go's standard library alone, and for the toolchain, which contains it.
+/// The names that tools use for Go's standard library, and for the toolchain that contains it.
 const GO_LIBRARY: &[&str] = &["stdlib", "std", "go/stdlib", "golang/stdlib", "golang.org/std", "go.dev/stdlib"];
 const GO_TOOLCHAIN: &[&str] =
     &["go", "golang", "toolchain", "cmd", "cmd/go", "golang.org/toolchain", "golang.org/go", "github.com/golang/go"];
@@ -16,7 +16,7 @@ impl Component {
         self.packages().into_iter().next()
     }
 
-    /// Each package that its purl may name, the likeliest first. The advisories of all of them are its own.
+    /// Returns every package that the purl may name, most likely first. The advisories of all of them apply.
     pub fn packages(&self) -> Vec<Package> {
         let Some(purl) = self.parsed_purl() else { return Vec::new() };
         let mut package = purl.package();
@@ -36,25 +36,25 @@ impl Component {
             "PyPI" => package.name.truncate(package.name.find('[').unwrap_or(package.name.len())),
             _ => {}
         }
-        // Some tools put a purl in lower case, and OSV tells `JSONStream` from `jsonstream`.
+        // Some tools lower-case a purl, but OSV distinguishes `JSONStream` from `jsonstream`.
         if package.name.eq_ignore_ascii_case(&self.name) && !package.name.contains(char::is_uppercase) {
             package.name.clone_from(&self.name);
         }
         vec![package]
     }
 
-    /// The same component, as a package of [`packages`](Self::packages) alone.
+    /// Returns this component with its name and purl set to one of its [`packages`](Self::packages).
     pub fn as_package(&self, package: &Package) -> Self {
         let purl = Ecosystem::named(&package.ecosystem).and_then(|known| known.purl(&package.name, None));
         Self { name: package.name.clone(), version: self.exact_version(), purl, ..self.clone() }
     }
 
-    /// Its release. A hash or a range is none, and neither is a word such as `main` or `unknown`.
+    /// Returns its release number. `None` for a hash, a range, or a word such as `main` or `unknown`.
     pub fn exact_version(&self) -> Option<String> {
         self.stated_versions().into_iter().find(|version| is_release(version))
     }
 
-    /// The file's version, where the purl names another release.
+    /// Returns the version field, if it names a different release from the purl.
     pub fn conflicting_version(&self) -> Option<String> {
         let [in_purl, in_field] = <[String; 2]>::try_from(self.stated_versions()).ok()?;
         if in_purl == in_field {
@@ -76,7 +76,7 @@ impl Component {
         Purl::parse(self.purl.as_deref()?).ok()
     }
 
-    /// The purl's version and then the file's, without what tools add to them.
+    /// Returns the purl's version and then the version field, without the prefixes and suffixes that tools add.
     fn stated_versions(&self) -> Vec<String> {
         let purl = self.parsed_purl();
         let kind = purl.as_ref().map_or("", |purl| purl.parts().ty());
@@ -84,7 +84,7 @@ impl Component {
         let plain = |version: &str| match version.trim_start_matches(['=', ' ']).trim() {
             version if is_go || is_go_tag(version) => go_release(version),
             version if kind == "gem" => without_gem_platform(version).into(),
-            // pnpm appends the peers in brackets, and an alias or yarn's protocol comes before the version.
+            // pnpm appends peer dependencies in brackets. An alias or yarn's protocol may precede the version.
             version if kind == "npm" => {
                 let version = version.split('(').next().unwrap_or_default();
                 version.strip_prefix("npm:").and_then(|rest| rest.rsplit('@').next()).unwrap_or(version).into()
@@ -110,7 +110,8 @@ impl Component {
         }
     }
 
-    /// syft puts the end of a module's path in the subpath, where the purl's own rules put a package of the module.
+    /// Returns the Go modules that the purl may mean. syft uses the subpath for the end of the module's path, while the
+    /// purl specification uses it for a package inside the module.
     fn go_modules(&self, base: &str, purl: &Purl) -> Vec<String> {
         let is_major = |part: &str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
         let head = self.name.get(..base.len()).filter(|head| head.eq_ignore_ascii_case(base));
@@ -120,7 +121,7 @@ impl Component {
         } else {
             for part in purl.parts().subpath().into_iter().flat_map(|subpath| subpath.split('/')).take(16) {
                 let longer = format!("{}/{part}", modules[0]);
-                // The module without its major version is another module.
+                // A `/vN` suffix replaces the shorter path, which is a different module.
                 modules.splice(..usize::from(is_major(part)), [longer]);
             }
         }
@@ -149,7 +150,8 @@ fn is_go_tag(version: &str) -> bool {
     version.strip_prefix("go").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }
 
-/// As Go's advisories spell a toolchain's version: `1.21.0-rc.2` for `go1.21rc2`, `1.22.0` for `go1.22.0 X:boringcrypto`.
+/// Converts a toolchain version to the form in Go's advisories: `go1.21rc2` becomes `1.21.0-rc.2`, and `go1.22.0
+/// X:boringcrypto` becomes `1.22.0`.
 fn go_release(version: &str) -> String {
     let bare = version.strip_prefix("v0.0.1-").unwrap_or(version).trim_start_matches("go").trim_start_matches('v');
     let (numbers, rest) = bare.split_at(bare.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(bare.len()));

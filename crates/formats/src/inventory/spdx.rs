@@ -116,13 +116,13 @@ pub(super) fn read_tag_value(text: &str) -> Result<Inventory, Invalid> {
     Ok(relations.apply(inventory))
 }
 
-/// The first, of version 2.2 or 2.3.
+/// Returns the package's first CPE, of version 2.2 or 2.3.
 fn cpe(package: &Value, list: &str, kind: &str, field: &str) -> Result<Option<String>, Invalid> {
     let is_cpe = |entry: &&Value| entry[kind].as_str().is_some_and(|kind| kind.contains("cpe2"));
     package.list(list)?.iter().find(is_cpe).map_or(Ok(None), |entry| entry.given(field))
 }
 
-/// The few relationships that bear on a scan.
+/// The SPDX relationships that a scan uses.
 #[derive(Default)]
 struct Relations {
     described: Vec<String>,

@@ -1,4 +1,4 @@
-//! The copies that a scan of source code found, and the CycloneDX SBOM of them.
+//! Lists the vendored copies that a source scan found, and writes them as a CycloneDX SBOM.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ pub struct CopyReport<'a> {
     pub path: &'a str,
     pub name: &'a str,
     pub repository: &'a str,
-    /// The nearest release's tag, or a commit where upstream has none.
+    /// The tag of the nearest release, or a commit hash if upstream has no tags.
     pub release: &'a str,
     pub purl: Option<&'a str>,
     #[serde(flatten)]
@@ -27,7 +27,7 @@ pub struct CopyReport<'a> {
     pub rows: Vec<&'a ScanRow>,
 }
 
-/// In the order of their paths, each with its rows in the order given.
+/// Groups the rows by vendored copy. Copies are sorted by path, and rows keep their order.
 pub fn copies(rows: &[ScanRow]) -> Vec<CopyReport<'_>> {
     let mut by_copy: BTreeMap<_, Vec<&ScanRow>> = BTreeMap::new();
     for row in rows.iter().filter(|row| row.path.is_some() && row.repository.is_some()) {
@@ -49,7 +49,7 @@ fn report(rows: Vec<&ScanRow>) -> Option<CopyReport<'_>> {
     })
 }
 
-/// Each copy with the release that it descends from, and the fixes that it is proved to have beyond that release.
+/// Writes an SBOM that lists each copy, the release that it is based on, and the later fixes that it is proved to have.
 pub fn sbom(rows: &[ScanRow], product: &str, now: Timestamp) -> Value {
     let components: Value = copies(rows).iter().map(component).collect();
     let gaps = super::gaps(rows).map(|gap| json!({"name": format!("{TOOL}:not_checked"), "value": gap}));
@@ -77,7 +77,7 @@ fn component(copy: &CopyReport) -> Value {
         json!({"type": "backport", "resolves": [issue]})
     };
     let modified = &copy.summary.modified;
-    // Only what has the `path` qualifier is about this copy.
+    // The ancestor's purl has no `path` qualifier, since that would make it refer to this copy.
     let released = copy.purl.filter(|purl| purl.starts_with("pkg:github/")).and_then(|purl| purl.split('?').next());
     let ancestor = json!({"type": "library", "name": copy.name, "version": copy.release, "purl": released});
     present(json!({

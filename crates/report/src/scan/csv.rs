@@ -1,4 +1,4 @@
-//! The main fields of a scan, for a spreadsheet.
+//! Writes the main fields of a scan as CSV.
 
 use patchsleuth_domain::{ScanRow, printable};
 
@@ -30,7 +30,7 @@ const COLUMNS: &[Column] = &[
     ("fit", |row| Some(row.picks.as_ref()?.fit.to_string())),
 ];
 
-/// RFC 4180, with a header. A cell that a spreadsheet would run as a formula gets an apostrophe in front.
+/// Writes RFC 4180 CSV with a header. A cell that a spreadsheet would run as a formula is prefixed with an apostrophe.
 pub fn csv(rows: &[ScanRow], to: impl std::io::Write) -> std::io::Result<()> {
     let mut writer = csv::Writer::from_writer(to);
     writer.write_record(COLUMNS.iter().map(|(name, _)| name))?;

@@ -1,4 +1,4 @@
-//! Writes what a scan found back into the advisories that it was made from, and sums up what that changed.
+//! Writes a scan's findings back into the OSV records that were scanned, and counts what changed.
 
 use std::fmt;
 
@@ -14,10 +14,10 @@ use crate::{
 #[derive(Debug, Default, PartialEq)]
 pub struct Enrichment {
     pub records: u32,
-    /// Those that had no FIX reference, no link to a commit or pull request, and no fixed commit in a GIT range.
+    /// Records that had no FIX reference, no link to a commit or pull request, and no fixed commit in a GIT range.
     pub without_fix: u32,
     pub gained_fix: u32,
-    /// Those that had a fix, and gained a FIX reference.
+    /// Records that already named a fix, and gained another FIX reference.
     pub extended: u32,
     pub added_links: u32,
     pub contradicted: Vec<String>,
@@ -27,7 +27,8 @@ pub struct Enrichment {
 }
 
 impl Enrichment {
-    /// The record with what its row says. Nothing is removed from it, and only a sure fix is linked.
+    /// Returns the record with the row's findings added. Nothing is removed, and a fix is linked only if its verdict is
+    /// `found`.
     pub fn add(&mut self, record: Value, row: Option<&ScanRow>, now: Timestamp) -> Value {
         let (had_fix, links) = (names_a_fix(&record), items(&record["references"]).count());
         self.records += 1;
@@ -45,7 +46,7 @@ impl Enrichment {
                 (note["fix_set"], note["release_lines"], note["functions"]) =
                     (json!(members), json!(release_lines), json!(functions));
             }
-            // A mirror's path is nothing to publish.
+            // `source` is left out, since it may be the path of a private mirror.
             let from = row
                 .provenance
                 .as_ref()
@@ -78,8 +79,8 @@ impl fmt::Display for Enrichment {
     }
 }
 
-/// Published records break the schema in two ways that can be mended with no loss: a null field, and an abbreviated
-/// hash of a commit of the fix.
+/// Repairs two schema violations that published records have, and that can be repaired without loss: null fields, and
+/// abbreviated hashes of the fix's commits.
 fn mended(mut record: Value, fix: &FixSet) -> Value {
     fn inside<'a>(object: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
         object.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
@@ -99,7 +100,7 @@ fn mended(mut record: Value, fix: &FixSet) -> Value {
 fn with_reason(mut record: Value, reason: Option<&Warning>, now: Timestamp) -> Value {
     let has_room =
         record.is_object() && (record["database_specific"].is_null() || record["database_specific"].is_object());
-    // A withdrawn record stays as it is, and so does what an earlier run wrote.
+    // Withdrawn records, and notes written by an earlier run, are left unchanged.
     if has_room && reason.is_some() && record["withdrawn"].is_null() && record["database_specific"][TOOL].is_null() {
         record["database_specific"][TOOL] =
             json!({"version": TOOL_VERSION, "not_searched": reason.map(|why| &why.code)});

@@ -1,4 +1,4 @@
-//! Points a CycloneDX VEX into the user's SBOM, which trivy needs.
+//! Links a CycloneDX VEX to the components of the user's SBOM. trivy needs these links.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,16 +11,16 @@ use crate::link::encoded;
 pub struct Sbom {
     /// `urn:cdx:SERIAL/VERSION`.
     pub link: String,
-    /// The `bom-ref` of the product that it describes, beneath which everything lies.
+    /// The `bom-ref` of the product that the SBOM describes. Every component counts as its dependency.
     pub product: Option<String>,
-    /// For each `bom-ref`, those that it depends on directly.
+    /// The direct dependencies of each `bom-ref`.
     pub dependencies: HashMap<String, Vec<String>>,
 }
 
-/// Turns each `bom-ref` into a BOM-Link, and returns the numbers of the cleared rows that must do without.
+/// Turns each `bom-ref` into a BOM-Link. Returns the numbers of the cleared rows that could not safely be linked.
 ///
-/// trivy hides a flaw in all that a linked component depends on, and CycloneDX has no way to narrow that. So a cleared
-/// component gets no link while something beneath it may have the flaw.
+/// trivy also hides a flaw in every dependency of a linked component, and CycloneDX has no way to prevent that. So a
+/// cleared component gets no link while one of its dependencies may have the flaw.
 pub fn link_into(sbom: &Sbom, rows: &mut [ScanRow]) -> Vec<u32> {
     let mut by_reference: HashMap<&str, Vec<&ScanRow>> = HashMap::new();
     for row in rows.iter() {
@@ -58,7 +58,8 @@ impl Sbom {
     }
 }
 
-/// Whether the component with these rows may have the flaw. Another version of the same package may, by trivy's ranges.
+/// Whether the component with these rows may have the flaw of `cleared`. Another version of the same package counts
+/// even without a row for it, because trivy's own ranges may match it.
 fn may_have(rows: &[&ScanRow], cleared: &ScanRow) -> bool {
     let ids = |row: &ScanRow| Vec::from_iter(row.advisory.iter().chain(&row.aliases).cloned());
     let flaw = ids(cleared);

@@ -1,4 +1,4 @@
-//! The rows of a scan as CSV, as a page, and as the statements of a VEX or SARIF document.
+//! Writes the rows of a scan as CSV, HTML, VEX, SARIF or an SBOM.
 
 mod copies;
 mod csv;
@@ -21,12 +21,12 @@ pub use self::{
 };
 use crate::{Product, Row, TOOL, link::encoded, sarif::message};
 
-/// OpenVEX has no place for a row without an advisory.
+/// Rows without an advisory are left out, because OpenVEX cannot express them.
 pub fn openvex(rows: &[ScanRow], now: Timestamp) -> Value {
     as_statements(rows, None, |statements| crate::openvex(statements, now))
 }
 
-/// What was not checked and has no statement is among the document's properties.
+/// Unchecked rows that have no statement are listed in the document's properties.
 pub fn cyclonedx(rows: &[ScanRow], now: Timestamp) -> Value {
     let mut document = as_statements(rows, None, |statements| crate::cyclonedx(statements, now));
     let gaps = gaps(rows).map(|gap| json!({"name": format!("{TOOL}:not_checked"), "value": gap}));
@@ -34,8 +34,8 @@ pub fn cyclonedx(rows: &[ScanRow], now: Timestamp) -> Value {
     document
 }
 
-/// What was not checked and has no result is among the run's notifications. `declared_in` is the scanned file, or the
-/// scanned folder.
+/// Unchecked rows that have no result are listed in the run's notifications. `declared_in` is the scanned file or
+/// folder.
 pub fn sarif(rows: &[ScanRow], declared_in: Option<&str>) -> Value {
     let mut log = as_statements(rows, declared_in, crate::sarif);
     let gaps = gaps(rows).map(|gap| json!({"level": "warning", "message": message(&format!("Not checked: {gap}"))}));
@@ -44,7 +44,8 @@ pub fn sarif(rows: &[ScanRow], declared_in: Option<&str>) -> Value {
     log
 }
 
-/// An ignore rule does not say that the package is sound, and a version that was never listed needs no statement.
+/// Whether the row gets a statement. An ignored finding gets none, since ignoring it does not show that it is safe.
+/// Neither does a version that the advisory itself calls fixed.
 fn is_stated(row: &ScanRow) -> bool {
     row.advisory.is_some()
         && row.name.is_some()
@@ -61,8 +62,8 @@ fn gaps(rows: &[ScanRow]) -> impl Iterator<Item = String> {
     })
 }
 
-/// Gives a VEX or SARIF writer the rows that have both an advisory and a component. A row that was not checked is
-/// among them, with its reason, and is never cleared.
+/// Calls a VEX or SARIF writer with the rows that have both an advisory and a component. Unchecked rows are included
+/// with their reason, and are never cleared.
 fn as_statements<T>(rows: &[ScanRow], declared_in: Option<&str>, write: impl FnOnce(&[Row]) -> T) -> T {
     let stated = rows.iter().filter(|row| is_stated(row));
     let parts: Vec<_> = stated.map(|row| (row, advisory(row), check(row, declared_in))).collect();
@@ -84,7 +85,8 @@ fn as_statements<T>(rows: &[ScanRow], declared_in: Option<&str>, write: impl FnO
     write(&statements.collect::<Vec<_>>())
 }
 
-/// As the user spelled it. Only where a purl without a version would clear every version does it get the row's.
+/// Returns the purl as the user wrote it. If the row is cleared and the purl has no version, the row's version is
+/// added, because the statement would otherwise clear every version.
 fn stated_purl(row: &ScanRow) -> Option<String> {
     let purl = row.purl.as_deref()?;
     let (package, rest) = purl.split_at(purl.find(['?', '#']).unwrap_or(purl.len()));
@@ -100,7 +102,8 @@ fn advisory(row: &ScanRow) -> Advisory {
     Advisory { id, aliases, summary, cwes, rating: row.rating(), ..Advisory::default() }
 }
 
-/// A viewer shows an alert only at a file, and a copy is mostly a folder.
+/// Returns the first file that was checked in a copy. Viewers show alerts only on files, and a copy is usually a
+/// folder.
 fn first_file<'a>(row: &'a ScanRow, copy: &'a str) -> &'a str {
     let mut read = row.check.iter().flat_map(|check| &check.copies).filter(|file| file.state != CopyState::Absent);
     read.next().map_or(copy, |file| &file.path)
@@ -115,7 +118,7 @@ fn check(row: &ScanRow, folder: Option<&str>) -> Check {
     let mut check = row.check.as_deref().cloned().unwrap_or_else(unknown);
     match row.path {
         Some(_) => check.at = folder.unwrap_or_default().into(),
-        // These are in the component's repository, and a viewer would look for them in the user's.
+        // These paths are in the component's repository, but a viewer would look for them in the user's.
         None => check.locations.clear(),
     }
     check.upgrade_to = row.upgrade_to().map(str::to_owned);

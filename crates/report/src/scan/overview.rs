@@ -1,4 +1,4 @@
-//! What a reader needs first of a scan: what to act on, in which order, and which upgrades close it.
+//! Summarises a scan: the counts, the order of urgency, and the upgrades that close its findings.
 
 use std::{
     cmp::Reverse,
@@ -8,19 +8,20 @@ use std::{
 use patchsleuth_domain::{Outcome, ScanRow, Scheme, Severity, Version};
 use serde::Serialize;
 
-/// How many rows have each outcome, the most urgent first.
+/// Counts the rows with each outcome, most urgent outcome first.
 pub fn tally(rows: &[ScanRow]) -> BTreeMap<Outcome, usize> {
     let mut counts = BTreeMap::new();
     rows.iter().for_each(|row| *counts.entry(row.status).or_default() += 1);
     counts
 }
 
-/// The gravest first, and otherwise in the input's order.
+/// Sorts the most severe rows first. Ties keep the input's order.
 pub fn sort_by_severity(rows: &mut [ScanRow]) {
     rows.sort_unstable_by_key(|row| (gravity(row), row.number));
 }
 
-/// For a person: what is affected or may be, the gravest first, and then the rest by status.
+/// Orders rows for a reader: affected, then possibly affected, then the rest by status. Each group is sorted by
+/// severity.
 pub fn by_urgency(rows: &[ScanRow]) -> Vec<&ScanRow> {
     let mut ordered = Vec::from_iter(rows);
     ordered.sort_by_key(|row| {
@@ -48,7 +49,7 @@ pub struct Upgrade<'a> {
     pub to: &'a str,
     /// The advisories that it closes.
     pub closes: Vec<&'a str>,
-    /// The gravest of them.
+    /// The highest severity among `closes`.
     pub severity: Option<Severity>,
     /// How many of the component's findings it leaves open.
     pub leaves: usize,
@@ -61,7 +62,7 @@ impl std::fmt::Display for Upgrade<'_> {
     }
 }
 
-/// One for each affected version of a package that has a fixed release, the gravest first.
+/// Returns one upgrade for each affected package version that has a fixed release, most severe first.
 pub fn upgrades(rows: &[ScanRow]) -> Vec<Upgrade<'_>> {
     let mut packages: HashMap<_, BTreeMap<&str, &ScanRow>> = HashMap::new();
     for row in rows.iter().filter(|row| row.is_affected()) {
@@ -77,7 +78,7 @@ pub fn upgrades(rows: &[ScanRow]) -> Vec<Upgrade<'_>> {
 }
 
 fn upgrade<'a>(findings: &BTreeMap<&'a str, &'a ScanRow>) -> Option<Upgrade<'a>> {
-    // Git may know of a later release than the advisory does, where that names a wrong one or none.
+    // Git may show that a later release is needed than the advisory says, or name one where the advisory has none.
     let targets = |row: &'a ScanRow| {
         row.package_upgrade
             .as_deref()

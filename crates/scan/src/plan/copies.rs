@@ -11,7 +11,7 @@ use super::{
 };
 use crate::FoundCopy;
 
-/// `number` is the copy's place in the plan. The first row describes the copy.
+/// Returns the rows of one copy. `number` is its index in the plan. The first row carries the copy's summary.
 pub(super) async fn rows(
     found: &FoundCopy,
     number: usize,

@@ -1,4 +1,4 @@
-//! Which findings the user has settled, in the SBOM's own analysis or in a VEX.
+//! Matches findings to the user's decisions, from the SBOM's own analysis or from VEX files.
 
 use std::collections::HashMap;
 
@@ -17,16 +17,16 @@ enum Target {
     Package(String),
 }
 
-/// The statements, the earliest given first, each with the name of its file.
+/// The statements in the order given, each with the name of its file.
 #[derive(Default)]
 pub(super) struct Decisions {
     statements: Vec<(String, Statement)>,
-    /// By advisory id in upper case.
+    /// Indexes into `statements`, by advisory id in upper case and by target.
     places: HashMap<(String, Target), Vec<usize>>,
 }
 
 impl Decisions {
-    /// Takes the inventory's own statements out of it.
+    /// Collects the statements of the inventory, which is left without them, and of the VEX files.
     pub fn new(inventory: &mut Inventory, files: Vec<Vex>) -> Self {
         let mut decisions = Self::default();
         for statement in std::mem::take(&mut inventory.statements) {
@@ -59,7 +59,8 @@ impl Decisions {
         decisions
     }
 
-    /// The decision and its reason, if the latest statement on this advisory and this exact version settles it.
+    /// Returns the decision and its reason, if the latest statement on this advisory and exact version closes the
+    /// finding.
     pub fn on(&self, component: &Component, advisory: &Advisory) -> Option<Warning> {
         if self.statements.is_empty() {
             return None;
@@ -68,7 +69,7 @@ impl Decisions {
         if cves.len() < 2 {
             return self.latest(component, advisory.ids());
         }
-        // A record of several flaws is settled by its own id, or by all of them.
+        // A record with several CVEs needs a decision on its own id, or on every one of the CVEs.
         let each = || cves.iter().map(|cve| self.latest(component, [*cve])).collect::<Option<Vec<_>>>()?.pop();
         self.latest(component, advisory.id.as_deref()).or_else(each)
     }
@@ -110,7 +111,7 @@ fn package(component: &Component) -> Option<Target> {
     Some(Target::Package(format!("{} {}", parsed(component)?.parts().ty(), package_key(&component.package()?))))
 }
 
-/// As it is spelled, since another platform's or vendor's build of a release is another version.
+/// Returns the version with its suffixes, since a build for another platform or vendor is a different version.
 fn version(component: &Component) -> Option<String> {
     let in_purl = parsed(component).and_then(|purl| purl.parts().version().map(str::to_owned));
     in_purl.or(component.version.clone()).map(|version| bare(&version).into())
@@ -142,7 +143,8 @@ fn qualifiers_agree(a: &Component, b: &Component) -> bool {
     })
 }
 
-/// What holds for a package inside one product does not hold inside another, nor for each use of it in a larger one.
+/// Whether a statement restricted to this product applies to the scan. It does not apply to another product, nor to a
+/// larger one that has this product as a component.
 fn may_be_scanned(product: &str, inventory: &Inventory) -> bool {
     let of_purl = |purl: &str| Component { purl: Some(purl.into()), ..Component::default() };
     let product = of_purl(product);

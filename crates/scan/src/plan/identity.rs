@@ -5,11 +5,11 @@ use patchsleuth_formats::{Component, purl::Purl};
 use patchsleuth_sources::Release;
 
 pub(super) struct Identity {
-    /// Each way in which its name and version can be read, the likeliest first.
+    /// Every possible reading of its name and version, most likely first.
     pub releases: Vec<Release>,
-    /// Why finding no advisory would not show that it has none.
+    /// Why finding no advisory would not prove that it has none.
     pub doubt: Option<Warning>,
-    /// Why upstream's code at its version would say nothing about it.
+    /// Why checking upstream's code at its version would prove nothing about it.
     pub obstacle: Option<Warning>,
 }
 
@@ -55,7 +55,7 @@ impl Identity {
         Ok(Self { releases, doubt: conflict.clone().or(unreadable), obstacle: conflict.or(patched(component)) })
     }
 
-    /// Of a component that is matched by its repository, and so as no package's release.
+    /// The identity of a component that is matched by repository, not as a release of a package.
     pub fn native(component: &Component) -> Self {
         Self {
             releases: Vec::new(),
@@ -71,7 +71,7 @@ fn conflict(component: &Component) -> Option<Warning> {
     Some(Warning::new("version_conflict", why))
 }
 
-/// A purl's `vcs_url` may name a tag too.
+/// Returns a conflict if the purl's `vcs_url` names a tag that differs from the component's version.
 fn other_tag(component: &Component) -> Option<Warning> {
     let (purl, version) = (Purl::parse(component.purl.as_deref()?).ok()?, component.exact_version()?);
     let (_, named) =

@@ -1,4 +1,4 @@
-//! Decides every row of a scan before any repository is touched: its advisory and repository, or why it has none.
+//! Plans every row of a scan before any repository is opened: its advisory and repository, or why it has none.
 
 mod copies;
 mod decisions;
@@ -24,9 +24,9 @@ use self::{
 };
 use crate::{Asking, Input};
 
-/// Components matched at once, which bounds the advisories in memory.
+/// How many components are matched at once. It bounds the advisories held in memory.
 const CHUNK: usize = 1000;
-/// Look-ups in flight.
+/// The most concurrent lookups.
 const PARALLEL: usize = 8;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -55,35 +55,37 @@ pub struct FixLookup {
     pub repository: String,
     /// The version or commit to check.
     pub at: Option<String>,
-    /// An index into the plan's copies, where one is checked instead.
+    /// An index into the plan's copies, if a vendored copy is checked instead of a version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copy: Option<usize>,
-    /// The repository may not be the component's own, and its versions may then be another project's.
+    /// Whether the repository is a guess. If so, its tags may be the versions of another project.
     guessed: bool,
-    /// Where the advisory calls this very version fixed: the row to give, unless git doubts that.
+    /// Set if the advisory calls exactly this version fixed. This row is reported unless git shows that the fix may be
+    /// missing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     unless_lacking: Option<Box<ScanRow>>,
 }
 
 impl FixLookup {
-    /// Its advisory has no place in the plan yet.
+    /// The `advisory` index is a placeholder, which is set when the row is added to the plan.
     fn in_repository(repository: String) -> Self {
         Self { advisory: 0, repository, at: None, copy: None, guessed: false, unless_lacking: None }
     }
 
-    /// The row to store for a finished one.
+    /// Chooses between a finished row and `unless_lacking`.
     pub(crate) fn settle(&self, row: ScanRow) -> ScanRow {
         let may_lack =
             row.status == Outcome::Affected || row.status == Outcome::Unknown && row.likely == Status::Affected;
         match &self.unless_lacking {
-            // A row of the advisory itself may as well have the proof.
+            // If both rows are about the advisory, prefer the one that has the proof.
             Some(quiet) if quiet.advisory.is_some() && row.is_cleared() => row,
             Some(quiet) if !may_lack => ScanRow { number: row.number, ..(**quiet).clone() },
             _ => row,
         }
     }
 
-    /// The row with its check. A guessed repository never clears a version that the advisory does not clear.
+    /// Adds the check to the row. A guessed repository never clears a version unless the advisory's ranges clear it
+    /// too.
     pub(crate) fn conclude(&self, row: ScanRow, check: Check) -> ScanRow {
         let clears = |check: &Check| matches!(check.status, Status::Fixed | Status::NotAffected);
         if self.guessed
@@ -109,7 +111,7 @@ impl Plan {
             .buffered(PARALLEL)
             .boxed();
         let mut drafts: Vec<Draft> = Vec::new();
-        // What an SBOM reports is a finding even where it does not say of which component.
+        // A vulnerability in an SBOM is a finding even if it names no component.
         let unplaced = |advisory: &Advisory| ScanRow {
             listed: kind == InventoryKind::Sbom,
             ..describe(ScanRow::default(), advisory)
@@ -200,8 +202,8 @@ impl Builder {
     }
 }
 
-/// Adds the full record to what a report says, and returns the ids that the report gave. An id from a list has nothing
-/// else, so there a miss is a failure.
+/// Adds the full advisory record to a reported finding. Also returns the ids that the report gave, and a failure if the
+/// finding was a bare id for which no record exists.
 async fn complete(
     finding: Reported,
     components: &[Component],

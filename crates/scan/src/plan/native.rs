@@ -8,7 +8,7 @@ const PURL_TYPES: &[&str] = &["github", "bitbucket", "generic", "conan"];
 
 pub(super) struct Native {
     pub repository: String,
-    /// Where it is read from.
+    /// Where the repository is read from, which may be a mirror.
     pub source: String,
     pub reason: String,
     pub guessed: bool,
@@ -16,7 +16,7 @@ pub(super) struct Native {
 }
 
 impl Native {
-    /// `None` for a package of a registry, and for one whose repository is not known.
+    /// `None` for a registry package, and for a component whose repository is unknown.
     pub async fn of(component: &Component, catalog: &Catalog) -> Result<Option<Self>, Error> {
         let by_cpe = component.cpe.as_deref().and_then(Library::of_cpe);
         let purl = match component.purl.as_deref().map(Purl::parse) {
@@ -28,7 +28,7 @@ impl Native {
         if package.as_ref().is_some_and(|package| package.ecosystem != "ConanCenter") {
             return Ok(None);
         }
-        // Under someone's own namespace, a known name may be their fork.
+        // A known name under some owner's namespace may be that owner's fork, so it is only a guess.
         let by_name =
             purl.as_ref().and_then(|own| Some((Library::named(own.parts().name())?, own.parts().namespace())));
         let known = (by_cpe.map(|library| (library, "its CPE", false)))
@@ -44,7 +44,7 @@ impl Native {
         let mut addresses = vec![repository.clone()];
         addresses.extend(Library::at(&repository).into_iter().flat_map(Library::urls).filter(|url| *url != repository));
         let source = catalog.source_of(&addresses).await?.1.to_bytes().to_string();
-        // A fork has the flaws of the library that it is named after, and seldom advisories of its own.
+        // A fork has the flaws of the library that it is named after, but seldom has its own advisories.
         addresses.extend(known.map(|known| known.0).filter(|url| !addresses.contains(url)));
         let matches = catalog.all_advisories(&addresses, package.as_ref()).await?;
         Ok(Some(Self { repository, source, reason, guessed, matches }))

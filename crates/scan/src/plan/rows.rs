@@ -8,7 +8,7 @@ use patchsleuth_sources::{Catalog, Matches, Release};
 
 use super::{FixLookup, decisions::Decisions, identity::Identity, native::Native, upgrade};
 
-/// A row, and the search that is still to be made for it, whose advisory has no place in the plan yet.
+/// A row, with its advisory and search if it still needs one. The advisory is not yet in the plan.
 pub(super) type Draft = (ScanRow, Option<(Advisory, FixLookup)>);
 
 /// All that is known of a component before any repository is touched.
@@ -16,12 +16,12 @@ pub(super) struct Dossier<'a> {
     pub component: &'a Component,
     pub identity: Result<Identity, Warning>,
     pub native: Option<Native>,
-    /// What the file reports, each with the ids that it gave.
+    /// The advisories that the scanned file reports, each with the ids that the file gave.
     pub reported: Vec<(Advisory, Vec<String>)>,
     pub ignored: Vec<Ignored>,
     /// Whether a scanner did the matching.
     pub is_reported: bool,
-    /// For each of the identity's releases, or for its repository, unless a scanner did the matching.
+    /// The matches for each of the identity's releases, or for its repository. Empty if a scanner did the matching.
     pub matches: Vec<Matches>,
 }
 
@@ -82,7 +82,8 @@ impl Dossier<'_> {
         }
     }
 
-    /// Of a matched advisory. It is not, if it matched only because its ranges could not be compared.
+    /// Whether a matched advisory really lists the version, rather than matching only because its ranges could not be
+    /// compared.
     fn is_listed_by(&self, advisory: &Advisory) -> bool {
         if self.native.is_some() {
             return Check::by_advisory(advisory, None, "", self.component.exact_version().as_deref()).listed;
@@ -106,10 +107,10 @@ impl Dossier<'_> {
         }
     }
 
-    /// What is to be said of the component itself: that something may have been missed, or else that it is clean.
+    /// Returns a row about the component itself: that advisories may have been missed, or that it has none.
     fn own_row(&self, findings: &[Draft]) -> Option<ScanRow> {
         let has_no_finding = findings.is_empty();
-        // Settling what an SBOM reports of it does not make up for not having matched it.
+        // Even if every finding in the SBOM is decided, a component that could not be matched still needs its row.
         let is_open = |(row, _): &Draft| self.is_reported || !row.is_decided();
         let row = about(self.component);
         let clean = |reason| {
@@ -132,7 +133,8 @@ impl Dossier<'_> {
         Some(row.not_checked(&gap.code, gap.message))
     }
 
-    /// Checks of the advisories that call exactly this version fixed. They may be wrong, and no range can show that.
+    /// Plans checks for the advisories that call exactly this version fixed. They may be wrong, which only git can
+    /// show.
     async fn probes(&self, drafts: &[Draft], decisions: &Decisions, catalog: &Catalog) -> Vec<Draft> {
         let known: HashSet<&String> =
             drafts.iter().flat_map(|(row, _)| row.advisory.iter().chain(&row.aliases)).collect();
@@ -162,7 +164,7 @@ impl Dossier<'_> {
         let packages = self.component.packages();
         let named =
             packages.iter().position(|own| advisory.packages().any(|named| package_key(named) == package_key(own)));
-        // The ranges and tags of the other packages that it names must not answer for this one.
+        // Drop the advisory's other packages, so that their ranges and tags are not used for this one.
         if let Some(key) = named.map(|at| package_key(&packages[at])) {
             advisory.affected.retain(|entry| entry.package.as_ref().is_none_or(|package| package_key(package) == key));
         }
@@ -198,7 +200,8 @@ fn gap(matches: &Matches) -> Option<Warning> {
     }
 }
 
-/// Without the records of several CVEs that each have an advisory of their own here, unless the file reports them.
+/// Removes each record of several CVEs if every one of them has its own advisory here, unless the scanned file reports
+/// it.
 pub(super) fn without_umbrellas(mut advisories: Vec<Advisory>, reported: &[String]) -> Vec<Advisory> {
     let single =
         advisories.iter().filter(|advisory| !advisory.withdrawn).map(Advisory::cves).filter(|cves| cves.len() == 1);

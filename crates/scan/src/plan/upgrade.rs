@@ -1,16 +1,17 @@
-//! The one release to which a component should move.
+//! Chooses the one release that a component should upgrade to.
 
 use std::collections::BTreeSet;
 
 use patchsleuth_domain::{Advisory, Affected, Rank, Scheme, Version};
 use patchsleuth_sources::Release;
 
-/// Far more than a package has fixed releases. It bounds the work.
+/// Bounds the work. It is far more than any package has fixed releases.
 const MAX_CANDIDATES: usize = 500;
 
-/// The lowest fixed release that closes the most of the advisories, and for each whether it does.
+/// Returns the lowest fixed release that closes the most advisories, and whether it closes each one.
 ///
-/// The highest of their own upgrades will not do: a later line may have a flaw that an earlier one has lost.
+/// Taking the highest of their fixed versions would be wrong: a later branch may still have a flaw that an earlier
+/// branch has fixed.
 pub(super) fn best(release: &Release, advisories: &[&Advisory]) -> Option<(String, Vec<bool>)> {
     let order = release.order();
     let current = order.rank(&release.version)?;
@@ -38,7 +39,7 @@ fn closes((version, rank): &(String, Rank), entries: &[&Affected], fixes: &[(Str
     if answers.contains(&true) || reached.peek().is_none() {
         return false;
     }
-    // A scanner gives only the fixed releases, each of which speaks for its own line, and the last for all later ones.
+    // A scanner gives only fixed releases, not ranges. Each covers its own branch, and the last covers all later ones.
     let line = |version: &str| Version::parse(version, Scheme::Generic).map(|version| version.line());
     !answers.is_empty()
         || fixes.iter().all(|(_, fix)| fix <= rank)

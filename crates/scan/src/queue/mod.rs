@@ -1,5 +1,5 @@
-//! Bulk jobs on Redis Streams. A job is cut into parts, which the [`Worker`]s of every gateway take through one
-//! consumer group. A part may be worked on twice, but a row is stored once. `queue.lua` has each step.
+//! The job store of a cluster, on Redis Streams. A job is split into parts, which the [`Worker`]s of all gateways take
+//! through one consumer group. A part may run twice, but a row is stored once. The steps are in `queue.lua`.
 
 mod part;
 mod worker;
@@ -22,7 +22,7 @@ type StoredJob = (String, String, Option<String>, u32);
 pub struct Queue(pub RedisLink);
 
 impl Queue {
-    /// Every step is safe to repeat. One that meets a connection from before a restart or a failover is sent again.
+    /// Runs one step of `queue.lua`. Steps are idempotent, so one that fails on a stale connection is sent again.
     async fn step<T: FromRedisValue>(
         &self,
         name: &str,
@@ -38,7 +38,7 @@ impl Queue {
         answer.map_err(|error| StoreError::Failed(format!("Redis: {error}")))
     }
 
-    /// How many rows there are, and those from `first` to `last`.
+    /// Returns the total number of rows, and the rows from `first` to `last`.
     async fn page(&self, id: &str, first: u64, last: u64) -> Result<(u32, Vec<String>), StoreError> {
         self.step("rows", id, (first, last)).await
     }
@@ -86,7 +86,7 @@ impl JobStore for Queue {
         Ok(self.page(id, 1, 0).await?.0)
     }
 
-    /// The workers hold every job, from its creation to its end.
+    /// Always `None`, because the workers run every job.
     async fn claim(&self, _: &str) -> Result<Option<Box<dyn Claim>>, StoreError> {
         Ok(None)
     }
@@ -99,7 +99,7 @@ impl JobStore for Queue {
         self.step("attachment", id, kind.name()).await
     }
 
-    /// With a time to live, so that Redis may evict it.
+    /// Stores the finding with an expiry time, so that Redis may evict it.
     async fn remember(&self, key: &FindingKey, finding: Vec<u8>) {
         _ = self.0.ask::<()>(redis::pipe().set_ex(finding_key(key), finding, FINDINGS_KEPT.as_secs())).await;
     }

@@ -1,4 +1,4 @@
-//! One entry of the stream, while a worker has it: the making of a plan, or some rows of one.
+//! One entry of the stream while a worker holds it: either planning a job, or some of its rows.
 
 use std::{
     collections::HashSet,
@@ -12,9 +12,9 @@ use patchsleuth_sources::{Catalog, Sources};
 
 use super::{Queue, StoredJob, from_json, read_job, to_json};
 
-/// Without progress in between. After these, the item becomes an error row.
+/// The most attempts without progress. After these, the item becomes an error row.
 const MAX_TRIES: u32 = 5;
-/// Few enough that the work on one repository spreads over gateways, and enough to be worth opening it.
+/// Small enough to spread one repository over gateways, and large enough to be worth opening it.
 const ADVISORIES_IN_A_PART: usize = 16;
 
 pub struct Part<'a> {
@@ -35,7 +35,7 @@ impl<'a> Part<'a> {
         Ok(Some(Self { queue, worker, entry, job: read_job(job)?, name, tries: tries.into(), content }))
     }
 
-    /// False once the job is over, or the part has gone to another worker.
+    /// Renews the lease. Returns false if the job has ended or another worker has taken the part.
     pub async fn renew(&self) -> Result<bool, StoreError> {
         self.queue.step("renew", &self.job.id, (&self.entry, self.worker)).await
     }
@@ -61,11 +61,11 @@ impl<'a> Part<'a> {
                 () = investigator.revoked() => {}
             }
         }
-        // Another gateway may have read a new tokens file first, so this too is tried again.
+        // This gateway may not have read a new tokens file yet, so a revoked token is retried too.
         self.or_fail(Err(StoreError::PutOff(REVOKED.into()))).await
     }
 
-    /// For an error that cannot become a row: on the last try, it ends the job.
+    /// Handles an error that cannot become a row. On the last attempt it fails the job.
     async fn or_fail(&self, outcome: Result<(), StoreError>) -> Result<(), StoreError> {
         match outcome {
             Err(cause) if self.tries() >= MAX_TRIES => {
@@ -96,7 +96,8 @@ impl<'a> Part<'a> {
     async fn investigate(&self, plan: &Plan, investigator: &impl Investigator) -> Result<(), StoreError> {
         let numbers = to_json(&plan.tasks.iter().map(|task| task.row.number).collect::<Vec<_>>())?;
         let mut stored: HashSet<u32> = self.queue.step("stored", &self.job.id, &numbers).await?;
-        // The last try ends in rows, unless its worker dies. Items go in order, so the first that is left killed it.
+        // The last attempt always stores rows, so its worker must have died. Items run in order, so the first remaining
+        // one is blamed.
         if self.tries() > MAX_TRIES {
             let advisory = |task: &Task| task.search.as_ref().map(|search| search.advisory);
             let left = plan.tasks.iter().filter(|task| !stored.contains(&task.row.number));

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Queue, part::Part};
 
 const IDLE_POLL: Duration = Duration::from_millis(200);
-/// Also how soon the work on a cancelled job stops.
+/// How often the lease is renewed. This is also how soon work on a cancelled job stops.
 const RENEWAL: Duration = Duration::from_millis(500);
 
 pub struct Worker<F> {
@@ -22,7 +22,7 @@ pub struct Worker<F> {
     pub sources: Sources,
     /// How long a worker may be silent before its part goes to another. Also the pause before a failure is retried.
     pub lease: Duration,
-    /// Answers with the rights of a job's owner. `None` if this gateway does not know that owner.
+    /// Returns an investigator with the rights of a job's owner. `None` if this gateway does not know that owner.
     pub investigator: F,
 }
 
@@ -44,7 +44,7 @@ impl<I: Investigator + Send, F: Fn(&str) -> Option<I> + Sync> Worker<F> {
     }
 
     async fn attend(&self, part: &Part<'_>, stopping: &CancellationToken) {
-        // While Redis is down the work goes on: nobody else can take the part either.
+        // Work continues while Redis is down, since no other worker can take the part either.
         let lost = async {
             tokio::time::sleep(RENEWAL).await;
             while part.renew().await.unwrap_or(true) {
@@ -70,7 +70,7 @@ impl<I: Investigator + Send, F: Fn(&str) -> Option<I> + Sync> Worker<F> {
     }
 }
 
-/// Each part is a trace of its own. One for a whole job would be too large for any viewer.
+/// Starts a new trace for each part. One trace for a whole job would be too large to view.
 fn span(part: &Part<'_>) -> Context {
     let tracer = patchsleuth_telemetry::tracer();
     let attributes = [

@@ -13,8 +13,8 @@ pub use priority::{FileTag, RankedFile, prioritise};
 pub const COMMIT_BUDGET: usize = 8_000;
 pub const FILE_BUDGET: usize = 16_000;
 
-/// The message, the list of files, and as much of the diff as fits: each file whole if it can be, else without its
-/// context lines, else only named. The first file is always there, cut if need be.
+/// Writes the message, the list of files, and as much of the diff as fits. Each file is shown whole, or else without
+/// context lines, or else only named. The first file is always shown, truncated if necessary.
 pub fn commit(view: &CommitView, description: &str, budget: usize) -> String {
     const POINTER: &str = "\nToo long to show here; use read_file_diff for: ";
     let files = prioritise(&view.files, description);
@@ -73,7 +73,7 @@ pub fn file_diff(view: &CommitView, wanted: &str, budget: usize) -> Result<Strin
     Ok(shorten(&block, budget))
 }
 
-/// The answer to a query, one commit to a line. `number` is the page's.
+/// Writes a query's results, one commit per line. `number` is the page number.
 pub fn page(page: &CommitPage, number: u32) -> String {
     let line = |ListedCommit { commit, subject, date, first_release, note }: &ListedCommit| {
         let release = first_release.as_ref().map(|tag| format!(" in {}", shorten(tag, 40))).unwrap_or_default();

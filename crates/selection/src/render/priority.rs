@@ -46,7 +46,7 @@ impl FileTag {
         }
     }
 
-    /// The paper gives the values for source and tests only.
+    /// The base priority. The paper gives values only for source files and tests.
     fn base(self) -> i32 {
         match self {
             Self::Source => 100,

@@ -10,7 +10,7 @@ pub(crate) async fn record(http: &Http, id: &str) -> Result<Vec<Advisory>, Error
     body.map_or(Ok(Vec::new()), |body| records(Service::Cve, &body))
 }
 
-/// Whether the id is taken, with its record still to be published.
+/// Whether the id is reserved, but its record is not published yet.
 pub(crate) async fn is_reserved(http: &Http, id: &str) -> bool {
     let request = http.request(Service::Cve, &["cve-id", id]);
     matches!(fetch(http, request).await, Ok(Some(body)) if body["state"] == "RESERVED")

@@ -6,7 +6,8 @@ use patchsleuth_formats::purl::Ecosystem;
 use super::{fetch, items};
 use crate::{Error, Service, http::Http};
 
-/// Links to the source, the best vouched for first. Without a known version, the package's default one is asked about.
+/// Returns links to the source, most trustworthy first. If the version is unknown, the package's default version is
+/// used.
 pub(crate) async fn source_links(http: &Http, package: &Package, version: Option<&str>) -> Result<Vec<String>, Error> {
     let Some(system) = Ecosystem::named(&package.ecosystem).and_then(|known| known.deps_dev) else {
         return Ok(Vec::new());

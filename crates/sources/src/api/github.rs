@@ -9,7 +9,7 @@ use crate::{
     http::{ApiRequest, Http},
 };
 
-/// By a GHSA id or a CVE id.
+/// Returns the advisories with this GHSA or CVE id.
 pub(crate) async fn advisories(http: &Http, id: &str) -> Result<Vec<Advisory>, Error> {
     if id.starts_with("GHSA-") {
         let body = fetch(http, http.request(Service::GitHub, &["advisories", id])).await?;
@@ -39,14 +39,14 @@ async fn of_type(http: &Http, cve: &str, kind: &str) -> Result<Vec<Advisory>, Er
     Err(endless(Service::GitHub))
 }
 
-/// Only the cursor is taken from the link, so that the token goes nowhere but to the configured address.
+/// Takes only the cursor from the `Link` header, so that the token is never sent to any but the configured address.
 fn next_cursor(links: &str) -> Option<String> {
     let next = links.split('<').find(|link| link.contains("rel=\"next\""))?;
     let url = Url::parse(next.split_once('>')?.0).ok()?;
     url.query_pairs().find(|(name, _)| name == "after").map(|(_, cursor)| cursor.into_owned())
 }
 
-/// `owner/name` today. The API redirects a name that was changed or transferred.
+/// Returns a repository's current `owner/name`. The API redirects one that was renamed or transferred.
 pub(crate) async fn present_name(http: &Http, owner: &str, name: &str) -> Option<String> {
     let request = http.request(Service::GitHub, &["repos", owner, name]);
     let body = fetch(http, request.map(|request| ApiRequest { optional: true, ..request })).await.ok()??;

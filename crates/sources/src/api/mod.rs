@@ -1,4 +1,4 @@
-//! The calls to each public API. A service that is switched off, or offline with nothing cached, knows nothing.
+//! The calls to each public API. A service that is switched off, or offline with nothing cached, returns no results.
 
 pub(crate) mod cve;
 pub(crate) mod deps_dev;
@@ -13,7 +13,7 @@ use crate::{
     http::{ApiRequest, Http, Reply},
 };
 
-/// The most pages of one answer. A service that sends more is going in circles.
+/// The most pages read for one query. A service that sends more is assumed to be looping.
 const MAX_PAGES: usize = 200;
 
 async fn ask(http: &Http, request: Option<ApiRequest>) -> Result<Option<Reply>, Error> {
@@ -23,7 +23,7 @@ async fn ask(http: &Http, request: Option<ApiRequest>) -> Result<Option<Reply>, 
     }
 }
 
-/// The body of a reply that is no 404.
+/// Returns the body of the response, or `None` for a 404.
 async fn fetch(http: &Http, request: Option<ApiRequest>) -> Result<Option<Value>, Error> {
     Ok(ask(http, request).await?.filter(|reply| reply.found).map(|reply| reply.body))
 }

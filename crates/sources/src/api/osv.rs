@@ -28,7 +28,7 @@ pub(crate) async fn record(http: &Http, id: &str) -> Result<(Option<Advisory>, V
     }
 }
 
-/// For at most [`BATCH`] releases, the ids that affect each. `None` if OSV cannot be asked.
+/// Returns the ids that affect each of at most [`BATCH`] releases. `None` if OSV cannot be asked.
 pub(crate) async fn affecting(http: &Http, releases: &[Release]) -> Result<Option<Vec<Vec<String>>>, Error> {
     let query = |release: &Release| {
         let version =

@@ -1,4 +1,4 @@
-//! Reads a zip archive within limits, and tells which ecosystems one of OSV's own covers.
+//! Reads a zip archive within limits, and works out which ecosystems an archive from OSV covers.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,7 +15,8 @@ use crate::Error;
 const MAX_EXPANSION: u64 = 200;
 const MAX_ENTRIES: usize = 10_000_000;
 
-/// Entries are never unpacked, so their names lead nowhere. `visit` returns how many bytes it read.
+/// Streams each entry to `visit`, which returns how many bytes it read. Nothing is extracted, so entry names cannot
+/// escape a folder.
 pub fn for_each_entry(
     mut file: impl Read + Seek,
     path: &Path,
@@ -48,13 +49,13 @@ pub fn for_each_entry(
     Ok(())
 }
 
-/// OSV calls each `all.zip`. A browser or a script may have added to that: `all (1).zip`, `PyPI-all.zip`.
+/// Whether the file is named like OSV's `all.zip`, possibly renamed as in `all (1).zip` or `PyPI-all.zip`.
 pub(super) fn is_named_as_osv_does(path: &Path) -> bool {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
     name.split(|c: char| !c.is_alphanumeric()).any(|word| word == "all")
 }
 
-/// How many of an archive's live records name each ecosystem.
+/// Counts how many of an archive's records name each ecosystem. Withdrawn records are not counted.
 #[derive(Default)]
 pub(super) struct Census {
     records: u64,
@@ -72,7 +73,8 @@ impl Census {
         }
     }
 
-    /// One ecosystem's archive has records that also name others, which it does not cover.
+    /// Returns the ecosystems that the archive has in full: all of them, or else those that every record names. An
+    /// archive for one ecosystem also mentions others, but does not cover them.
     pub fn covered(&self) -> Vec<&'static str> {
         let fed = ECOSYSTEMS.iter().filter(|known| known.has_osv_feed()).map(|known| known.osv);
         if fed.clone().all(|ecosystem| self.naming.contains_key(ecosystem)) {

@@ -22,13 +22,13 @@ use crate::Error;
 pub struct Imported {
     /// Records that were added or replaced.
     pub imported: u64,
-    /// Each file or record that was not taken, with the cause.
+    /// Each file or record that was skipped, with the reason.
     pub skipped: Vec<String>,
     pub database: Summary,
 }
 
-/// Nothing changes unless the whole import succeeds. The user vouches that the sources have every advisory of the
-/// ecosystems in `covers`.
+/// Imports the sources in one transaction. With `covers`, the user states that they hold every advisory of those
+/// ecosystems.
 pub fn import(home: &Path, sources: &[PathBuf], covers: &[String]) -> Result<Imported, Error> {
     let named = |name: &String| {
         Ecosystem::named(name)
@@ -137,7 +137,8 @@ impl Import {
     }
 }
 
-/// A file itself, or the files in a folder, in order of name. An error names what is passed over, and why.
+/// Lists the files in a folder by name, or just `source` if it is a file. Each inner error names a skipped entry and
+/// the reason.
 pub fn files_under(source: &Path) -> Result<Vec<Result<PathBuf, String>>, Error> {
     let (mut files, skipped) = (Vec::new(), |path: &Path, cause: &str| Err(format!("{}: {cause}", path.display())));
     let mut entries = walkdir::WalkDir::new(source).follow_links(true).sort_by_file_name().into_iter();

@@ -1,5 +1,5 @@
-//! The offline advisory database: one SQLite file, updated in place, with its records keyed by id, alias, package and
-//! repository. Readers do not wait for an import, and see it whole or not at all.
+//! The offline advisory database: one SQLite file, with its records keyed by id, alias, package and repository. Readers
+//! never wait for an import, and see either all of it or none.
 
 mod archive;
 mod import;
@@ -28,19 +28,19 @@ pub use update::update;
 
 use crate::{Error, resolve::repository_key};
 
-/// In SQLite's `user_version`.
+/// The format version, stored in SQLite's `user_version`.
 const FORMAT_VERSION: u32 = 2;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Summary {
     pub records: u64,
-    /// Records for each ecosystem that is matched.
+    /// The number of records for each supported ecosystem.
     pub ecosystems: BTreeMap<String, u64>,
     pub written: Option<Timestamp>,
-    /// For each ecosystem that came from OSV's export, the time of the newest record that was taken.
+    /// For each ecosystem downloaded from OSV's export, the time of its newest record.
     pub exports: BTreeMap<String, Timestamp>,
-    /// The ecosystems of which it has every advisory. Only in these does it call a package clean.
+    /// The ecosystems for which the database has every advisory. Only their packages can be reported as having none.
     pub covered: BTreeMap<String, Coverage>,
 }
 
@@ -48,13 +48,13 @@ pub struct Summary {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Coverage {
-    /// A database of version 1 had a record of it, and may have had no more than that.
+    /// A version 1 database had at least one record for it, but may not have had them all.
     Assumed,
-    /// By `db import --covers`.
+    /// The user said so when importing.
     Declared,
     /// One of OSV's archives was imported.
     Archive,
-    /// By `db update`.
+    /// It was downloaded from OSV's export.
     Export,
 }
 
@@ -72,7 +72,7 @@ pub(crate) fn assumed_coverage(ecosystem: &str) -> Warning {
     Warning::new(Code::AssumedCoverage, message)
 }
 
-/// What a record is found by. The numbers are stored.
+/// The kinds of lookup key. The numbers are stored in the database, so they must not change.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Key {
     /// Its id or an alias, in upper case.
@@ -137,7 +137,7 @@ impl Database {
 
     /// The records that name a package of the ecosystem, in order of id.
     pub(crate) fn of_ecosystem(&self, ecosystem: &str) -> Result<Vec<Advisory>, Error> {
-        // A package's key starts with its ecosystem and a slash, which comes just before the digit 0.
+        // A key starts with the ecosystem and `/`. The next character in ASCII is `0`, which ends the range.
         let [first, last] = ['/', '0'].map(|end| format!("{}{end}", ecosystem.to_lowercase()));
         self.read(|connection| {
             let mut query = connection.prepare_cached(
@@ -173,7 +173,7 @@ impl Database {
     }
 }
 
-/// In a folder that cannot be written, SQLite has no place for its log and reads the file only if told that it is fixed.
+/// Opens the file. In a read-only folder SQLite cannot create its write-ahead log, so the file is opened as immutable.
 fn connect(path: &Path) -> Result<Connection, Error> {
     let folder = path.parent().unwrap_or(path);
     let is_fixed = !path.with_extension("sqlite-wal").exists() && tempfile::tempfile_in(folder).is_err();

@@ -1,15 +1,16 @@
-//! What is stored when a record comes in whose id is taken. Nothing gives way to a poorer or an older record.
+//! Decides what to store when an imported record's id already exists. An older or less detailed record never replaces a
+//! better one.
 
 use jiff::Timestamp;
 use patchsleuth_domain::{Advisory, Affected};
 use patchsleuth_formats::purl::package_key;
 
-/// The numbers are stored.
+/// Where a record came from. The numbers are stored in the database, so they must not change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
     File = 0,
     Export = 1,
-    /// Version 1 kept no record's time, so its `modified` is the latest that it can be.
+    /// Migrated from version 1, which kept no time for a record. Its `modified` is only an upper bound.
     Version1 = 2,
 }
 
@@ -40,7 +41,7 @@ pub(super) fn replace(old: &Stored, mut new: Stored) -> Result<Stored, Refusal> 
     let is_migrated = old.origin == Origin::Version1;
     let (ours, theirs) = (detail(&old.advisory), detail(&new.advisory));
     let is_older = new.modified < old.modified && !is_migrated;
-    // OSV corrects its own records, also by taking a package out.
+    // OSV's export may correct its own records, even by removing a package.
     let is_correction = new.origin == Origin::Export && old.origin == Origin::Export;
     match () {
         _ if is_older && (theirs <= ours || old.advisory.withdrawn) => {
@@ -75,7 +76,7 @@ pub(super) fn replace(old: &Stored, mut new: Stored) -> Result<Stored, Refusal> 
     Ok(new)
 }
 
-/// 2 for versions of a package that can be matched, 1 for any versions, 0 for none.
+/// Rates a record's detail: 2 if it has versions of a package in a known ecosystem, 1 if it has any versions, else 0.
 fn detail(record: &Advisory) -> u8 {
     let is_matched = |entry: &Affected| entry.package.as_ref().is_some_and(|package| !package.ecosystem.is_empty());
     let entries = record.affected.iter().filter(|entry| has_versions(entry));

@@ -1,5 +1,5 @@
-//! One database for all the gateways of a cluster. An import publishes a whole new edition on a [`Shelf`], and each
-//! gateway downloads that before its next look-up.
+//! Shares one database among the gateways of a cluster. An import publishes a complete new edition on a [`Shelf`], and
+//! each gateway downloads it before its next lookup.
 
 use std::{
     fs::{self, File},
@@ -18,16 +18,17 @@ const PART_BYTES: u64 = 4 << 20;
 
 #[async_trait]
 pub trait Shelf: Send + Sync {
-    /// `None` until one is published.
+    /// Returns the current edition's name. `None` until one is published.
     async fn edition(&self, may_wait: bool) -> Result<Option<String>, String>;
-    /// `None` after the last.
+    /// Returns one chunk of an edition. `None` after the last.
     async fn part(&self, edition: &str, number: usize) -> Result<Option<Vec<u8>>, String>;
     async fn stage(&self, edition: &str, number: usize, part: &[u8]) -> Result<(), String>;
-    /// False if the current edition is no longer `replaced`, or if a part is missing.
+    /// Makes a staged edition current. Returns false if the current one is no longer `replaced`, or if a chunk is
+    /// missing.
     async fn publish(&self, edition: &str, parts: usize, replaced: Option<&str>) -> Result<bool, String>;
 }
 
-/// A gateway's copy. Each edition has a folder that is laid out as a data folder is.
+/// A gateway's local copy of the shared database. Each edition has its own folder, laid out like a data folder.
 pub(crate) struct Replica {
     shelf: Box<dyn Shelf>,
     own_home: PathBuf,
@@ -39,7 +40,8 @@ impl Replica {
         Self { shelf: Box::new(shelf), own_home: home.into(), downloading: Default::default() }
     }
 
-    /// While the shelf cannot be reached, the last edition serves. Until there is one, the gateway's own database does.
+    /// Returns the folder of the current edition. If the shelf is unreachable, the last one downloaded is used. If
+    /// there is no edition, the gateway's own database is.
     pub async fn home(self: &Arc<Self>) -> Result<PathBuf, Error> {
         match self.shelf.edition(false).await {
             Ok(edition) => self.home_of(edition).await,
@@ -84,7 +86,7 @@ impl Replica {
         if home.exists() {
             return Ok(home);
         }
-        // A task of its own, so that callers with short deadlines do not each start it anew.
+        // Download in a separate task, so that a caller's short deadline does not restart it.
         let download = tokio::spawn(async move { replica.download(&edition, &home).await.map(|()| home) });
         download.await.map_err(|error| Error::Storage(error.to_string()))?
     }
@@ -104,7 +106,7 @@ impl Replica {
         blocking(move || {
             let unpacked = unpack(packed, draft.path()).and_then(|()| fs::rename(draft.path(), &home));
             unpacked.map_err(|error| Error::storage(&home, error))?;
-            // A look-up that has only just learnt of the last edition has yet to open it.
+            // Keep the previous edition: a lookup may be about to open it.
             older.iter().skip(1).for_each(|older| _ = fs::remove_dir_all(older));
             Ok(())
         })
@@ -115,7 +117,7 @@ impl Replica {
         self.own_home.join("advisories/editions")
     }
 
-    /// The newest first.
+    /// Returns the folders of the downloaded editions, newest first.
     fn held(&self) -> impl Iterator<Item = PathBuf> {
         let mut held =
             Vec::from_iter(self.editions().read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
@@ -138,7 +140,7 @@ fn copy(from: &Path, to: &Path) -> Result<(), Error> {
     connection.execute("VACUUM INTO ?", [path.to_string_lossy()]).map(drop).map_err(|error| failure(&path, error))
 }
 
-/// The import has closed the database, which folds its log into the file.
+/// Zips the database. The import has closed it, so the write-ahead log is already merged into the file.
 fn pack(home: &Path) -> io::Result<File> {
     let mut archive = ZipWriter::new(tempfile::tempfile_in(home)?);
     archive.start_file("database", SimpleFileOptions::default().large_file(true))?;

@@ -1,7 +1,8 @@
 //! Brings the database up to date from OSV's export: the changed records where they are few, else the whole archive.
 //!
-//! OSV uploads its list of changes and its archive apart, so either may be ahead. No mark in time is trusted, then:
-//! each line of the list is compared with the stored record, and what one update missed, the next one fetches.
+//! OSV uploads its list of changes and its archive separately, so either may be newer. No timestamp is therefore used
+//! as a cursor. Each line of the list is compared with the stored record, so the next update fetches whatever this one
+//! missed.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -20,7 +21,7 @@ const MAX_SINGLE_RECORDS: usize = 200;
 const MAX_ARCHIVE_BYTES: u64 = 16 << 30;
 const MAX_LIST_BYTES: u64 = 1 << 30;
 
-/// With no ecosystem named: those that the database has, or all that are matched if it is empty.
+/// If no ecosystem is named, updates those that the database has, or every supported one if it is empty.
 pub async fn update(settings: Settings, ecosystems: &[String]) -> Result<Imported, Error> {
     let home = settings.home.clone();
     let (database, scratch) = blocking(move || {
@@ -43,7 +44,7 @@ pub async fn update(settings: Settings, ecosystems: &[String]) -> Result<Importe
         return Err(Error::Input(cause.clone()));
     }
     blocking(move || {
-        // An open reader would keep the log of this import from being folded into the file.
+        // An open reader would keep this import's write-ahead log from being merged into the file.
         drop(database);
         let _scratch = scratch;
         let mut import = Import::start(&home, Origin::Export)?;
@@ -81,7 +82,7 @@ struct Export {
 }
 
 impl Export {
-    /// The files that have all that `database` lacks. `None` if there is no export.
+    /// Downloads files with every record that `database` lacks. `None` if OSV has no export for the ecosystem.
     async fn take(&mut self, ecosystem: &str, database: Option<Arc<Database>>) -> Result<Option<Vec<PathBuf>>, Error> {
         if let Some(database) = database
             && let Some(files) = self.changes(ecosystem, database).await?
@@ -91,7 +92,7 @@ impl Export {
         Ok(self.download(ecosystem, "all.zip", MAX_ARCHIVE_BYTES).await?.map(|archive| vec![archive]))
     }
 
-    /// `None` if the archive must be taken instead.
+    /// Downloads the changed records one by one. `None` if the whole archive is needed instead.
     async fn changes(&mut self, ecosystem: &str, database: Arc<Database>) -> Result<Option<Vec<PathBuf>>, Error> {
         let Some(list) = self.download(ecosystem, "modified_id.csv", MAX_LIST_BYTES).await? else { return Ok(None) };
         let compare = move || {

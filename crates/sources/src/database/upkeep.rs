@@ -1,4 +1,4 @@
-//! Reads and changes the database that some [`Sources`] use, whether it is this machine's or a cluster's.
+//! Reads and changes the database behind [`Sources`], whether it is local or shared by a cluster.
 
 use std::{path::PathBuf, sync::Arc};
 

@@ -1,4 +1,4 @@
-//! Migrates the database that release 0.1 wrote. That file is only read, so that release can still use it.
+//! Migrates the database that release 0.1 wrote. The old file is only read, so that release can still use it.
 //!
 //! It holds the records as length-prefixed JSON, then a table of keys, then a summary as length-prefixed JSON, then the
 //! offsets of the table and of the summary. Numbers are 64-bit little endian.
@@ -22,7 +22,7 @@ use crate::Error;
 /// The last byte is the format's version.
 const MAGIC: &[u8; 8] = b"psadvdb1";
 
-/// Does nothing unless version 1 is all that there is. Where the folder cannot be written, it returns a copy instead.
+/// Migrates if only a version 1 file exists. If the folder is read-only, it returns a temporary database instead.
 pub(super) fn migrate(home: &Path) -> Result<Option<Connection>, Error> {
     let (old, new) = (home.join("advisories/database"), location(home));
     if new.exists() || !old.exists() {
@@ -66,7 +66,7 @@ impl OldFile {
         while offset < table {
             let advisory;
             (advisory, offset) = self.json(offset)?;
-            // Each id is there once, so none is refused.
+            // Ids are unique in the old file, so no record is refused.
             _ = writer.put(Stored { advisory, modified: summary.written, origin: Origin::Version1 })?;
         }
         summary.ecosystems.keys().for_each(|ecosystem| writer.cover(ecosystem, Coverage::Assumed));

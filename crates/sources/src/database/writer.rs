@@ -31,7 +31,7 @@ const SCHEMA: &str = "
     CREATE TABLE summary (json TEXT NOT NULL);
 ";
 
-/// Dropping it changes nothing.
+/// Dropping a writer without a commit leaves the database unchanged.
 pub(super) struct Writer {
     path: PathBuf,
     connection: Connection,
@@ -39,7 +39,7 @@ pub(super) struct Writer {
     _lock: Option<File>,
 }
 
-/// Keeps other writers waiting for however long an import takes.
+/// Takes the writers' lock, waiting however long another import takes.
 pub(super) fn lock(home: &Path) -> std::io::Result<File> {
     let path = location(home).with_extension("lock");
     fs::create_dir_all(path.parent().unwrap_or(home))?;
@@ -55,7 +55,7 @@ impl Writer {
         Ok(Self { _lock: Some(lock), ..Self::at(&path)? })
     }
 
-    /// The empty path gives a database that lasts as long as its connection.
+    /// Starts a transaction on a file. An empty path gives a temporary database that lasts as long as its connection.
     pub fn at(path: &Path) -> Result<Self, Error> {
         let failed = |error| failure(path, error);
         let connection = Connection::open(path).map_err(failed)?;
@@ -69,7 +69,7 @@ impl Writer {
         Ok(Self { path: path.into(), connection, summary: stored.unwrap_or_default(), _lock: None })
     }
 
-    /// The inner error says why the stored record with its id stays as it is.
+    /// Stores a record. The inner error says why an existing record with the same id was kept instead.
     pub fn put(&mut self, record: Stored) -> Result<Result<(), Refusal>, Error> {
         self.write(record).map_err(|error| failure(&self.path, error))
     }

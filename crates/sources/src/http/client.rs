@@ -11,7 +11,7 @@ use crate::{Error, Service, Settings, blocking};
 pub(super) async fn client(settings: Settings) -> Result<Client, Error> {
     blocking(move || {
         patchsleuth_outbound::prepare_tls();
-        // reqwest keeps `Authorization` from other hosts, but it does not know that `apiKey` is a secret too.
+        // reqwest drops `Authorization` on a redirect to another host, but does not know that `apiKey` is a secret too.
         let nvd = settings.services.get(&Service::Nvd).filter(|_| settings.nvd_key.is_some()).map(Url::origin);
         let redirects = redirect::Policy::custom(move |next| {
             let from = next.previous().first().map(Url::origin);

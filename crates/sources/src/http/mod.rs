@@ -1,4 +1,4 @@
-//! Asks a service within its limits: paced, retried, cached, and left alone for a while once it is down.
+//! Sends requests to the advisory services, with rate limits, retries, a cache, and a pause after an outage.
 
 mod client;
 mod turns;
@@ -17,7 +17,7 @@ use self::{client::client, turns::Turns};
 use crate::{Error, Service, Settings, cache};
 
 const RETRIES: u32 = 3;
-/// Matches and absences are what a new advisory changes, so they are kept only briefly.
+/// How long query results and 404s are cached. It is short, because any new advisory can change them.
 const BRIEFLY: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Http {
@@ -29,9 +29,9 @@ pub(crate) struct Http {
 pub(crate) struct ApiRequest {
     pub service: Service,
     pub url: Url,
-    /// Makes it a POST.
+    /// A request with a body is sent as a POST.
     pub body: Option<Value>,
-    /// An answer that is only nice to have: one try, and no waiting.
+    /// Whether the caller can do without the response. Such a request is not retried.
     pub optional: bool,
 }
 
@@ -64,7 +64,8 @@ impl Http {
         Some(ApiRequest { service, url, body: None, optional: false })
     }
 
-    /// `None` when offline with nothing cached. An old record serves when the service cannot; an old match never does.
+    /// Returns `None` when offline with nothing cached. If the service fails, a stale record is used, but never a stale
+    /// query result.
     pub async fn json(&self, request: &ApiRequest) -> Result<Option<Reply>, Error> {
         let body = request.body.as_ref().map(Value::to_string).unwrap_or_default();
         let entry = cache::Entry::new(&self.settings.home, &format!("{} {body}", request.url));
@@ -168,7 +169,7 @@ impl Http {
         let (status, headers) = (response.status(), response.headers());
         let throttled = || self.throttled(request.service, headers);
         match (status, request.service) {
-            // NVD refuses a key or a parameter with 404. It answers an unknown id with an empty list.
+            // NVD rejects a key or a parameter with 404. For an unknown id it returns an empty list.
             (StatusCode::NOT_FOUND, Service::Nvd) => {
                 let reason = header(headers, "message").unwrap_or("no reason given");
                 Err(Failure::Permanent(format!("refused the request: {}", shorten(reason, 200))))
@@ -214,7 +215,7 @@ async fn read_json(mut response: Response, service: Service) -> Result<Reply, Fa
         Err(_) if !found => Value::Null,
         Err(error) => return Err(Failure::transient(format!("sent a reply that is not JSON: {error}"))),
     };
-    // Under load NVD sends a page that counts records and holds none.
+    // Under load, NVD sends a page whose count says that there are records, but which has none.
     let is_due = body["totalResults"].as_u64().unwrap_or(0) > body["startIndex"].as_u64().unwrap_or(0);
     if service == Service::Nvd && is_due && body["vulnerabilities"][0].is_null() {
         return Err(Failure::transient("sent an empty page".into()));
@@ -222,7 +223,7 @@ async fn read_json(mut response: Response, service: Service) -> Result<Reply, Fa
     Ok(Reply { found, body, link: header(response.headers(), "link").map(str::to_owned) })
 }
 
-/// Names the innermost cause, and leaves out the URL, which may hold a password.
+/// Classifies a transport error. The message has the root cause but not the URL, which may hold a password.
 fn broken(error: reqwest::Error) -> Failure {
     if error.is_timeout() {
         return Failure::transient("did not answer in time".into());

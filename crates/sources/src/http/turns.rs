@@ -1,4 +1,4 @@
-//! When each service may next be asked.
+//! Tracks when each service may next be sent a request.
 
 use std::{collections::BTreeMap, sync::Mutex, time::Duration};
 
@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use crate::{Error, Service};
 
-/// How long a service that failed every try is left alone, so that a scan does not wait for it on each row.
+/// How long a service is skipped after all retries failed, so that a scan does not wait for it on every row.
 const REST: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
@@ -14,12 +14,12 @@ pub(super) struct Turns(Mutex<BTreeMap<Service, Turn>>);
 
 struct Turn {
     not_before: Instant,
-    /// Why the service is not being asked until then.
+    /// The error that requests get until `not_before`, if the service is being skipped.
     given_up: Option<String>,
 }
 
 impl Turns {
-    /// When this request may be sent. The next must wait `interval` more.
+    /// Reserves a time for a request, `interval` before the next one. Fails if the service is being skipped.
     pub fn take(&self, service: Service, interval: Duration) -> Result<Instant, String> {
         self.change(service, |turn, now| {
             if let Some(cause) = turn.given_up.clone().filter(|_| now < turn.not_before) {
@@ -35,7 +35,8 @@ impl Turns {
         self.change(service, |turn, now| turn.not_before = turn.not_before.max(now + time));
     }
 
-    /// Until the pause is over, each request gets the returned error at once.
+    /// Skips the service for `pause` or [`REST`], whichever is longer. Meanwhile requests get the returned error at
+    /// once.
     pub fn give_up(&self, service: Service, pause: Duration, cause: String) -> Error {
         self.change(service, |turn, now| {
             *turn = Turn { not_before: turn.not_before.max(now + pause.max(REST)), given_up: Some(cause.clone()) };

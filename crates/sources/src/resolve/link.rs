@@ -1,6 +1,6 @@
-//! Reads a repository, and a package's place in it, out of the links that advisories and SBOMs carry.
+//! Extracts a repository, and a package's folder in it, from the links in advisories and SBOMs.
 //!
-//! Such a link is a stranger's word. It never yields a local path, credentials or a link-local address.
+//! These links are untrusted, so the result is never a local path or a link-local address, and has no credentials.
 
 use url::{Host, Url};
 
@@ -19,11 +19,11 @@ pub(super) struct Link {
     pub rest: Vec<String>,
 }
 
-/// First path segments on GitHub that are no owner.
+/// First path segments on GitHub that are not a user or an organisation.
 const NO_OWNERS: &[&str] = &["advisories", "orgs", "sponsors", "users", "topics", "security", "user-attachments"];
 const PAGES: &[&str] = &["-", "commit", "commits", "tree", "blob", "issues", "merge_requests", "tags", "log", "+"];
 
-/// `declared` says that the link is known to be a repository, so an unknown host is taken at its word.
+/// With `declared`, the link is known to be a repository, so an unknown host is accepted.
 pub(super) fn parse(link: &str, declared: bool) -> Option<Link> {
     let link = link.trim().trim_start_matches("scm:").trim_start_matches("git+");
     let link = link.strip_prefix("git:").filter(|rest| !rest.starts_with("//")).unwrap_or(link);
@@ -69,7 +69,7 @@ pub(super) fn parse(link: &str, declared: bool) -> Option<Link> {
 }
 
 impl Link {
-    /// A link to `/tree/REF/FOLDER` gives the folder, and the tag prefix where the ref ends in this version.
+    /// For a link to `/tree/REF/FOLDER`, extracts the folder, and also the tag prefix if the ref ends in this version.
     pub fn place(self, version: Option<&str>) -> Place {
         let mut place = Place { repository: self.repository, ..Place::default() };
         if let [page, below @ ..] = &self.rest[..]
@@ -86,7 +86,7 @@ impl Link {
     }
 }
 
-/// Hosts of Go modules that stand for one owner on GitHub.
+/// Go module prefixes that map to one owner on GitHub.
 const GO_OWNERS: &[(&str, &str)] = &[
     ("golang.org/x/", "golang"),
     ("k8s.io/", "kubernetes"),
@@ -95,7 +95,7 @@ const GO_OWNERS: &[(&str, &str)] = &[
     ("go.etcd.io/", "etcd-io"),
 ];
 
-/// By Go's rules: what follows the repository is a folder, which also starts the module's tags.
+/// Resolves a Go module path. What follows the repository is a folder, and is also the prefix of the module's tags.
 pub(super) fn go_module(module: &str) -> Option<Place> {
     if module == "stdlib" || module == "toolchain" {
         let repository = "https://github.com/golang/go".into();

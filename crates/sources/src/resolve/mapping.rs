@@ -25,7 +25,7 @@ pub(crate) struct Mapping {
     advisories: HashMap<String, Place>,
     repositories: HashMap<String, String>,
     mirrors: Vec<String>,
-    /// Of the file's text.
+    /// A hash of the file's text.
     pub digest: u64,
 }
 
@@ -46,7 +46,7 @@ enum Target {
 }
 
 impl Mapping {
-    /// Relative paths in the file start at its folder.
+    /// Relative paths in the file are resolved against its folder.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let mut bytes = Vec::new();
         let read = File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
@@ -56,7 +56,7 @@ impl Mapping {
         let folder = std::path::absolute(path).map_err(|error| Error::input(path, error))?.with_file_name("");
         let anchored = |target: String| match RepoSource::parse(target.as_bytes()) {
             Ok(RepoSource::Path(relative)) => Ok(folder.join(relative).to_string_lossy().into_owned()),
-            // What the file names is shown to a server's callers, and stored with each scan.
+            // These URLs are shown to a server's callers and stored with each scan, so they must hold no secret.
             Ok(RepoSource::Url(url)) if has_secret(&target) => Err(Error::input(
                 path,
                 format!("{url} is given with credentials; let git's credential helper hold them"),
@@ -96,7 +96,7 @@ impl Mapping {
         self.advisories.get(&id.to_ascii_uppercase()).cloned()
     }
 
-    /// The keys of the packages, and the ids of the advisories, whose repository passes the test.
+    /// Returns the package keys and the advisory ids that are mapped to a repository accepted by `is_own`.
     pub(super) fn leading_to(&self, is_own: impl Fn(&str) -> bool) -> (Vec<String>, Vec<String>) {
         let keys = |places: &HashMap<String, Place>| {
             places.iter().filter(|(_, place)| is_own(&place.repository)).map(|(key, _)| key.clone()).collect()
@@ -104,7 +104,7 @@ impl Mapping {
         (keys(&self.packages), keys(&self.advisories))
     }
 
-    /// What stands in for a repository: its new address, its mirror, or the mirror of its new address.
+    /// Returns the replacement for a repository: its new address, its mirror, or the mirror of its new address.
     pub(super) fn stand_in(&self, repository: &str) -> Option<String> {
         let address_of = |repository: &str| match RepoSource::parse(repository.as_bytes()) {
             Ok(RepoSource::Url(url)) => Some(address(&url)),
@@ -136,7 +136,7 @@ impl Mapping {
     }
 }
 
-/// Over ssh a user's name is no secret. Over http it may be a token.
+/// Whether the URL holds credentials. A user name counts except over ssh, because over http it may be a token.
 fn has_secret(url: &str) -> bool {
     url::Url::parse(url)
         .is_ok_and(|url| url.password().is_some() || url.scheme() != "ssh" && !url.username().is_empty())
@@ -147,7 +147,7 @@ fn address(url: &RemoteUrl) -> String {
     url.to_string().split_once("://").map_or(String::new(), |(_, address)| address.into())
 }
 
-/// The path, in whatever letter case it exists: forges ignore case, so advisories spell one repository in many ways.
+/// Finds a path on disk ignoring case. Forges ignore case, so advisories spell one repository in many ways.
 fn existing(path: &Path) -> Option<PathBuf> {
     if path.exists() {
         return Some(path.to_owned());

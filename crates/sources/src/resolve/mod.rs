@@ -23,19 +23,21 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Resolution {
     pub repository: RepoSource,
-    /// The public address, where the mapping file has a mirror in its place.
+    /// The public URL, if the mapping file replaced it with a mirror.
     pub public: Option<String>,
     pub reason: String,
     /// The package's folder in a repository that holds several.
     pub folder: Option<String>,
     /// What comes before the version in the package's tags.
     pub tag_prefix: Option<String>,
-    /// Only references name it, and under another name than the package's. It may be a library that the package wraps.
+    /// Whether only references name the repository, and its name differs from the package's. It may then be a library
+    /// that the package wraps.
     pub guessed: bool,
 }
 
 impl Catalog {
-    /// `None` if nothing names a repository. An error if deps.dev, which might have, could not be asked.
+    /// Returns `None` if nothing names a repository. If deps.dev might have, but could not be reached, that is an
+    /// error.
     pub async fn resolve(
         &self,
         advisory: &Advisory,
@@ -121,7 +123,8 @@ impl Catalog {
         if inferred.is_some() { Ok(inferred) } else { published.map(|_| None) }
     }
 
-    /// By the advisory's own references where they lead to the package's namesake, and else by all of its advisories.
+    /// Infers the repository from references. The advisory's own are used if they lead to a repository named like the
+    /// package; otherwise all the package's advisories are consulted.
     async fn referenced(
         &self,
         advisory: &Advisory,
@@ -158,8 +161,9 @@ impl Catalog {
         blocking(move || Ok(mapping.stand_in(&repository))).await
     }
 
-    /// Git would follow the redirect too, but two names would then mean two clones, and a mirror might be missed.
-    /// Without a token GitHub allows 60 requests an hour, and those are kept for advisories.
+    /// Returns the current URL of a renamed GitHub repository. Git would follow the redirect, but two names would mean
+    /// two clones, and a mirror might be missed. It needs a token, because the 60 anonymous requests an hour are kept
+    /// for advisories.
     async fn renamed(&self, repository: &str, ask: bool) -> Option<String> {
         let ask = ask && self.http.settings.github_token.is_some();
         let path = repository.strip_prefix("https://github.com/").filter(|_| ask)?;
@@ -170,13 +174,13 @@ impl Catalog {
     }
 }
 
-/// The same for every spelling of a repository's URL.
+/// Returns a key that is equal for every spelling of a repository's URL.
 pub(crate) fn repository_key(url: &str) -> Option<String> {
     let repository = link::parse(url, true)?.repository.to_lowercase();
     Some(repository.split_once("://")?.1.trim_start_matches("git@").trim_end_matches(".git").into())
 }
 
-/// The keys of the repositories that a record leads to by itself.
+/// Returns the keys of the repositories that the record itself points to.
 pub(crate) fn repository_keys(record: &Advisory) -> Vec<String> {
     let ranges = record.affected.iter().flat_map(|entry| &entry.ranges);
     let mut urls = Vec::from_iter(ranges.filter_map(|range| range.repo.clone()));
@@ -192,7 +196,8 @@ pub(crate) fn repository_keys(record: &Advisory) -> Vec<String> {
     urls.iter().filter_map(|url| repository_key(url)).collect()
 }
 
-/// Go's database lists `stdlib` before a module that it vendors, and the flaw is fixed in the module first.
+/// Prefers any other package to `stdlib`. Go's database lists that before a module that it vendors, but the flaw is
+/// fixed in the module first.
 fn main_package(advisory: &Advisory) -> Option<&Package> {
     advisory.packages().min_by_key(|package| package.ecosystem.is_empty() || package.name == "stdlib")
 }

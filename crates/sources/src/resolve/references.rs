@@ -24,7 +24,7 @@ const COLLECTIONS: &[&str] = &[
     "crates.io-index",
 ];
 
-/// The repository with the most weight, and how many links it has. A tie is no answer.
+/// Returns the repository whose links have the most weight, and how many links it has. `None` on a tie.
 pub(super) fn best(advisory: &Advisory, package: Option<&Package>) -> Option<(String, usize)> {
     let text = advisory.text().to_lowercase();
     let package_name = package.map(|package| letters(&package.name)).unwrap_or_default();
@@ -38,7 +38,7 @@ pub(super) fn best(advisory: &Advisory, package: Option<&Package>) -> Option<(St
         }
         let namesake = letters(&name).len() > 2 && package_name.contains(&letters(&name))
             || package.is_some_and(|package| is_named_after(&link.repository, package));
-        // Anyone may link an exploit's repository or issue. Changes and releases are the project's own.
+        // A link to a repository or an issue may be about an exploit. Commits and releases are the project's own.
         let weight = match link.rest.first().map(String::as_str) {
             _ if reference.kind == "PACKAGE" => 8,
             Some("security") => 6,
@@ -64,7 +64,8 @@ pub(super) fn best(advisory: &Advisory, package: Option<&Package>) -> Option<(St
     tallies.last().is_none_or(|(_, rival, _)| *rival < weight).then_some((repository, links))
 }
 
-/// The repository that more than half of a package's records name, among those that name any, and how many do.
+/// Returns the repository that a majority of the package's records name, and their number. Records that name none do
+/// not count.
 pub(super) fn consensus(records: &[Advisory], package: &Package) -> Option<(String, usize)> {
     let key = package_key(package);
     let mut votes: BTreeMap<String, (String, usize)> = BTreeMap::new();
@@ -80,7 +81,7 @@ pub(super) fn consensus(records: &[Advisory], package: &Package) -> Option<(Stri
     votes.into_values().find(|(_, count)| 2 * count > all)
 }
 
-/// Whether the repository has the package's name, give or take a word for its language.
+/// Whether the repository has the package's name, ignoring language words such as `py` or `js`.
 pub(super) fn is_named_after(repository: &str, package: &Package) -> bool {
     const LANGUAGES: [&str; 10] = ["rs", "rust", "py", "python", "js", "node", "go", "php", "ruby", "java"];
     let core = |path: &str| {

@@ -1,4 +1,4 @@
-//! A repository as the subject of a scan: where it is read from, and all of its advisories.
+//! Lookups by repository rather than by package: where to read it from, and all of its advisories.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,18 +9,18 @@ use patchsleuth_formats::{Component, merge_aliases, purl::package_key};
 use super::{link, repository_key};
 use crate::{Catalog, Error, Matches, Release, api::osv, blocking};
 
-/// OSV's name for what is known by its repository.
+/// OSV's ecosystem name for records that are keyed by repository.
 const GIT: &str = "GIT";
 /// Records fetched at once.
 const PARALLEL: usize = 8;
 
-/// The repository that a stranger's link leads to. `declared` says that the link is known to be one.
+/// Returns the repository that an untrusted link leads to. With `declared`, the link is known to be a repository.
 pub fn linked_repository(url: &str, declared: bool) -> Option<String> {
     Some(link::parse(url, declared)?.repository)
 }
 
 impl Catalog {
-    /// A component's repository as the public knows it, why, and whether that is only a guess.
+    /// Returns a component's public repository URL, the reason for choosing it, and whether it is only a guess.
     pub async fn address_of(&self, component: &Component) -> Result<Option<(String, String, bool)>, Error> {
         let package = component.package();
         let found = match package.as_ref().and_then(|package| self.mapping.package(package)) {
@@ -30,8 +30,8 @@ impl Catalog {
         Ok(found.map(|(place, reason)| (place.repository, reason, place.guessed)))
     }
 
-    /// Of a repository's addresses, the first that the mapping file has a mirror for, or else the first, and where
-    /// that is read from.
+    /// Picks the first address that has a mirror in the mapping file, or else the first address. Returns it, and where
+    /// to read it from.
     pub async fn source_of(&self, addresses: &[String]) -> Result<(String, RepoSource), Error> {
         for address in addresses {
             if let Some(stand_in) = self.stand_in(address).await? {
@@ -42,8 +42,8 @@ impl Catalog {
         Ok((first.clone(), RepoSource::parse(first.as_bytes())?))
     }
 
-    /// Every advisory of the repository that has these addresses or paths, whatever versions it lists. OSV.dev is told
-    /// the addresses and the package's name, and nothing of the code.
+    /// Returns every advisory of the repository with these addresses, for any version. OSV.dev is sent the addresses
+    /// and the package's name, but nothing about the code.
     pub async fn all_advisories(&self, addresses: &[String], package: Option<&Package>) -> Result<Matches, Error> {
         let keys: BTreeSet<String> = addresses.iter().filter_map(|address| repository_key(address)).collect();
         let is_own = |place: &str| {
@@ -56,7 +56,7 @@ impl Catalog {
             let (reader, urls) = (database.clone(), addresses.to_vec());
             let linked = move || urls.iter().map(|url| reader.of_repository(url)).collect::<Result<Vec<_>, _>>();
             matches.advisories = blocking(linked).await?.concat();
-            // Many of a package's records have no link at all.
+            // Many of a package's records have no link, so also look up the packages that belong to this repository.
             let named = matches.advisories.iter().flat_map(Advisory::packages);
             for (key, named) in BTreeMap::from_iter(named.map(|own| (package_key(own), own.clone()))) {
                 let agreed = self.consensus(named.clone()).await?.map(|(repository, _)| repository);
@@ -88,7 +88,7 @@ impl Catalog {
     async fn add_from_osv(&self, urls: &[String], package: Option<&Package>, to: &mut Matches) -> Result<(), Error> {
         let urls = urls.iter().filter_map(|url| linked_repository(url, true));
         let packages = urls.map(|name| Package { ecosystem: GIT.into(), name, purl: None }).chain(package.cloned());
-        // Without a version, a query is for all of them.
+        // A query without a version matches all versions.
         let queries = Vec::from_iter(packages.map(|package| Release { package, version: String::new() }));
         if queries.is_empty() {
             return Ok(());

@@ -31,14 +31,14 @@ pub(crate) fn read(document: &Object) -> Result<Inventory, Invalid> {
     report.finish(document.has("descriptor") || document.has_only(&["matches", "ignoredMatches", "source", "distro"]))
 }
 
-/// The place of the match's component, and its advisory.
+/// Returns the index of the match's component, and its advisory.
 fn read_match(found: &Value, report: &mut Report) -> Result<(usize, Advisory), Invalid> {
     let (artifact, flaw) = (found.at("artifact")?, found.at("vulnerability")?);
     let (name, ecosystem) = (artifact.text("name")?, artifact.text("type")?);
     let is_installed_by_system = |place: &Value| place["path"].as_str().is_some_and(ownership::is_system_path);
     let from_distribution = within(artifact.at("locations")?).any(is_installed_by_system);
     let at = report.add(name, artifact.given("version")?, artifact.given("purl")?, ecosystem, from_distribution);
-    // A distribution's update is related to every flaw that it fixes, and those are not one flaw.
+    // A distribution's update lists every flaw that it fixes as related. Those are separate flaws, not aliases.
     let related = found.list("relatedVulnerabilities")?;
     let related = if related.len() > 1 && report.is_distribution_package(at) { &[] } else { related };
     let mut advisory = Advisory::default();

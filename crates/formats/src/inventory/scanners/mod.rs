@@ -14,7 +14,8 @@ use crate::{
     purl::{Ecosystem, Purl},
 };
 
-/// A report repeats a package for each finding and each lock file. Here it is one component.
+/// Builds an inventory from a report. Reports repeat a package for each finding and lock file; here it is one
+/// component.
 #[derive(Default)]
 struct Report {
     inventory: Inventory,
@@ -62,9 +63,10 @@ impl Report {
         self.inventory.ignored.push(Ignored { advisory, component, reason });
     }
 
-    /// A flaw that is ignored in one place, and reported for the same package in another, is reported.
+    /// A finding that is ignored in one place, but reported for the same package in another, stays reported.
     ///
-    /// A report with no findings passes every gate, so it must be `recognised` by more than one member.
+    /// A report with no findings passes every gate, so it is accepted only if its format was `recognised` by more than
+    /// one JSON member.
     fn finish(mut self, recognised: bool) -> Result<Inventory, Invalid> {
         if self.inventory.components.is_empty() && !recognised {
             return Err(Invalid("it has no findings, and members that no such report has".into()));
@@ -82,7 +84,7 @@ impl Report {
     }
 }
 
-/// For osv-scanner, and for old releases of the others, which give no purl.
+/// Builds a purl for scanners that give none: osv-scanner, and old releases of the others.
 fn made_purl(ecosystem: &str, name: &str, version: Option<&str>) -> Option<String> {
     let family = ecosystem.split(':').next()?.to_lowercase().replace(' ', "");
     let purl_type = match family.as_str() {

@@ -12,7 +12,7 @@ use crate::{
     rating,
 };
 
-/// Many other tools write a `results` too, so a report with none must have only these members.
+/// Many other tools also write a `results` member, so an empty report is accepted only if it has no members but these.
 const MEMBERS: &[&str] =
     &["results", "experimental_config", "experimental_generic_findings", "image_metadata", "license_summary"];
 
@@ -45,7 +45,7 @@ fn add_package(entry: &Object, source: &str, report: &mut Report) -> Result<(), 
         report.report(at, record, &[]);
         Ok(())
     })?;
-    // A record with nothing but a group's ids ties its records together, unless they are several flaws.
+    // Add a record with just the group's ids, so that its records get merged, unless they are several CVEs.
     entry.for_each("groups", |group| {
         let (members, rating) = (group.texts("ids")?, rating::gravest([group.at("max_severity")?]));
         let whole = Advisory { rating, ..named(members.iter().cloned().chain(group.texts("aliases")?)) };

@@ -14,7 +14,7 @@ use crate::{
     rating,
 };
 
-/// What a report with nothing to say may consist of.
+/// The only members that an empty report may have, unless it names its target.
 const HEAD: &[&str] = &["SchemaVersion", "Results", "Resources", "Findings"];
 
 pub(crate) fn read(document: &Object) -> Result<Inventory, Invalid> {
@@ -24,9 +24,9 @@ pub(crate) fn read(document: &Object) -> Result<Inventory, Invalid> {
     report.finish(names_its_target || document.has("SchemaVersion") && document.has_only(HEAD))
 }
 
-/// The reports differ in how deep their results lie.
+/// Walks a report recursively, because each kind of report nests its results at a different depth.
 fn add_level(level: &Object, report: &mut Report) -> Result<(), Invalid> {
-    // Old releases call a cluster's resources its vulnerabilities.
+    // Old releases list a cluster's resources under `Vulnerabilities`.
     let is_cluster = level.has("ClusterName");
     if !is_cluster
         && ["Target", "Packages", "Vulnerabilities", "ExperimentalModifiedFindings"].iter().any(|key| level.has(key))
@@ -68,7 +68,7 @@ fn add_result(result: &Object, report: &mut Report) -> Result<(), Invalid> {
         report.report(at, advisory(flaw)?, flaw.given("FixedVersion")?.as_slice());
         Ok(())
     })?;
-    // These are there with `--show-suppressed`.
+    // trivy includes these when it is run with `--show-suppressed`.
     result.for_each("ExperimentalModifiedFindings", |entry| {
         if entry["Type"] == "vulnerability" {
             let flaw = entry.at("Finding")?;
