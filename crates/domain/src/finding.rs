@@ -40,11 +40,6 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// The pick, then the other commits that the user named. Empty unless the fix was found.
-    pub fn sure_commits(&self) -> Vec<CommitId> {
-        Some(self.sought()).filter(|sought| sought.chance.is_none()).map(|sought| sought.commits).unwrap_or_default()
-    }
-
     /// Returns the commits that a check should look for.
     pub fn sought(&self) -> Sought {
         let has = |candidate: &Candidate, code| candidate.evidence.iter().any(|evidence| evidence.is(code));

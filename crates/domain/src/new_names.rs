@@ -49,7 +49,7 @@ impl NewNames {
     }
 
     /// Whether the missing names may be why the test failed, given its output without the patch and with it.
-    pub fn may_explain(&self, before: &str, after: &str) -> bool {
+    pub(crate) fn may_explain(&self, before: &str, after: &str) -> bool {
         let says = |line: &str, signs: &[&str]| signs.iter().any(|sign| line.to_lowercase().contains(sign));
         let blames_absence = |line: &str| {
             says(line, DOES_NOT_LOAD)

@@ -86,7 +86,10 @@ impl Repair {
         } else if !ported.iter().any(is_code) && present.iter().any(is_code) {
             self.fail("already_fixed", "the target has the fix's code already");
         } else if !conflicts.is_empty() {
-            self.fail(Code::Conflict, "the fix's code ports and its tests do not; --exclude leaves them out");
+            self.fail(
+                Code::Conflict,
+                "the fix's code ports and its tests do not; exclude the tests to port the code alone",
+            );
         } else if !ported.iter().any(is_code) {
             self.fail("nothing_to_port", "no change to the code is left to port");
         } else {

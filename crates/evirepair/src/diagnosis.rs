@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use crate::{
     evidence,
-    matrix::{self, Harness, PROBES},
+    matrix::{self, Harness},
+    probes::PROBES,
     prompts::{self, Brief},
     records::{EvidenceReview, Record},
     review,

@@ -10,7 +10,8 @@ use patchsleuth_domain::{Claim, MatrixRow, PathKind, RowKind, RowOutcome, Vulner
 use patchsleuth_sandbox::Error;
 
 use crate::{
-    matrix::{self, Harness, PROBES, is_probe},
+    matrix::{self, Harness},
+    probes::{PROBES, is_probe},
     tree::{WorkTree, plain},
     workshop::Workshop,
 };

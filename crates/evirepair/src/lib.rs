@@ -9,6 +9,7 @@ mod evidence;
 mod guard;
 mod matrix;
 mod output;
+mod probes;
 mod prompts;
 mod records;
 mod review;

@@ -7,18 +7,13 @@ use patchsleuth_domain::{MatrixRow, Probe, RowKind, RowOutcome, RowRun, Vulnerab
 use patchsleuth_sandbox::{Ending, Error, Outcome};
 
 use crate::{
+    probes::{PROBES, is_probe},
     tree::WorkTree,
     workshop::Workshop,
     workspace::{Workspace, excerpt},
 };
 
-/// Where investigators keep their probes. No patch can touch it.
-pub(crate) const PROBES: &str = ".probes/";
 const OUTPUT_BYTES: usize = 1_000;
-
-pub(crate) fn is_probe(path: &[u8]) -> bool {
-    path.starts_with(PROBES.as_bytes())
-}
 
 /// Returns the rows that have a command, with the build first.
 pub(crate) fn rows(model: &VulnerabilityModel, test: Option<&str>) -> Vec<MatrixRow> {

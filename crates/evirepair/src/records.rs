@@ -6,8 +6,6 @@ use patchsleuth_domain::{Investigator, Objection, Probe};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::review::PatchReview;
-
 const MAX_PROBES: usize = 12;
 /// Limited because each file with a root cause costs one extra build.
 const MAX_ROOT_CAUSES: usize = 12;
@@ -27,10 +25,11 @@ macro_rules! submitted_by {
         }
     )+};
 }
+pub(crate) use submitted_by;
 
 submitted_by!(Hypotheses: "submit_hypotheses", Reachability: "submit_path", Reproduction: "submit_oracle",
     Boundary: "submit_boundary", EvidenceReview: "submit_evidence_review", Directive: "submit_directive",
-    Patch: "submit_patch", PatchReview: "submit_patch_review");
+    Patch: "submit_patch");
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Hypotheses {

@@ -1,10 +1,13 @@
 //! The record that a patch's reviewer submits. The doc comments on its fields are sent to the model.
 
+use patchsleuth_conversation::Tool;
 use patchsleuth_domain::{DimensionReview, MatrixRow, ReviewDimension, ReviewVerdict, RowKind};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::records::Record;
+use crate::records::{Record, submitted_by};
+
+submitted_by!(PatchReview: "submit_patch_review");
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct PatchReview {

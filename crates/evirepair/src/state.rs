@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     guard::{is_test, judges_the_patch},
-    matrix::PROBES,
+    probes::PROBES,
     records::{Boundary, Hypotheses, Reachability, Reproduction},
     tree::{Edit, TestEdit, WorkTree},
 };

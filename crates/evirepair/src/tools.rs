@@ -11,8 +11,8 @@ use serde::Deserialize;
 
 use crate::{
     guard::{self, is_test, judges_the_patch},
-    matrix::is_probe,
     output::Outputs,
+    probes::is_probe,
     records::{Record, command_fault},
     tree::{Edit, TestEdit, plain},
     workspace::Workspace,

@@ -7,7 +7,7 @@ use patchsleuth_sandbox::{Ending, Error, Outcome, Scratch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    matrix::is_probe,
+    probes::is_probe,
     tree::{Files, WorkTree},
     workshop::Workshop,
 };

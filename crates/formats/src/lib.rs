@@ -1,6 +1,7 @@
 //! Reads the files that users bring, whatever their format, which is told by content. No I/O happens here.
 
 mod advisory;
+mod component;
 mod document;
 mod fields;
 pub mod id;
@@ -9,18 +10,20 @@ mod issues;
 pub mod purl;
 mod rating;
 mod settings;
+mod statement;
 mod vex;
 
 pub use advisory::{
     MAX_ADVISORY_BYTES, Record, merge_aliases, merge_records, osv_record, read_advisories, read_records,
     read_with_originals,
 };
+pub use component::Component;
 pub use document::decode;
 pub use inventory::cyclonedx::local_part;
 pub use inventory::{
-    Component, Ignored, Inventory, InventoryKind, MAX_INVENTORY_BYTES, Reported, listed_files, read_dependencies,
-    read_inventory,
+    Ignored, Inventory, InventoryKind, MAX_INVENTORY_BYTES, Reported, listed_files, read_dependencies, read_inventory,
 };
 pub use issues::{MAX_ISSUES_BYTES, read_issues};
 pub use settings::{decode_settings, parse_toml};
-pub use vex::{Decision, Statement, Subject, read_vex};
+pub use statement::{Decision, Statement, Subject};
+pub use vex::read_vex;

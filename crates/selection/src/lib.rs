@@ -4,6 +4,7 @@
 //! Under the paper profile this is Phase 2 of PatchHolmes.
 
 mod browsing;
+mod commits;
 mod list;
 mod prompts;
 mod reading;
@@ -12,5 +13,5 @@ mod select;
 mod tools;
 
 pub use browsing::{CommitParents, FileHistory, FindString, SearchCommits};
-pub use reading::{Commits, ReadError};
+pub use commits::{Commits, ReadError};
 pub use select::Selection;

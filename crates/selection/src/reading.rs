@@ -1,10 +1,10 @@
 //! Runs the model's tool calls against a repository, and records which commits it has read.
 
 use patchsleuth_conversation::{Step, Task, ToolSpec};
-use patchsleuth_domain::{Candidate, CommitId, CommitPage, CommitQuery, CommitQuestion, CommitView, Profile};
+use patchsleuth_domain::{Candidate, CommitId, CommitQuery, CommitQuestion, CommitView, Profile};
 
 use crate::{
-    list,
+    Commits, ReadError, list,
     render::{self, COMMIT_BUDGET, FILE_BUDGET},
     tools::{self, Action, MAX_PICKS, ReadCommit, ReadFileDiff, Submit},
 };
@@ -12,19 +12,6 @@ use crate::{
 /// The default profile's size limit for `read_commit`: half the paper's. Every turn resends all earlier reads, and most
 /// are not of the fix. `read_file_diff` shows the rest.
 const FIRST_LOOK: usize = COMMIT_BUDGET / 2;
-
-/// The commits of one repository.
-pub trait Commits: Sync {
-    /// `hash` is hexadecimal, and may be abbreviated. `None` if it names no single commit of the repository.
-    fn read(&self, hash: &str) -> impl Future<Output = Result<Option<CommitView>, ReadError>> + Send;
-
-    /// The inner error says what is wrong with the query.
-    fn browse(&self, query: CommitQuery) -> impl Future<Output = Result<Result<CommitPage, String>, ReadError>> + Send;
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("the repository could not be read: {0}")]
-pub struct ReadError(pub String);
 
 pub(crate) struct Answer {
     pub commits: Vec<CommitId>,

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use patchsleuth_domain::{Advisory, Warning};
-use patchsleuth_formats::{id, merge_aliases, merge_records, purl::Ecosystem};
+use patchsleuth_formats::{id, merge_records, purl::Ecosystem};
 
 use crate::{
     Error, Service, Settings,
@@ -11,7 +11,7 @@ use crate::{
     blocking,
     database::{Database, Replica},
     http::Http,
-    resolve::Mapping,
+    mapping::Mapping,
 };
 
 /// The most aliases whose own records are fetched.
@@ -132,14 +132,6 @@ impl Catalog {
             warnings.push(Warning::new("nvd_notice", NVD_NOTICE));
         }
         Ok(Found { advisory, sources, warnings })
-    }
-
-    /// Every live advisory in the offline database that leads to the repository at this URL, with aliases merged.
-    pub async fn advisories_of_repository(&self, url: &str) -> Result<Vec<Advisory>, Error> {
-        let (Some(database), url) = (self.database.clone(), url.to_owned()) else { return Ok(Vec::new()) };
-        let mut records = blocking(move || database.of_repository(&url)).await?;
-        records.retain(|record| !record.withdrawn);
-        Ok(merge_aliases(records))
     }
 
     /// Every record in the offline database that names a package of the ecosystem.

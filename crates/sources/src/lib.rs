@@ -7,12 +7,16 @@ mod cache;
 mod catalog;
 pub mod database;
 mod http;
+mod mapping;
 mod matching;
+mod release;
+mod repository;
 mod resolve;
 mod settings;
 
 pub use catalog::{Catalog, Found, Sources};
-pub use matching::{Matches, Release};
+pub use matching::Matches;
+pub use release::Release;
 pub use resolve::{Resolution, linked_repository};
 pub use settings::{Patience, Service, Settings};
 

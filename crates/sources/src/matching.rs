@@ -1,29 +1,19 @@
 //! Which advisories affect a release of a package.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
-use futures::StreamExt;
-use patchsleuth_domain::{Advisory, Affected, Order, Package, Warning};
+use patchsleuth_domain::{Advisory, Affected, Package, Warning};
 use patchsleuth_formats::{
     merge_aliases,
     purl::{Ecosystem, package_key},
 };
 
 use crate::{
-    Catalog, Error,
+    Catalog, Error, Release,
     api::osv,
     blocking,
     database::{Coverage, Database, assumed_coverage},
 };
-
-/// Records fetched at once.
-const PARALLEL: usize = 8;
-
-#[derive(Debug, Clone)]
-pub struct Release {
-    pub package: Package,
-    pub version: String,
-}
 
 #[derive(Debug, Clone, Default)]
 pub struct Matches {
@@ -39,43 +29,6 @@ pub struct Matches {
     pub warning: Option<Warning>,
     /// Why a source that should have answered did not.
     pub failure: Option<String>,
-}
-
-impl Release {
-    /// The record's entries for this package.
-    pub fn entries<'a>(&self, record: &'a Advisory) -> Vec<&'a Affected> {
-        let key = Some(package_key(&self.package));
-        record.affected.iter().filter(|entry| entry.package.as_ref().map(package_key) == key).collect()
-    }
-
-    pub fn order(&self) -> Order {
-        Order::of_ecosystem(&self.package.ecosystem)
-    }
-
-    /// Whether a tool may have changed the case of a NuGet name. NuGet ignores case, but OSV does not.
-    fn has_lost_its_case(&self) -> bool {
-        let name = &self.package.name;
-        self.package.ecosystem == "NuGet" && !(name.contains(char::is_uppercase) && name.contains(char::is_lowercase))
-    }
-
-    /// Returns the (name, version) pairs to query: each spelling of the name, with the version and, for a vendor's
-    /// rebuild, the original release.
-    fn spellings(&self, stored: &[String]) -> BTreeSet<(String, String)> {
-        let name = &self.package.name;
-        let usual = match self.package.ecosystem.as_str() {
-            "Packagist" | "Hex" | "Pub" => name.to_lowercase(),
-            "SwiftURL" => name.trim_end_matches(".git").into(),
-            _ if self.has_lost_its_case() => name.to_lowercase().split_inclusive('.').map(capitalised).collect(),
-            _ => name.clone(),
-        };
-        let versions = [self.version.as_str()].into_iter().chain(self.order().rebuilt_from(&self.version));
-        let names = [name, &usual].into_iter().chain(stored);
-        names.flat_map(|name| versions.clone().map(|version| (name.clone(), version.to_owned()))).collect()
-    }
-}
-
-fn capitalised(word: &str) -> String {
-    word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect()
 }
 
 /// One release, and its matches so far.
@@ -131,13 +84,7 @@ impl Catalog {
             let Some(ids) = osv::affecting(&self.http, batch).await? else { return Ok(()) };
             answers.extend(ids);
         }
-        let distinct: BTreeSet<String> = answers.iter().flatten().cloned().collect();
-        let fetches = futures::stream::iter(distinct).map(|id| async move {
-            let record = osv::record(&self.http, &id).await.ok().and_then(|(record, _)| record);
-            // The match stands even if its record could not be had.
-            (id.clone(), record.unwrap_or(Advisory { id: Some(id), ..Advisory::default() }))
-        });
-        let records: HashMap<String, Advisory> = fetches.buffer_unordered(PARALLEL).collect().await;
+        let records = osv::records(&self.http, answers.iter().flatten().cloned().collect()).await;
         for (((at, is_before), query), ids) in owners.into_iter().zip(&queries).zip(answers) {
             let Inquiry { release, matches, .. } = &mut inquiries[at];
             for record in ids.iter().filter_map(|id| records.get(id)).filter(|record| !record.withdrawn) {

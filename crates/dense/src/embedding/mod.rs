@@ -12,7 +12,7 @@ use patchsleuth_domain::Advisory;
 use patchsleuth_outbound::root_cause;
 use xxhash_rust::xxh3::xxh3_64;
 
-pub use packing::{BUDGET, pack};
+pub use packing::pack;
 pub use settings::{Hub, Location, Settings};
 
 use crate::embedding::{local::LocalModel, prompts::Prompts, server::Server};
@@ -86,7 +86,7 @@ impl Embedder {
     }
 
     pub async fn advisory(&self, advisory: &Advisory) -> Result<Vec<f32>, EmbedError> {
-        let text: String = advisory.text().chars().take(BUDGET).collect();
+        let text: String = advisory.text().chars().take(packing::BUDGET).collect();
         Ok(self.embed(vec![format!("{}{text}", self.prompts.advisory)]).await?.remove(0))
     }
 

@@ -1,6 +1,7 @@
 //! Detects a file's kind from its content alone, and removes any envelopes around it.
 
 mod envelope;
+mod json_error;
 mod kind;
 mod object;
 mod tree;
@@ -13,8 +14,9 @@ use quick_xml::events::Event;
 use serde_json::{Value, value::RawValue};
 
 pub(crate) use self::{
+    json_error::bad_json,
     kind::{Kind, json_kind},
-    object::{Object, bad_json, parse},
+    object::{Object, parse},
     tree::{TOO_LARGE, is_too_large, tree},
 };
 use crate::id;

@@ -6,11 +6,13 @@ use patchsleuth_domain::Invalid;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::tree;
+use super::{
+    json_error::{TOO_DEEP, bad_json},
+    tree,
+};
 
 /// Each level is an object and the list that holds it, so this is JSON's usual limit of 128.
 const MAX_DEPTH: usize = 64;
-const TOO_DEEP: &str = "the JSON is nested deeper than the limit of 128 levels";
 
 #[derive(Default)]
 pub(crate) struct Object<'a> {
@@ -81,14 +83,4 @@ impl<'a> Object<'a> {
 
 pub(crate) fn parse<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Result<T, Invalid> {
     serde_json::from_str(raw.get()).map_err(bad_json)
-}
-
-pub(crate) fn bad_json(error: serde_json::Error) -> Invalid {
-    Invalid(if error.is_eof() {
-        format!("the JSON is cut off at line {}", error.line())
-    } else if error.to_string().starts_with("recursion") {
-        TOO_DEEP.into()
-    } else {
-        format!("the JSON is not valid: {error}")
-    })
 }

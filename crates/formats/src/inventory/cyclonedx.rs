@@ -12,7 +12,7 @@ use crate::{
     fields::{Fields, within},
     purl::Purl,
     rating,
-    vex::{Statement, Subject},
+    statement::{Statement, Subject},
 };
 
 const COMPONENT_FIELDS: &[&str] =

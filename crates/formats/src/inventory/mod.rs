@@ -4,7 +4,6 @@ pub(crate) mod cyclonedx;
 pub(crate) mod cyclonedx_xml;
 mod list;
 mod ownership;
-mod release;
 mod scanners;
 mod spdx;
 mod syft;
@@ -15,10 +14,9 @@ use patchsleuth_domain::{Advisory, Invalid};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Statement,
+    Component, Statement,
     advisory::{self, merge_aliases},
     document::{self, Document, Kind, Object},
-    purl::Purl,
 };
 
 /// The largest SBOM or report. One of 100,000 components from syft is about 150 MiB.
@@ -60,32 +58,6 @@ pub struct Inventory {
     pub failures: Vec<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Component {
-    pub name: String,
-    pub version: Option<String>,
-    /// The purl exactly as the file gives it.
-    pub purl: Option<String>,
-    /// Its `bom-ref` or SPDX id.
-    pub bom_ref: Option<String>,
-    /// Links that the file gives as the component's version control.
-    pub vcs_links: Vec<String>,
-    /// Its home page and download location, which are sometimes a repository.
-    pub other_links: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cpe: Option<String>,
-    /// The commit, if a scanner found a git checkout rather than a package.
-    pub commit: Option<String>,
-    /// Whether it is outside the file's component list: the described product, or only the target of a finding.
-    pub unlisted: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_file: bool,
-    /// Whether it is a language package, such as a Python one, that an OS package installed.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub from_distribution: bool,
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Reported {
     /// As much as the file says of it, which may be only its id.
@@ -101,18 +73,6 @@ pub struct Ignored {
     pub component: usize,
     /// The reason in the scanner's ignore rule. It may be empty.
     pub reason: String,
-}
-
-impl Component {
-    pub(crate) fn of_purl(purl: &str) -> Self {
-        let parsed = Purl::parse(purl).ok();
-        Self {
-            name: parsed.as_ref().map_or(purl.into(), |purl| purl.package().name),
-            version: parsed.as_ref().and_then(|purl| purl.parts().version().map(str::to_owned)),
-            purl: Some(purl.into()),
-            ..Self::default()
-        }
-    }
 }
 
 /// Reads an SBOM, a scanner's report, a list of ids, advisory files or purls, or a file of advisories.

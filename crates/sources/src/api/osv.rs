@@ -1,22 +1,27 @@
 //! OSV.dev: records by id, and the ids that affect a package's version.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::StreamExt;
 use patchsleuth_domain::Advisory;
 use patchsleuth_formats::id;
 use serde_json::{Value, json};
 
-use super::{MAX_PAGES, ask, endless, fetch, items, records};
+use super::{MAX_PAGES, ask, endless, fetch, items};
 use crate::{
     Error, Release, Service,
     http::{ApiRequest, Http},
 };
 
 pub(crate) const BATCH: usize = 1000;
+/// How many records are fetched at once.
+const PARALLEL: usize = 8;
 
 /// The record if there is one, and the ids that OSV gives as its aliases, which a 404 may list too.
 pub(crate) async fn record(http: &Http, id: &str) -> Result<(Option<Advisory>, Vec<String>), Error> {
     match ask(http, http.request(Service::Osv, &["v1", "vulns", id])).await? {
         Some(reply) if reply.found => {
-            let record = records(Service::Osv, &reply.body)?.swap_remove(0);
+            let record = super::records(Service::Osv, &reply.body)?.swap_remove(0);
             let aliases = record.aliases.clone();
             Ok((Some(record), aliases))
         }
@@ -26,6 +31,16 @@ pub(crate) async fn record(http: &Http, id: &str) -> Result<(Option<Advisory>, V
         }
         None => Ok((None, Vec::new())),
     }
+}
+
+/// Fetches the records of ids that a query matched. One that cannot be fetched is returned with only its id, so that
+/// the match is not lost.
+pub(crate) async fn records(http: &Http, ids: BTreeSet<String>) -> BTreeMap<String, Advisory> {
+    let fetches = futures::stream::iter(ids).map(|id| async move {
+        let found = record(http, &id).await.ok().and_then(|(record, _)| record);
+        (id.clone(), found.unwrap_or(Advisory { id: Some(id), ..Advisory::default() }))
+    });
+    fetches.buffer_unordered(PARALLEL).collect().await
 }
 
 /// Returns the ids that affect each of at most [`BATCH`] releases. `None` if OSV cannot be asked.

@@ -14,6 +14,7 @@ use super::{
     Coverage, Summary,
     archive::{self, Census},
     replacement::{Origin, Stored},
+    version_1,
     writer::Writer,
 };
 use crate::Error;
@@ -66,6 +67,7 @@ pub(super) struct Import {
 
 impl Import {
     pub fn start(home: &Path, origin: Origin) -> Result<Self, Error> {
+        version_1::migrate(home)?;
         let (writer, census) = (Writer::start(home)?, Census::default());
         Ok(Self { writer, skipped: Vec::new(), newest: None, records_seen: 0, imported: 0, origin, census })
     }

@@ -26,7 +26,7 @@ pub(crate) use shared::Replica;
 pub use shared::Shelf;
 pub use update::update;
 
-use crate::{Error, resolve::repository_key};
+use crate::{Error, repository::repository_key};
 
 /// The format version, stored in SQLite's `user_version`.
 const FORMAT_VERSION: u32 = 2;
@@ -67,7 +67,7 @@ impl Summary {
 
 pub(crate) fn assumed_coverage(ecosystem: &str) -> Warning {
     let message = format!(
-        "{ecosystem} counts as covered only because a database of version 1 had records of it; run `patchsleuth db update`, or import it again with --covers {ecosystem}"
+        "{ecosystem} counts as covered only because a database of version 1 had records of it; run `patchsleuth db update`, or import it again and declare that it covers {ecosystem}"
     );
     Warning::new(Code::AssumedCoverage, message)
 }

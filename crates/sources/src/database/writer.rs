@@ -14,9 +14,9 @@ use rusqlite::{Connection, OptionalExtension};
 use super::{
     Coverage, FORMAT_VERSION, Key, Summary, failure, from_json, location,
     replacement::{Origin, Refusal, Stored, replace},
-    stored_summary, version_1,
+    stored_summary,
 };
-use crate::{Error, resolve::repository_keys};
+use crate::{Error, repository::repository_keys};
 
 const SCHEMA: &str = "
     CREATE TABLE records (
@@ -49,7 +49,6 @@ pub(super) fn lock(home: &Path) -> std::io::Result<File> {
 
 impl Writer {
     pub fn start(home: &Path) -> Result<Self, Error> {
-        version_1::migrate(home)?;
         let path = location(home);
         let lock = lock(home).map_err(|error| Error::storage(&path, error))?;
         Ok(Self { _lock: Some(lock), ..Self::at(&path)? })

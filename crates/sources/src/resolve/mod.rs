@@ -1,12 +1,7 @@
 //! Which repository an advisory, or a component that it affects, belongs to, and why.
 
-mod link;
-mod mapping;
-mod references;
 mod upstream;
 
-use link::Place;
-pub(crate) use mapping::Mapping;
 use patchsleuth_domain::{Advisory, Affected, Package, RangeKind, RepoSource};
 use patchsleuth_formats::{
     Component,
@@ -18,6 +13,10 @@ use crate::{
     Catalog, Error,
     api::{deps_dev, github},
     blocking,
+    repository::{
+        link::{self, Place},
+        main_package, named_by_path, references,
+    },
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -174,34 +173,6 @@ impl Catalog {
     }
 }
 
-/// Returns a key that is equal for every spelling of a repository's URL.
-pub(crate) fn repository_key(url: &str) -> Option<String> {
-    let repository = link::parse(url, true)?.repository.to_lowercase();
-    Some(repository.split_once("://")?.1.trim_start_matches("git@").trim_end_matches(".git").into())
-}
-
-/// Returns the keys of the repositories that the record itself points to.
-pub(crate) fn repository_keys(record: &Advisory) -> Vec<String> {
-    let ranges = record.affected.iter().flat_map(|entry| &entry.ranges);
-    let mut urls = Vec::from_iter(ranges.filter_map(|range| range.repo.clone()));
-    urls.extend(record.packages().filter_map(named_by_path).map(|place| place.repository));
-    urls.extend(references::best(record, main_package(record)).map(|(repository, _)| repository));
-    urls.extend(
-        record
-            .references
-            .iter()
-            .filter(|link| link.kind == "FIX")
-            .filter_map(|link| Some(link::parse(&link.url, false)?.repository)),
-    );
-    urls.iter().filter_map(|url| repository_key(url)).collect()
-}
-
-/// Prefers any other package to `stdlib`. Go's database lists that before a module that it vendors, but the flaw is
-/// fixed in the module first.
-fn main_package(advisory: &Advisory) -> Option<&Package> {
-    advisory.packages().min_by_key(|package| package.ecosystem.is_empty() || package.name == "stdlib")
-}
-
 fn with_details(first: Place, later: Place) -> Place {
     if !first.repository.eq_ignore_ascii_case(&later.repository) {
         return first;
@@ -215,15 +186,5 @@ fn purl_link(purl: &Purl) -> Option<String> {
         "github" => Some(format!("https://github.com/{}/{}", parts.namespace()?, parts.name())),
         "bitbucket" => Some(format!("https://bitbucket.org/{}/{}", parts.namespace()?, parts.name())),
         _ => parts.qualifiers().get("vcs_url").map(|url| url.to_string()),
-    }
-}
-
-fn named_by_path(package: &Package) -> Option<Place> {
-    match package.ecosystem.as_str() {
-        "Go" => link::go_module(&package.name),
-        "SwiftURL" => {
-            Some(link::parse(&format!("https://{}", package.name.trim_start_matches("https://")), true)?.place(None))
-        }
-        _ => None,
     }
 }

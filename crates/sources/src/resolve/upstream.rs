@@ -2,17 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures::StreamExt;
 use patchsleuth_domain::{Advisory, Package, RepoSource};
 use patchsleuth_formats::{Component, merge_aliases, purl::package_key};
 
-use super::{link, repository_key};
-use crate::{Catalog, Error, Matches, Release, api::osv, blocking};
+use crate::{
+    Catalog, Error, Matches, Release,
+    api::osv,
+    blocking,
+    repository::{link, repository_key},
+};
 
 /// OSV's ecosystem name for records that are keyed by repository.
 const GIT: &str = "GIT";
-/// Records fetched at once.
-const PARALLEL: usize = 8;
 
 /// Returns the repository that an untrusted link leads to. With `declared`, the link is known to be a repository.
 pub fn linked_repository(url: &str, declared: bool) -> Option<String> {
@@ -94,12 +95,7 @@ impl Catalog {
             return Ok(());
         }
         let Some(ids) = osv::affecting(&self.http, &queries).await? else { return Ok(()) };
-        let fetches = futures::stream::iter(BTreeSet::from_iter(ids.concat())).map(|id| async move {
-            let record = osv::record(&self.http, &id).await.ok().and_then(|(record, _)| record);
-            // The match stands even if its record could not be had.
-            record.unwrap_or(Advisory { id: Some(id), ..Advisory::default() })
-        });
-        to.advisories.extend(fetches.buffered(PARALLEL).collect::<Vec<_>>().await);
+        to.advisories.extend(osv::records(&self.http, BTreeSet::from_iter(ids.concat())).await.into_values());
         to.searched.push("OSV.dev".into());
         Ok(())
     }

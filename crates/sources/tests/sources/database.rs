@@ -165,15 +165,14 @@ async fn a_look_up_keeps_the_flaws_of_an_umbrella_apart() {
     }
 }
 
-#[tokio::test]
-async fn advisories_are_found_by_their_repository() {
+#[test]
+fn advisories_are_found_by_their_repository() {
     let home = tempdir().unwrap();
     let (mut linked, mut module) = (record("X-1", &[], "1"), record("X-2", &[], "1"));
     linked["references"] = json!([{"url": "https://github.com/A/Kit/commit/1c33594"}]);
     module["affected"][0]["package"] = json!({"ecosystem": "Go", "name": "github.com/a/kit/v2"});
     import_as(home.path(), "a", json!([linked, module, record("X-3", &[], "1")]).to_string());
-    let catalog = Catalog::open(Settings::local(home.path())).await.unwrap();
-    let found = catalog.advisories_of_repository("git@github.com:a/kit.git").await.unwrap();
+    let found = Database::open(home.path()).unwrap().unwrap().of_repository("git@github.com:a/kit.git").unwrap();
     assert_eq!(Vec::from_iter(found.iter().flat_map(|advisory| advisory.ids())), ["X-1", "X-2"]);
 }
 

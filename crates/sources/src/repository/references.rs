@@ -25,7 +25,7 @@ const COLLECTIONS: &[&str] = &[
 ];
 
 /// Returns the repository whose links have the most weight, and how many links it has. `None` on a tie.
-pub(super) fn best(advisory: &Advisory, package: Option<&Package>) -> Option<(String, usize)> {
+pub(crate) fn best(advisory: &Advisory, package: Option<&Package>) -> Option<(String, usize)> {
     let text = advisory.text().to_lowercase();
     let package_name = package.map(|package| letters(&package.name)).unwrap_or_default();
     let is_library = package.is_some_and(|package| !package.ecosystem.is_empty());
@@ -66,7 +66,7 @@ pub(super) fn best(advisory: &Advisory, package: Option<&Package>) -> Option<(St
 
 /// Returns the repository that a majority of the package's records name, and their number. Records that name none do
 /// not count.
-pub(super) fn consensus(records: &[Advisory], package: &Package) -> Option<(String, usize)> {
+pub(crate) fn consensus(records: &[Advisory], package: &Package) -> Option<(String, usize)> {
     let key = package_key(package);
     let mut votes: BTreeMap<String, (String, usize)> = BTreeMap::new();
     for record in records.iter().filter(|record| !record.withdrawn) {
@@ -82,7 +82,7 @@ pub(super) fn consensus(records: &[Advisory], package: &Package) -> Option<(Stri
 }
 
 /// Whether the repository has the package's name, ignoring language words such as `py` or `js`.
-pub(super) fn is_named_after(repository: &str, package: &Package) -> bool {
+pub(crate) fn is_named_after(repository: &str, package: &Package) -> bool {
     const LANGUAGES: [&str; 10] = ["rs", "rust", "py", "python", "js", "node", "go", "php", "ruby", "java"];
     let core = |path: &str| {
         let name = path.rsplit(['/', ':']).next().unwrap_or_default().trim_end_matches(".git").to_lowercase();

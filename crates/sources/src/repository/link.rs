@@ -5,7 +5,7 @@
 use url::{Host, Url};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub repository: String,
     pub folder: Option<String>,
     pub tag_prefix: Option<String>,
@@ -13,7 +13,7 @@ pub(super) struct Place {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Link {
+pub(crate) struct Link {
     pub repository: String,
     /// The path below the repository, such as `commit`, `1c33594`.
     pub rest: Vec<String>,
@@ -24,7 +24,7 @@ const NO_OWNERS: &[&str] = &["advisories", "orgs", "sponsors", "users", "topics"
 const PAGES: &[&str] = &["-", "commit", "commits", "tree", "blob", "issues", "merge_requests", "tags", "log", "+"];
 
 /// With `declared`, the link is known to be a repository, so an unknown host is accepted.
-pub(super) fn parse(link: &str, declared: bool) -> Option<Link> {
+pub(crate) fn parse(link: &str, declared: bool) -> Option<Link> {
     let link = link.trim().trim_start_matches("scm:").trim_start_matches("git+");
     let link = link.strip_prefix("git:").filter(|rest| !rest.starts_with("//")).unwrap_or(link);
     let url = match link.strip_prefix("git@").and_then(|rest| rest.split_once(':')) {
@@ -96,7 +96,7 @@ const GO_OWNERS: &[(&str, &str)] = &[
 ];
 
 /// Resolves a Go module path. What follows the repository is a folder, and is also the prefix of the module's tags.
-pub(super) fn go_module(module: &str) -> Option<Place> {
+pub(crate) fn go_module(module: &str) -> Option<Place> {
     if module == "stdlib" || module == "toolchain" {
         let repository = "https://github.com/golang/go".into();
         return Some(Place { repository, folder: Some("src".into()), tag_prefix: Some("go".into()), guessed: false });

@@ -14,8 +14,7 @@ use patchsleuth_formats::{
 };
 use serde::Deserialize;
 
-use super::link::Place;
-use crate::Error;
+use crate::{Error, repository::link::Place};
 
 const MAX_BYTES: usize = 64 << 20;
 
@@ -88,16 +87,16 @@ impl Mapping {
         Ok(mapping)
     }
 
-    pub(super) fn package(&self, package: &Package) -> Option<Place> {
+    pub(crate) fn package(&self, package: &Package) -> Option<Place> {
         self.packages.get(&package_key(package)).cloned()
     }
 
-    pub(super) fn advisory(&self, id: &str) -> Option<Place> {
+    pub(crate) fn advisory(&self, id: &str) -> Option<Place> {
         self.advisories.get(&id.to_ascii_uppercase()).cloned()
     }
 
     /// Returns the package keys and the advisory ids that are mapped to a repository accepted by `is_own`.
-    pub(super) fn leading_to(&self, is_own: impl Fn(&str) -> bool) -> (Vec<String>, Vec<String>) {
+    pub(crate) fn leading_to(&self, is_own: impl Fn(&str) -> bool) -> (Vec<String>, Vec<String>) {
         let keys = |places: &HashMap<String, Place>| {
             places.iter().filter(|(_, place)| is_own(&place.repository)).map(|(key, _)| key.clone()).collect()
         };
@@ -105,7 +104,7 @@ impl Mapping {
     }
 
     /// Returns the replacement for a repository: its new address, its mirror, or the mirror of its new address.
-    pub(super) fn stand_in(&self, repository: &str) -> Option<String> {
+    pub(crate) fn stand_in(&self, repository: &str) -> Option<String> {
         let address_of = |repository: &str| match RepoSource::parse(repository.as_bytes()) {
             Ok(RepoSource::Url(url)) => Some(address(&url)),
             _ => None,
