@@ -162,7 +162,7 @@ pub async fn look_up(input: pb::AdvisoryInput, client: &Client) -> Result<Given,
     let subject = Some(Subject::Input(input));
     // The gateway's own code reads it here, which spares a server a call and a document that may be large.
     let pb::LookUpAdvisoryResponse { advisory, sources, warnings, osv_record } = if needs_no_source {
-        look_up_advisory(&patchsleuth_sources::Settings::local(Path::new("")).into(), subject).await?
+        look_up_advisory(&patchsleuth_sources::SourceSettings::local(Path::new("")).into(), subject).await?
     } else {
         client.gateway().look_up_advisory(pb::LookUpAdvisoryRequest { subject }).await?.into_inner()
     };

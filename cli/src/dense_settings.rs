@@ -7,7 +7,7 @@ use std::{
 
 use clap::{Args, ValueEnum, value_parser};
 use patchsleuth_dense::{
-    embedding::{Hub, Location, Settings},
+    embedding::{EmbedderSettings, Hub, Location},
     vectors::VectorStore,
 };
 use patchsleuth_shard::dense::{Dense, Scope};
@@ -98,7 +98,7 @@ impl DenseSettings {
         });
         let (query_prefix, commit_prefix) = (self.embedder_query_prefix.clone(), self.embedder_commit_prefix.clone());
         let dense = Dense {
-            model: Settings { model, location, query_prefix, commit_prefix },
+            model: EmbedderSettings { model, location, query_prefix, commit_prefix },
             scope,
             shortlist: self.embedder_shortlist,
             qdrant: qdrant.transpose()?,

@@ -57,8 +57,8 @@ impl Settings {
             .ok_or_else(|| Failure::BadInput("there is no home folder; set PATCHSLEUTH_HOME".into()))
     }
 
-    pub fn sources(&self) -> Result<patchsleuth_sources::Settings, Failure> {
-        Ok(patchsleuth_sources::Settings::from_environment(&self.home()?, self.offline)?)
+    pub fn sources(&self) -> Result<patchsleuth_sources::SourceSettings, Failure> {
+        Ok(patchsleuth_sources::SourceSettings::from_environment(&self.home()?, self.offline)?)
     }
 
     pub fn jobs(&self) -> Result<Arc<dyn JobStore>, Failure> {

@@ -14,8 +14,8 @@ mod trace;
 mod transcript;
 
 pub use budget::{BYTES_PER_TOKEN, Budget, Prices, Usage};
-pub use model::{Call, Carried, ChatRequest, Message, Model, ModelError, Reply};
-pub use run::{Conversation, Discipline, Ending, Outcome};
+pub use model::{Call, Carried, ChatRequest, Message, Model, ModelError, ModelReply};
+pub use run::{Conversation, ConversationResult, Discipline, StopReason};
 pub use server::{ApiKey, ExtraFields, InvalidSetting, ModelServer, ServerSettings};
 pub use tool::{Step, Task, Tool, ToolSpec, Toolbox, schema_of};
 pub use trace::{Exchange, InvalidTrace, Replay, Trace};

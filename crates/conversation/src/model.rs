@@ -13,7 +13,7 @@ pub trait Model: Sync {
         stated
     }
 
-    fn complete(&self, request: &ChatRequest<'_>) -> impl Future<Output = Result<Reply, ModelError>> + Send;
+    fn complete(&self, request: &ChatRequest<'_>) -> impl Future<Output = Result<ModelReply, ModelError>> + Send;
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -92,7 +92,7 @@ pub struct Call {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Reply {
+pub struct ModelReply {
     pub text: String,
     pub calls: Vec<Call>,
     pub usage: Usage,

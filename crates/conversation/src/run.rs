@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use crate::{
-    Budget, Call, ChatRequest, Message, Model, ModelError, Reply, Step, Task, ToolSpec, Toolbox, Trace, Usage,
+    Budget, Call, ChatRequest, Message, Model, ModelError, ModelReply, Step, Task, ToolSpec, Toolbox, Trace, Usage,
     budget::BYTES_PER_TOKEN, correction, transcript::Transcript,
 };
 
 /// After this many turns in a row without a valid call, a guided conversation goes to its last turn.
-const PATIENCE: u32 = 3;
+const MAX_WASTED_TURNS: u32 = 3;
 const MAX_CALLS_A_TURN: usize = 8;
 const MAX_REPLY_TOKENS: u64 = 32_768;
 /// No tokenizer fits more bytes of ordinary text in a token. A lower token count means that the server dropped text.
@@ -37,7 +37,7 @@ pub enum Discipline {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Ending {
+pub enum StopReason {
     #[error("the model stopped without an answer")]
     Unanswered,
     #[error("the model used up a reply of {0} tokens, most likely on reasoning: lower its reasoning effort")]
@@ -57,8 +57,8 @@ pub enum Ending {
 }
 
 #[derive(Debug)]
-pub struct Outcome<Answer> {
-    pub answer: Result<Answer, Ending>,
+pub struct ConversationResult<Answer> {
+    pub answer: Result<Answer, StopReason>,
     pub usage: Usage,
     pub trace: Trace,
     /// The approximate number of tokens that the server keeps, if it silently truncated a request. Replies to truncated
@@ -68,9 +68,13 @@ pub struct Outcome<Answer> {
 
 impl<Action: Send> Conversation<Action> {
     /// Dropping the future cancels the conversation.
-    pub async fn run<T: Task<Action = Action>>(&self, model: &impl Model, task: &mut T) -> Outcome<T::Answer> {
+    pub async fn run<T: Task<Action = Action>>(
+        &self,
+        model: &impl Model,
+        task: &mut T,
+    ) -> ConversationResult<T::Answer> {
         let opening = self.opening();
-        let mut run = Run {
+        let mut run = ConversationState {
             conversation: self,
             transcript: Transcript::new(opening.clone()),
             trace: Trace {
@@ -89,10 +93,10 @@ impl<Action: Send> Conversation<Action> {
         };
         let answer = tokio::select! {
             biased;
-            () = tokio::time::sleep(self.budget.time) => Err(Ending::OutOfTime),
+            () = tokio::time::sleep(self.budget.time) => Err(StopReason::OutOfTime),
             answer = run.turns(model, task) => answer,
         };
-        Outcome { answer, usage: run.usage, trace: run.trace, truncated_at: run.truncated_at }
+        ConversationResult { answer, usage: run.usage, trace: run.trace, truncated_at: run.truncated_at }
     }
 
     /// The bytes left in the context window after the opening messages and the tool definitions.
@@ -121,7 +125,7 @@ fn call_id(turn: u32, at: usize) -> String {
     format!("c{turn:05}{at:03}")
 }
 
-struct Run<'a, Action> {
+struct ConversationState<'a, Action> {
     conversation: &'a Conversation<Action>,
     transcript: Transcript,
     trace: Trace,
@@ -137,8 +141,12 @@ struct Run<'a, Action> {
     truncated_at: Option<u64>,
 }
 
-impl<Action: Send> Run<'_, Action> {
-    async fn turns<T: Task<Action = Action>>(&mut self, model: &impl Model, task: &mut T) -> Result<T::Answer, Ending> {
+impl<Action: Send> ConversationState<'_, Action> {
+    async fn turns<T: Task<Action = Action>>(
+        &mut self,
+        model: &impl Model,
+        task: &mut T,
+    ) -> Result<T::Answer, StopReason> {
         let Conversation { tools, answer_tool, budget, discipline, .. } = self.conversation;
         let demand = answer_tool.as_ref().filter(|_| *discipline == Discipline::Guided);
         let mut previous: Vec<(String, Option<Value>)> = Vec::new();
@@ -146,7 +154,7 @@ impl<Action: Send> Run<'_, Action> {
         for turn in 1..=budget.turns {
             // A further turn would resend all of this, plus one reply and one tool result.
             let last_affordable = self.tokens_left() < 3 * self.turn_tokens();
-            let is_last = turn == budget.turns || wasted >= PATIENCE || stuck || last_affordable;
+            let is_last = turn == budget.turns || wasted >= MAX_WASTED_TURNS || stuck || last_affordable;
             let mut demanded = demand.filter(|_| is_last).cloned();
             demanded.iter_mut().for_each(|answer| task.narrow(answer));
             let must_call = demanded.as_ref();
@@ -155,7 +163,8 @@ impl<Action: Send> Run<'_, Action> {
                 self.tell(Message::User { text });
             }
             let reply = self.ask(model, must_call).await?;
-            let unanswered = if reply.cut_off { Ending::CutOff(reply.usage.output_tokens) } else { Ending::Unanswered };
+            let unanswered =
+                if reply.cut_off { StopReason::CutOff(reply.usage.output_tokens) } else { StopReason::Unanswered };
             let calls = calls(&reply, turn, must_call);
             self.transcript.push_reply(&reply, &calls);
             let these: Vec<_> =
@@ -169,7 +178,7 @@ impl<Action: Send> Run<'_, Action> {
                 let missing = || correction::missing_call(tools, &reply.text);
                 self.tell(Message::User { text: if reply.cut_off { correction::CUT_OFF.into() } else { missing() } });
             } else if stuck && demand.is_none() {
-                return Err(Ending::Repeated);
+                return Err(StopReason::Repeated);
             }
             wasted += 1;
             for (at, call) in calls.iter().enumerate() {
@@ -181,7 +190,7 @@ impl<Action: Send> Run<'_, Action> {
                 wasted = if matches!(step, Step::Corrected(_)) { wasted } else { 0 };
                 match step {
                     Step::Answered(answer) => return Ok(answer),
-                    Step::Failed(cause) => return Err(Ending::Tool(cause)),
+                    Step::Failed(cause) => return Err(StopReason::Tool(cause)),
                     Step::Observed(text) | Step::Corrected(text) => {
                         self.tell(Message::Tool { call_id: call.id.clone(), text });
                     }
@@ -192,8 +201,8 @@ impl<Action: Send> Run<'_, Action> {
             }
         }
         match self.trace.replies().last().filter(|reply| reply.cut_off) {
-            Some(reply) => Err(Ending::CutOff(reply.usage.output_tokens)),
-            None => Err(Ending::OutOfTurns),
+            Some(reply) => Err(StopReason::CutOff(reply.usage.output_tokens)),
+            None => Err(StopReason::OutOfTurns),
         }
     }
 
@@ -211,7 +220,7 @@ impl<Action: Send> Run<'_, Action> {
         }
     }
 
-    async fn ask(&mut self, model: &impl Model, must_call: Option<&ToolSpec>) -> Result<Reply, Ending> {
+    async fn ask(&mut self, model: &impl Model, must_call: Option<&ToolSpec>) -> Result<ModelReply, StopReason> {
         let Conversation { budget, discipline, .. } = self.conversation;
         let guided = *discipline == Discipline::Guided;
         loop {
@@ -219,7 +228,7 @@ impl<Action: Send> Run<'_, Action> {
                 self.fit(self.room.min(self.tokens_left().saturating_sub(budget.reply_tokens())))?;
             }
             if self.turn_tokens() > self.tokens_left() {
-                return Err(Ending::OutOfTokens);
+                return Err(StopReason::OutOfTokens);
             }
             let free = budget.context.min(self.tokens_left()).saturating_sub(self.input_tokens());
             let longest = free.min(MAX_REPLY_TOKENS).max(budget.reply_tokens());
@@ -259,7 +268,7 @@ impl<Action: Send> Run<'_, Action> {
         }
     }
 
-    fn fit(&mut self, room: u64) -> Result<(), Ending> {
+    fn fit(&mut self, room: u64) -> Result<(), StopReason> {
         let bytes_over =
             |tokens: u64| self.size().saturating_sub((tokens as f64 / self.tokens_per_byte) as u64) as usize;
         let (needed, wanted) = (bytes_over(room), bytes_over(room * 3 / 4));
@@ -267,7 +276,7 @@ impl<Action: Send> Run<'_, Action> {
         if needed == 0 || self.transcript.make_room(needed, wanted) {
             Ok(())
         } else if room < self.room {
-            Err(Ending::OutOfTokens)
+            Err(StopReason::OutOfTokens)
         } else {
             Err(ModelError::ContextOverflow.into())
         }
@@ -304,7 +313,7 @@ impl<Action: Send> Run<'_, Action> {
 
 /// Returns a reply's calls, giving an id to any without one. If an answer was required, a bare JSON object in the text
 /// counts as a call too.
-fn calls(reply: &Reply, turn: u32, must_call: Option<&ToolSpec>) -> Vec<Call> {
+fn calls(reply: &ModelReply, turn: u32, must_call: Option<&ToolSpec>) -> Vec<Call> {
     let mut calls = reply.calls.clone();
     if let Some(tool) = must_call {
         calls.retain(|call| call.tool == tool.name);

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ChatRequest, Message, Model, ModelError, Reply};
+use crate::{ChatRequest, Message, Model, ModelError, ModelReply};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Trace {
@@ -22,7 +22,7 @@ pub struct Exchange {
     /// A hash of the whole request.
     pub request: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reply: Option<Reply>,
+    pub reply: Option<ModelReply>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<ModelError>,
     /// The messages sent back to the model after this reply, before any truncation.
@@ -55,11 +55,11 @@ impl Trace {
         serde_json::to_string_pretty(self).expect("a trace has only string keys")
     }
 
-    pub fn replies(&self) -> impl Iterator<Item = &Reply> {
+    pub fn replies(&self) -> impl Iterator<Item = &ModelReply> {
         self.exchanges.iter().filter_map(|exchange| exchange.reply.as_ref())
     }
 
-    pub(crate) fn record(&mut self, request: &ChatRequest<'_>, result: &Result<Reply, ModelError>) {
+    pub(crate) fn record(&mut self, request: &ChatRequest<'_>, result: &Result<ModelReply, ModelError>) {
         let (reply, error) = (result.clone().ok(), result.clone().err());
         self.exchanges.push(Exchange { request: digest(request), reply, error, responses: Vec::new() });
     }
@@ -82,7 +82,7 @@ impl Model for Replay {
         &self.trace.model
     }
 
-    async fn complete(&self, request: &ChatRequest<'_>) -> Result<Reply, ModelError> {
+    async fn complete(&self, request: &ChatRequest<'_>) -> Result<ModelReply, ModelError> {
         let at = self.played.fetch_add(1, Ordering::Relaxed);
         match self.trace.exchanges.get(at).filter(|exchange| exchange.request == digest(request)) {
             Some(Exchange { reply: Some(reply), .. }) => Ok(reply.clone()),

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::{Call, Message, Reply, correction, model::REASONING};
+use crate::{Call, Message, ModelReply, correction, model::REASONING};
 
 const DROPPED: &str = "[Dropped to make room. Call the tool again if you need it.]";
 const CUT: &str = "\n[Cut to fit.]";
@@ -28,8 +28,8 @@ impl Transcript {
 
     /// Appends a reply, repairing its malformed calls. Servers parse the calls in a history, and reject the whole
     /// request if one is malformed.
-    pub fn push_reply(&mut self, reply: &Reply, calls: &[Call]) {
-        let mended = |call: &Call| {
+    pub fn push_reply(&mut self, reply: &ModelReply, calls: &[Call]) {
+        let repaired = |call: &Call| {
             let arguments = correction::arguments(call).ok().filter(Value::is_object);
             let named = !call.tool.is_empty() && call.tool.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             Call {
@@ -39,7 +39,7 @@ impl Transcript {
             }
         };
         let (text, carried) = (reply.text.clone(), reply.carried.clone());
-        self.push(Message::Assistant { text, calls: calls.iter().map(mended).collect(), carried });
+        self.push(Message::Assistant { text, calls: calls.iter().map(repaired).collect(), carried });
     }
 
     /// Frees at least `needed` bytes, oldest text first, and returns whether it could. Any change invalidates the

@@ -8,7 +8,7 @@ use redis::{RedisError, cmd, pipe};
 
 use crate::{Log, Patience};
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct RedisLog {
     patient: RedisLink,
@@ -17,7 +17,7 @@ pub struct RedisLog {
 
 impl RedisLog {
     pub fn new(redis: &Redis) -> Self {
-        Self { patient: redis.connection(PATIENCE), hasty: redis.hasty_connection() }
+        Self { patient: redis.connection(TIMEOUT), hasty: redis.hasty_connection() }
     }
 }
 

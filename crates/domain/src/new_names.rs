@@ -56,8 +56,9 @@ impl NewNames {
                 || is_compiler_error(line)
                 || says(line, LACKS_A_NAME) && mentions(line, &self.names)
         };
-        let mut telling = before.lines().filter(|line| !after.contains(line));
-        telling.clone().any(blames_absence) || self.used_by_tests && !telling.any(|line| says(line, SAW_A_FAULT))
+        let mut only_before = before.lines().filter(|line| !after.contains(line));
+        only_before.clone().any(blames_absence)
+            || self.used_by_tests && !only_before.any(|line| says(line, SAW_A_FAULT))
     }
 }
 

@@ -113,7 +113,7 @@ fn cue_before(words: &[&str]) -> Option<Cue> {
             Some(Cue::Fixed)
         }
         ["than", "earlier" | "older" | "less" | "lower", ..] => Some(Cue::Fixed),
-        ["in" | "with" | "by" | "on", verb, ..] | ["of", "as", verb, ..] if mends(verb) => Some(Cue::Fixed),
+        ["in" | "with" | "by" | "on", verb, ..] | ["of", "as", verb, ..] if means_fixed(verb) => Some(Cue::Fixed),
         ["to", verb, ..] if verb.starts_with("upgrad") || verb.starts_with("updat") => Some(Cue::Fixed),
         ["to", start, ..] if skip == 0 && start.starts_with(|c: char| c.is_ascii_digit()) => Some(Cue::Last),
         ["since" | "from" | "after", ..] | ["in" | "with", "starting" | "introduced" | "beginning" | "added", ..] => {
@@ -137,12 +137,12 @@ fn cue_after(words: &[&str]) -> Option<Cue> {
         }
         ["and" | "or", "prior" | "before", ..] => Some(Cue::Last),
         ["contains" | "contain" | "has" | "includes", "a" | "the", "patch" | "fix", ..] => Some(Cue::Fixed),
-        [verb, "it" | "this" | "the", ..] if mends(verb) => Some(Cue::Fixed),
+        [verb, "it" | "this" | "the", ..] if means_fixed(verb) => Some(Cue::Fixed),
         _ => None,
     }
 }
 
-fn mends(verb: &str) -> bool {
+fn means_fixed(verb: &str) -> bool {
     ["fix", "patch", "address", "resolv", "correct", "remediat", "mitigat", "applied"]
         .iter()
         .any(|stem| verb.starts_with(stem))

@@ -62,8 +62,9 @@ impl Ranking {
     /// Returns the index of the candidate that is this commit, or has it as an equivalent.
     pub fn place(&self, commit: CommitId) -> Option<usize> {
         let candidates = &self.candidates;
-        let as_twin = || candidates.iter().position(|c| c.equivalents.iter().any(|twin| twin.commit == commit));
-        candidates.iter().position(|candidate| candidate.commit == commit).or_else(as_twin)
+        let as_equivalent =
+            || candidates.iter().position(|c| c.equivalents.iter().any(|equivalent| equivalent.commit == commit));
+        candidates.iter().position(|candidate| candidate.commit == commit).or_else(as_equivalent)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::{Estimate, Outcome, metrics::reciprocal_rank};
+use crate::{CaseOutcome, Estimate, metrics::reciprocal_rank};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Comparison {
@@ -35,9 +35,10 @@ pub enum Unpaired {
 }
 
 impl Comparison {
-    pub fn of(first: &[Outcome], second: &[Outcome], cutoffs: &[u32]) -> Result<Self, Unpaired> {
+    pub fn of(first: &[CaseOutcome], second: &[CaseOutcome], cutoffs: &[u32]) -> Result<Self, Unpaired> {
         let pairs = paired(first, second)?;
-        let count = |test: &dyn Fn(&Outcome, &Outcome) -> bool| pairs.iter().filter(|(a, b)| test(a, b)).count();
+        let count =
+            |test: &dyn Fn(&CaseOutcome, &CaseOutcome) -> bool| pairs.iter().filter(|(a, b)| test(a, b)).count();
         let percent = |count: usize| 100.0 * count as f64 / pairs.len() as f64;
         let at = |&cutoff: &u32| {
             let only_first = count(&|a, b| a.within(cutoff) && !b.within(cutoff));
@@ -58,14 +59,17 @@ impl Comparison {
 }
 
 /// Pairs the outcomes by case. A case missing from one run is an error, because dropping it would flatter that run.
-fn paired<'a>(first: &'a [Outcome], second: &'a [Outcome]) -> Result<Vec<(&'a Outcome, &'a Outcome)>, Unpaired> {
+fn paired<'a>(
+    first: &'a [CaseOutcome],
+    second: &'a [CaseOutcome],
+) -> Result<Vec<(&'a CaseOutcome, &'a CaseOutcome)>, Unpaired> {
     let named = first.iter().chain(second).all(|outcome| !outcome.repo.is_empty());
-    let key = |outcome: &'a Outcome| (&outcome.id, named.then_some(&outcome.repo));
+    let key = |outcome: &'a CaseOutcome| (&outcome.id, named.then_some(&outcome.repo));
     let mut waiting = HashMap::new();
     if let Some(repeated) = second.iter().find_map(|outcome| waiting.insert(key(outcome), outcome)) {
         return Err(Unpaired::Lone(repeated.id.clone()));
     }
-    let pair = |a: &'a Outcome| waiting.remove(&key(a)).map(|b| (a, b)).ok_or_else(|| Unpaired::Lone(a.id.clone()));
+    let pair = |a: &'a CaseOutcome| waiting.remove(&key(a)).map(|b| (a, b)).ok_or_else(|| Unpaired::Lone(a.id.clone()));
     let pairs = first.iter().map(pair).collect::<Result<_, _>>()?;
     waiting.values().map(|outcome| &outcome.id).min().map_or(Ok(pairs), |id| Err(Unpaired::Lone(id.clone())))
 }
@@ -89,10 +93,10 @@ mod tests {
 
     use super::*;
 
-    fn run(ranks: &[(&str, u32)]) -> Vec<Outcome> {
+    fn run(ranks: &[(&str, u32)]) -> Vec<CaseOutcome> {
         ranks
             .iter()
-            .map(|&(id, rank)| Outcome { id: id.into(), rank: NonZeroU32::new(rank), ..Outcome::default() })
+            .map(|&(id, rank)| CaseOutcome { id: id.into(), rank: NonZeroU32::new(rank), ..CaseOutcome::default() })
             .collect()
     }
 

@@ -15,6 +15,6 @@ pub use comparison::{Comparison, Disagreement, Unpaired};
 pub use labels::{cases_from, unlabelled};
 pub use lines::{MAX_FILE, ReadError, line_of, read_cases, read_outcomes, read_repair_cases};
 pub use metrics::{CUTOFFS, Estimate, Spending, Summary};
-pub use outcome::{Match, Outcome};
+pub use outcome::{CaseOutcome, Match};
 pub use repairs::{RepairCase, RepairOutcome, RepairScores};
 pub use report::{Report, Scored};

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use patchsleuth_domain::shorten;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{LabelledCase, Outcome, RepairCase};
+use crate::{CaseOutcome, LabelledCase, RepairCase};
 
 /// The largest file of cases or outcomes, in bytes.
 pub const MAX_FILE: usize = 256 << 20;
@@ -52,8 +52,8 @@ pub fn read_cases(bytes: &[u8]) -> Result<Vec<LabelledCase>, ReadError> {
     }
 }
 
-pub fn read_outcomes(bytes: &[u8]) -> Result<Vec<Outcome>, ReadError> {
-    records(bytes, |outcome: &Outcome| (&outcome.id, &outcome.repo))
+pub fn read_outcomes(bytes: &[u8]) -> Result<Vec<CaseOutcome>, ReadError> {
+    records(bytes, |outcome: &CaseOutcome| (&outcome.id, &outcome.repo))
 }
 
 pub fn read_repair_cases(bytes: &[u8]) -> Result<Vec<RepairCase>, ReadError> {

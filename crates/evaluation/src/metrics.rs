@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::Outcome;
+use crate::CaseOutcome;
 
 pub const CUTOFFS: [u32; 5] = [1, 3, 5, 10, 100];
 const RESAMPLES: usize = 2000;
@@ -35,7 +35,7 @@ pub struct Spending {
 }
 
 impl Spending {
-    fn of(outcomes: &[Outcome]) -> Self {
+    fn of(outcomes: &[CaseOutcome]) -> Self {
         let used = || outcomes.iter().flat_map(|outcome| outcome.model);
         Self {
             cases: used().count(),
@@ -56,8 +56,8 @@ pub struct Estimate {
 }
 
 impl Summary {
-    pub fn of(outcomes: &[Outcome], cutoffs: &[u32]) -> Self {
-        let mean = |name: String, score: &dyn Fn(&Outcome) -> f64| {
+    pub fn of(outcomes: &[CaseOutcome], cutoffs: &[u32]) -> Self {
+        let mean = |name: String, score: &dyn Fn(&CaseOutcome) -> f64| {
             Estimate::of(name, &outcomes.iter().map(score).collect::<Vec<_>>())
         };
         let mut metrics = Vec::new();
@@ -109,11 +109,11 @@ impl Estimate {
 
 /// NDCG for one case. Its labels are all versions of one answer, so only the first correct candidate counts, and the
 /// ideal gain is 1.
-fn discounted_gain(outcome: &Outcome, cutoff: u32) -> f64 {
+fn discounted_gain(outcome: &CaseOutcome, cutoff: u32) -> f64 {
     outcome.rank.filter(|_| outcome.within(cutoff)).map_or(0.0, |rank| 1.0 / (f64::from(rank.get()) + 1.0).log2())
 }
 
-pub(crate) fn reciprocal_rank(outcome: &Outcome) -> f64 {
+pub(crate) fn reciprocal_rank(outcome: &CaseOutcome) -> f64 {
     outcome.rank.map_or(0.0, |rank| 1.0 / f64::from(rank.get()))
 }
 
@@ -123,7 +123,7 @@ fn tally<'a>(names: impl Iterator<Item = &'a String>) -> BTreeMap<String, usize>
     counts
 }
 
-fn calibration_error(outcomes: &[Outcome]) -> f64 {
+fn calibration_error(outcomes: &[CaseOutcome]) -> f64 {
     let mut gaps = [0.0; CALIBRATION_BINS];
     for outcome in outcomes {
         let bin = ((outcome.confidence * CALIBRATION_BINS as f64) as usize).min(CALIBRATION_BINS - 1);
@@ -148,9 +148,13 @@ mod tests {
 
     #[test]
     fn scores_match_a_worked_example_and_errors_are_misses() {
-        let at =
-            |rank, confidence, found| Outcome { rank: NonZeroU32::new(rank), confidence, found, ..Outcome::default() };
-        let failed = Outcome::failed(&LabelledCase::default(), "no repository".into());
+        let at = |rank, confidence, found| CaseOutcome {
+            rank: NonZeroU32::new(rank),
+            confidence,
+            found,
+            ..CaseOutcome::default()
+        };
+        let failed = CaseOutcome::failed(&LabelledCase::default(), "no repository".into());
         let summary = Summary::of(&[at(1, 0.9, true), at(3, 0.9, true), at(20, 0.3, false), failed], &[1, 10]);
         let scores: Vec<_> =
             summary.metrics.iter().map(|metric| format!("{} {:.2}", metric.name, metric.value)).collect();

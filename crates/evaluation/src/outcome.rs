@@ -18,7 +18,7 @@ pub enum Match {
 
 /// One line of a run file.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct CaseOutcome {
     pub id: String,
     #[serde(default)]
     pub repo: String,
@@ -48,7 +48,7 @@ pub struct Outcome {
     pub model: Option<ModelUsage>,
 }
 
-impl Outcome {
+impl CaseOutcome {
     pub fn of(case: &LabelledCase, finding: &Finding, by: Match) -> Self {
         let warnings: BTreeSet<_> = finding.warnings.iter().map(|warning| warning.code.clone()).collect();
         Self {
@@ -61,7 +61,8 @@ impl Outcome {
     fn judged(case: &LabelledCase, verdict: Verdict, candidates: &[Candidate], by: Match) -> Self {
         let right = |candidate: &Candidate| {
             case.is_fix(candidate.commit)
-                || by == Match::Equivalents && candidate.equivalents.iter().any(|twin| case.is_fix(twin.commit))
+                || by == Match::Equivalents
+                    && candidate.equivalents.iter().any(|equivalent| case.is_fix(equivalent.commit))
         };
         Self {
             rank: candidates.iter().position(right).and_then(|at| NonZeroU32::new(at as u32 + 1)),
@@ -94,18 +95,18 @@ mod tests {
 
     #[test]
     fn a_twin_counts_only_on_request() {
-        let candidate = |commit, twin| Candidate {
+        let candidate = |commit, equivalent| Candidate {
             commit: CommitId([commit; 20]),
             confidence: 0.5,
             subject: String::new(),
             author: String::new(),
             date: Day::containing(0),
             evidence: Vec::new(),
-            equivalents: vec![Equivalent { commit: CommitId([twin; 20]), relation: Relation::PatchId }],
+            equivalents: vec![Equivalent { commit: CommitId([equivalent; 20]), relation: Relation::PatchId }],
             first_releases: Vec::new(),
         };
         let case = LabelledCase { fixes: vec!["0202020".to_owned().try_into().unwrap()], ..LabelledCase::default() };
-        let rank = |by| Outcome::judged(&case, Verdict::Uncertain, &[candidate(1, 2), candidate(2, 3)], by).rank;
+        let rank = |by| CaseOutcome::judged(&case, Verdict::Uncertain, &[candidate(1, 2), candidate(2, 3)], by).rank;
         assert_eq!([rank(Match::Commit), rank(Match::Equivalents)], [NonZeroU32::new(2), NonZeroU32::new(1)]);
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     prompts::{self, Brief},
     records::{EvidenceReview, Record},
     review,
-    run::{Interruption, Run},
+    run::{Interruption, RepairRun},
     state::{Stage, State},
     tools::Rights,
 };
@@ -21,7 +21,7 @@ use crate::{
 /// An investigator's record and probe files, or `None` if it had no work in this round.
 type Work<R> = Result<Option<(Option<R>, Vec<ProbeFile>)>, Interruption>;
 
-impl<M: Model> Run<'_, M> {
+impl<M: Model> RepairRun<'_, M> {
     pub(crate) async fn hypothesise(&self, state: &mut State) -> Result<(), Interruption> {
         let suspects = self.case.suspects.iter().map(|file| {
             let functions: Vec<_> = file.functions.iter().map(|function| function.name.as_str()).collect();
@@ -84,7 +84,7 @@ impl<M: Model> Run<'_, M> {
         let (mut model, mut rows) = self.observe(state).await?;
         model.objections = evidence::objections(&model, &rows);
         if model.objections.is_empty() {
-            model.objections = self.uncoupled(&model, &rows).await?;
+            model.objections = self.probes_missing_the_code(&model, &rows).await?;
         }
         if model.objections.is_empty() {
             let (brief, probed) = (diagnosis(self.report(), &model, &rows), self.tree().with_probes(&model.files)?);
@@ -141,15 +141,19 @@ impl<M: Model> Run<'_, M> {
         Ok((model, rows))
     }
 
-    async fn uncoupled(&self, model: &VulnerabilityModel, rows: &[MatrixRow]) -> Result<Vec<Objection>, Interruption> {
+    async fn probes_missing_the_code(
+        &self,
+        model: &VulnerabilityModel,
+        rows: &[MatrixRow],
+    ) -> Result<Vec<Objection>, Interruption> {
         let rows: Vec<_> = rows.iter().filter(|row| row.kind != RowKind::Test).cloned().collect();
         let paths: BTreeSet<_> = model.root_causes.iter().map(|cause| cause.path.as_str()).collect();
-        let mut hollow = Vec::new();
+        let mut emptied = Vec::new();
         for path in paths {
             let tree = self.tree().with_probes(&model.files)?.with_emptied([path]);
-            hollow.push((path, Harness::new(tree, &self.workshop).outcomes(&rows).await?));
+            emptied.push((path, Harness::new(tree, &self.workshop).outcomes(&rows).await?));
         }
-        Ok(evidence::uncoupled(&rows, &hollow))
+        Ok(evidence::probes_missing_the_code(&rows, &emptied))
     }
 
     fn report(&self) -> Brief {

@@ -84,9 +84,9 @@ pub(crate) fn objections(model: &VulnerabilityModel, rows: &[MatrixRow]) -> Vec<
     found
 }
 
-/// Objects to probes that never run the vulnerable code. `hollow` has each root-cause file, and the rows' outcomes with
+/// Objects to probes that never run the vulnerable code. `emptied` has each root-cause file, and the rows' outcomes with
 /// that file emptied. A probe whose outcome does not change never ran the file.
-pub(crate) fn uncoupled(rows: &[MatrixRow], hollow: &[(&str, Vec<RowOutcome>)]) -> Vec<Objection> {
+pub(crate) fn probes_missing_the_code(rows: &[MatrixRow], emptied: &[(&str, Vec<RowOutcome>)]) -> Vec<Objection> {
     use Investigator::*;
     let noticed = |outcomes: &[RowOutcome], by: &dyn Fn(&MatrixRow) -> bool| {
         rows.iter().zip(outcomes).any(|(row, &outcome)| by(row) && outcome != row.before.outcome)
@@ -97,13 +97,13 @@ pub(crate) fn uncoupled(rows: &[MatrixRow], hollow: &[(&str, Vec<RowOutcome>)]) 
         [(RowKind::Oracle, Reproducer), (RowKind::Variant, Boundary), (RowKind::Preserved, Boundary)]
     {
         let counts = |row: &MatrixRow| row.kind == kind && (kind == RowKind::Preserved || fires(row));
-        if !hollow.iter().any(|(_, outcomes)| noticed(outcomes, &counts)) {
+        if !emptied.iter().any(|(_, outcomes)| noticed(outcomes, &counts)) {
             let problem = format!("No {kind} row runs the code at fault: emptying its files changes nothing.");
             found.push(Objection { investigator, problem });
         }
     }
     if found.is_empty() {
-        found.extend(hollow.iter().filter(|(_, outcomes)| !noticed(outcomes, &fires)).map(|(path, _)| Objection {
+        found.extend(emptied.iter().filter(|(_, outcomes)| !noticed(outcomes, &fires)).map(|(path, _)| Objection {
             investigator: Boundary,
             problem: format!("{path} is said to hold a root cause, and no attack runs it. Add a variant that does."),
         }));

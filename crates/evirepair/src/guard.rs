@@ -47,7 +47,7 @@ pub(crate) async fn findings(
     Harness::new(patched.clone(), workshop).validate(rows).await?;
     let broken_by_tests = try_changed_tests(with_tests, rows, workshop).await?;
     let findings = [matrix::failures(rows), broken_by_tests].concat();
-    if findings.is_empty() { stray_findings(patched, model, rows, workshop).await } else { Ok(findings) }
+    if findings.is_empty() { unrelated_change_findings(patched, model, rows, workshop).await } else { Ok(findings) }
 }
 
 /// Runs the rows again with the patch's test changes. A row that passed on the vulnerable code, and now passes only
@@ -77,35 +77,36 @@ async fn try_changed_tests(
     Ok(findings)
 }
 
-async fn stray_findings(
+async fn unrelated_change_findings(
     patched: &WorkTree,
     model: &VulnerabilityModel,
     rows: &[MatrixRow],
     workshop: &Arc<Workshop>,
 ) -> Result<Vec<String>, Error> {
-    let is_stray =
+    let is_unrelated =
         |path: &[u8]| !is_probe(path) && !cites(&model.root_causes, path) && !cites(&model.attack_path, path);
-    let strays: Vec<_> = patched.patch().into_iter().filter(|file| is_stray(&file.path)).collect();
-    if strays.is_empty() {
+    let unrelated: Vec<_> = patched.patch().into_iter().filter(|file| is_unrelated(&file.path)).collect();
+    if unrelated.is_empty() {
         return Ok(Vec::new());
     }
     let rows: Vec<_> = rows.iter().filter(|row| row.is_sound()).cloned().collect();
     let outcomes = |tree| Harness::new(tree, workshop).outcomes(&rows);
-    let hollow = |tree: WorkTree| tree.with_emptied(model.root_causes.iter().map(|cause| cause.path.as_str()));
-    let (unpatched, astray) = (patched.only(is_probe), patched.only(|path| is_probe(path) || is_stray(path)));
+    let emptied = |tree: WorkTree| tree.with_emptied(model.root_causes.iter().map(|cause| cause.path.as_str()));
+    let (unpatched, unrelated_only) =
+        (patched.only(is_probe), patched.only(|path| is_probe(path) || is_unrelated(path)));
     // Try the unrelated changes with the flaw in place, and again with the root-cause files emptied. In neither case
     // may they make a failing row pass.
     let flawed = rows.iter().map(|row| row.before.outcome).collect();
     let trials = [
-        (flawed, outcomes(astray.clone()).await?),
-        (outcomes(hollow(unpatched)).await?, outcomes(hollow(astray)).await?),
+        (flawed, outcomes(unrelated_only.clone()).await?),
+        (outcomes(emptied(unpatched)).await?, outcomes(emptied(unrelated_only)).await?),
     ];
     let is_won = |at: usize| {
         let won =
             |(without, with): &(Vec<_>, Vec<_>)| without[at] != RowOutcome::Passed && with[at] == RowOutcome::Passed;
         trials.iter().any(won)
     };
-    let paths = strays.iter().map(|file| file.path.to_string()).collect::<Vec<_>>().join(", ");
+    let paths = unrelated.iter().map(|file| file.path.to_string()).collect::<Vec<_>>().join(", ");
     let finding = |(_, row): (usize, &MatrixRow)| {
         format!(
             "The changes to {paths} make the {} row \"{}\" pass whatever the code at fault does. Undo them, and fix \

@@ -21,5 +21,5 @@ mod tree;
 mod workshop;
 mod workspace;
 
-pub use run::{Event, Investigated, RepairJob};
+pub use run::{Investigated, RepairEvent, RepairJob};
 pub use tree::{File, Files};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use patchsleuth_domain::{MatrixRow, Probe, RowKind, RowOutcome, RowRun, VulnerabilityModel};
-use patchsleuth_sandbox::{Ending, Error, Outcome};
+use patchsleuth_sandbox::{CommandResult, Error, Termination};
 
 use crate::{
     probes::{PROBES, is_probe},
@@ -63,7 +63,7 @@ impl Harness {
     /// Fills in `before`.
     pub async fn baseline(mut self, rows: &mut [MatrixRow]) -> Result<(), Error> {
         for row in rows {
-            row.before = self.settled(row).await?;
+            row.before = self.run_repeatably(row).await?;
         }
         Ok(())
     }
@@ -71,7 +71,7 @@ impl Harness {
     /// Fills in `after`.
     pub async fn validate(mut self, rows: &mut [MatrixRow]) -> Result<(), Error> {
         for row in rows.iter_mut().filter(|row| row.is_sound()) {
-            row.after = self.settled(row).await?;
+            row.after = self.run_repeatably(row).await?;
         }
         Ok(())
     }
@@ -88,7 +88,7 @@ impl Harness {
     }
 
     /// Runs a row. A probe runs twice, and counts as blocked if the two outcomes differ.
-    async fn settled(&mut self, row: &MatrixRow) -> Result<RowRun, Error> {
+    async fn run_repeatably(&mut self, row: &MatrixRow) -> Result<RowRun, Error> {
         if self.unbuilt {
             return Ok(blocked("the build failed".into()));
         }
@@ -113,7 +113,7 @@ impl Harness {
 
     /// Restores the files that a row relies on before running it. Earlier probes and patched code have run in this
     /// copy, and may have rewritten the probes or the user's tests.
-    async fn outcome(&mut self, row: &MatrixRow) -> Result<Outcome, Error> {
+    async fn outcome(&mut self, row: &MatrixRow) -> Result<CommandResult, Error> {
         match row.kind {
             RowKind::Build => {
                 self.build = Some(row.probe.command.clone());
@@ -152,16 +152,16 @@ pub(crate) fn describe(row: &MatrixRow, run: &RowRun) -> String {
 
 /// Judges a probe by its output. The exit status alone never shows safety, since a probe may crash before it reaches
 /// the flaw.
-fn judge(probe: &Probe, ran: &Outcome) -> RowRun {
+fn judge(probe: &Probe, ran: &CommandResult) -> RowRun {
     let printed = |text: &str| ran.output.contains_str(text.trim());
     let mut output = excerpt(&ran.output, OUTPUT_BYTES);
     let exit_status = match ran.ending {
-        Ending::Exited(status) => Some(status),
-        Ending::Stopped(limit) => {
+        Termination::Exited(status) => Some(status),
+        Termination::Stopped(limit) => {
             output += &format!("\n[Stopped at the {limit} limit.]");
             None
         }
-        Ending::Cancelled => None,
+        Termination::Cancelled => None,
     };
     let outcome = match exit_status {
         // 126 and 127 mean that the shell could not start the command. Its error may quote the unsafe text.
@@ -177,7 +177,7 @@ fn judge(probe: &Probe, ran: &Outcome) -> RowRun {
 mod tests {
     use patchsleuth_sandbox::Limit;
 
-    use super::{Ending::*, RowOutcome::*, *};
+    use super::{RowOutcome::*, Termination::*, *};
 
     #[test]
     fn an_attack_passes_only_by_showing_safe_behaviour() {
@@ -191,7 +191,7 @@ mod tests {
             (Exited(127), "UNSAFE: not found", Blocked),
             (Stopped(Limit::Time), "SAFE", Blocked),
         ] {
-            let ran = Outcome { ending, output: output.into(), elapsed: Default::default() };
+            let ran = CommandResult { ending, output: output.into(), elapsed: Default::default() };
             assert_eq!(judge(&probe, &ran).outcome, expected, "{ending:?} {output}");
         }
     }

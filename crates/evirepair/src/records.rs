@@ -155,7 +155,7 @@ impl Record for Boundary {
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct EvidenceReview {
     /// Empty if the diagnosis holds.
-    pub objections: Vec<Doubt>,
+    pub objections: Vec<ReviewObjection>,
     /// What the report claims and cannot be shown here. Be candid: the patch's reviewer may waive these.
     #[serde(default)]
     pub open_claims: Vec<String>,
@@ -168,7 +168,7 @@ pub(crate) struct EvidenceReview {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct Doubt {
+pub(crate) struct ReviewObjection {
     part: Part,
     /// What is wrong or missing, and what would settle it.
     problem: String,
@@ -184,8 +184,8 @@ enum Part {
     Preserved,
 }
 
-impl From<Doubt> for Objection {
-    fn from(Doubt { part, problem }: Doubt) -> Self {
+impl From<ReviewObjection> for Objection {
+    fn from(ReviewObjection { part, problem }: ReviewObjection) -> Self {
         let investigator = match part {
             Part::RootCauses | Part::AttackPath => Investigator::Reachability,
             Part::Oracle => Investigator::Reproducer,

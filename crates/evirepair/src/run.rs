@@ -8,7 +8,7 @@ use std::{
 
 use bstr::BString;
 use patchsleuth_conversation::{
-    BYTES_PER_TOKEN, Budget, Conversation, Discipline, Ending, Model, ModelError, ToolSpec, Usage,
+    BYTES_PER_TOKEN, Budget, Conversation, Discipline, Model, ModelError, StopReason, ToolSpec, Usage,
 };
 use patchsleuth_domain::{
     Advisory, CommitId, FilePatch, Investigation, InvestigationOptions, ModelUsage, RepairStatus, RowRun, SuspectFile,
@@ -21,7 +21,7 @@ use crate::{
     prompts::{self, Brief},
     records::Record,
     state::{Stage, State, case_key},
-    tools::{self, Desk, Rights},
+    tools::{self, AgentSession, Rights},
     tree::{Files, WorkTree},
     workshop::Workshop,
     workspace::Workspace,
@@ -49,7 +49,7 @@ pub struct RepairJob {
     pub sandbox: Arc<Sandbox>,
 }
 
-pub enum Event {
+pub enum RepairEvent {
     Started {
         step: &'static str,
         message: String,
@@ -84,7 +84,7 @@ impl From<String> for Interruption {
     }
 }
 
-pub(crate) struct Run<'a, M> {
+pub(crate) struct RepairRun<'a, M> {
     pub case: &'a RepairJob,
     pub workshop: Arc<Workshop>,
     model: &'a M,
@@ -99,10 +99,10 @@ pub(crate) struct Run<'a, M> {
 
 impl RepairJob {
     /// Dropping the future stops the conversations and their commands.
-    pub async fn investigate(&self, model: &impl Model, tell: impl Fn(Event) + Send) -> Investigated {
+    pub async fn investigate(&self, model: &impl Model, tell: impl Fn(RepairEvent) + Send) -> Investigated {
         let seconds = Duration::from_secs(self.options.seconds.unwrap_or(SECONDS).into());
         let (workshop, deadline) = (Workshop::new(&self.sandbox), Instant::now() + seconds);
-        let run = Run {
+        let run = RepairRun {
             case: self,
             workshop,
             model,
@@ -117,7 +117,7 @@ impl RepairJob {
         let earlier = state.report.usage;
         let mut interruption = None;
         if state.report.vulnerability.is_some() {
-            tell(Event::Started { step: "evidence_review", message: "running the saved evidence again".into() });
+            tell(RepairEvent::Started { step: "evidence_review", message: "running the saved evidence again".into() });
             interruption = run.in_time(run.recheck(&mut state)).await.err();
         }
         while interruption.is_none() && state.stage != Stage::Done {
@@ -127,10 +127,10 @@ impl RepairJob {
                 break;
             }
             let (step, message) = announcement(&state);
-            tell(Event::Started { step, message });
+            tell(RepairEvent::Started { step, message });
             interruption = run.in_time(run.stage(&mut state)).await.err();
             state.report.usage = run.usage(earlier);
-            tell(Event::Checkpoint(state.checkpoint()));
+            tell(RepairEvent::Checkpoint(state.checkpoint()));
         }
         state.report.interruption = interruption.map(|cause| cause.0);
         if state.report.conclusion().0 == RepairStatus::Failed {
@@ -155,7 +155,7 @@ fn announcement(state: &State) -> (&'static str, String) {
     }
 }
 
-impl<M: Model> Run<'_, M> {
+impl<M: Model> RepairRun<'_, M> {
     /// Runs the next stage. It records only finished work in the state, so it can be interrupted.
     async fn stage(&self, state: &mut State) -> Result<(), Interruption> {
         let hypotheses = state.hypotheses.as_ref().filter(|_| state.stage != Stage::Hypotheses);
@@ -174,7 +174,7 @@ impl<M: Model> Run<'_, M> {
     /// Applies the deadline to the harness's commands. Conversations stop at it by themselves, and report their usage.
     async fn in_time(&self, work: impl Future<Output = Result<(), Interruption>>) -> Result<(), Interruption> {
         let timed = tokio::time::timeout_at(self.deadline + Duration::from_millis(100), work);
-        timed.await.unwrap_or_else(|_| Err(Interruption(Ending::OutOfTime.to_string())))
+        timed.await.unwrap_or_else(|_| Err(Interruption(StopReason::OutOfTime.to_string())))
     }
 
     pub fn rounds(&self) -> u32 {
@@ -221,14 +221,14 @@ impl<M: Model> Run<'_, M> {
             discipline: Discipline::Guided,
         };
         let workspace = Workspace::new(tree, &self.workshop);
-        let mut desk = Desk { workspace, rights, build, outputs: Outputs::default(), record: PhantomData };
+        let mut session = AgentSession { workspace, rights, build, outputs: Outputs::default(), record: PhantomData };
         let outcome = loop {
             conversation.budget.time = self.deadline.saturating_duration_since(Instant::now());
             (conversation.budget.context, conversation.task) = (self.context(), String::new());
             // In a small window the instructions and the tools take much of the room.
             conversation.task = brief.write(self.brief_bytes().min(conversation.spare_bytes() * 2 / 3));
-            let outcome = conversation.run(self.model, &mut desk).await;
-            if !matches!(outcome.answer, Err(Ending::Model(ModelError::SmallerWindow(_)))) {
+            let outcome = conversation.run(self.model, &mut session).await;
+            if !matches!(outcome.answer, Err(StopReason::Model(ModelError::SmallerWindow(_)))) {
                 break outcome;
             }
         };
@@ -240,9 +240,9 @@ impl<M: Model> Run<'_, M> {
         spent.1 += outcome.usage;
         match outcome.answer {
             Ok(record) => Ok(Some(record)),
-            Err(Ending::Unanswered | Ending::Repeated | Ending::OutOfTurns) => Ok(None),
+            Err(StopReason::Unanswered | StopReason::Repeated | StopReason::OutOfTurns) => Ok(None),
             // This is not an interruption: an agent that filled its context window would do so again on resuming.
-            Err(Ending::Model(ModelError::ContextOverflow)) if turns > 0 => Ok(None),
+            Err(StopReason::Model(ModelError::ContextOverflow)) if turns > 0 => Ok(None),
             Err(ending) => Err(Interruption(ending.to_string())),
         }
     }

@@ -11,7 +11,7 @@ use crate::{
     prompts::{self, Brief},
     records::{Directive, Patch},
     review::PatchReview,
-    run::{Interruption, Run},
+    run::{Interruption, RepairRun},
     state::{Stage, State},
     tools::{Patching, Rights},
     tree::WorkTree,
@@ -19,7 +19,7 @@ use crate::{
 
 const SUMMARY_CHARACTERS: usize = 1_000;
 
-impl<M: Model> Run<'_, M> {
+impl<M: Model> RepairRun<'_, M> {
     pub(crate) async fn plan(&self, state: &mut State) -> Result<(), Interruption> {
         let (model, tree) = self.diagnosed(state)?;
         let brief = diagnosis(Brief::default(), model, &state.report.matrix)

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bstr::BString;
 use patchsleuth_conversation::{Step, Task, Tool, Toolbox};
 use patchsleuth_domain::{MatrixRow, ProbeFile, VulnerabilityModel, shorten};
-use patchsleuth_sandbox::{Ending, Error};
+use patchsleuth_sandbox::{Error, Termination};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -39,7 +39,7 @@ pub(crate) enum Action<R> {
     List(ListFiles),
     Read(ReadFile),
     Search(SearchText),
-    Run(Run),
+    Run(RunCommand),
     Write(WriteProbe),
     ReadOutput(ReadOutput),
     Edit(Edit),
@@ -69,7 +69,7 @@ pub(crate) struct SearchText {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct Run {
+pub(crate) struct RunCommand {
     command: String,
 }
 
@@ -101,7 +101,7 @@ tools! {
     ListFiles: "list_files", "Lists a folder.";
     ReadFile: "read_file", "Shows part of a file, with line numbers.";
     SearchText: "search", "Finds the lines that match a regular expression.";
-    Run: "run", "Runs a shell command in the root of your own copy. There is no network.";
+    RunCommand: "run", "Runs a shell command in the root of your own copy. There is no network.";
     ReadOutput: "read_output", "Shows more of a long output.";
     TestEdit: "edit_test", "Adds a regression test to the patch, or changes a test that demands the flaw.";
     WriteProbe: "write_probe", "Writes a file in your folder of probes. Only files written this way are kept.";
@@ -129,7 +129,7 @@ pub(crate) fn toolbox<R: Record>(rights: &Rights) -> Toolbox<Action<R>> {
     tools
 }
 
-pub(crate) struct Desk<'a, R> {
+pub(crate) struct AgentSession<'a, R> {
     pub workspace: Workspace,
     pub rights: &'a mut Rights,
     /// The project's build command. It runs before the agent's first command, and is then cleared.
@@ -138,7 +138,7 @@ pub(crate) struct Desk<'a, R> {
     pub record: PhantomData<R>,
 }
 
-impl<R: Record> Task for Desk<'_, R> {
+impl<R: Record> Task for AgentSession<'_, R> {
     type Action = Action<R>;
     type Answer = R;
 
@@ -158,7 +158,7 @@ impl<R: Record> Task for Desk<'_, R> {
                 Ok(self.edit_test(TestEdit { edit: Edit { path: plain(&edit.path).into(), ..edit }, reason }))
             }
             Action::ReadOutput(ReadOutput { run, from_byte }) => Ok(self.outputs.page(run, from_byte)),
-            Action::Run(Run { command }) => self.run(&command).await,
+            Action::Run(RunCommand { command }) => self.run(&command).await,
             Action::Validate => self.validate().await.map(Ok),
             Action::Submit(record) => match record.fault() {
                 Some(fault) => Ok(Err(fault.into())),
@@ -176,7 +176,7 @@ impl<R: Record> Task for Desk<'_, R> {
     }
 }
 
-impl<R> Desk<'_, R> {
+impl<R> AgentSession<'_, R> {
     async fn run(&mut self, command: &str) -> Result<Result<String, String>, Error> {
         if let Some(fault) = command_fault(command) {
             return Ok(Err(fault.into()));
@@ -184,14 +184,14 @@ impl<R> Desk<'_, R> {
         let mut note = "";
         if let Some(build) = self.build.take() {
             let is_unpatched = self.workspace.tree.changes.keys().all(|path| is_probe(path));
-            let is_built = self.workspace.build(&build, is_unpatched).await?.ending == Ending::Exited(0);
+            let is_built = self.workspace.build(&build, is_unpatched).await?.ending == Termination::Exited(0);
             note = if is_built { "" } else { "[The build failed.]\n" };
         }
         let ran = self.workspace.run(command).await?;
         let ending = match ran.ending {
-            Ending::Exited(status) => format!("exit {status}"),
-            Ending::Stopped(limit) => format!("stopped at the {limit} limit"),
-            Ending::Cancelled => "cancelled".into(),
+            Termination::Exited(status) => format!("exit {status}"),
+            Termination::Stopped(limit) => format!("stopped at the {limit} limit"),
+            Termination::Cancelled => "cancelled".into(),
         };
         Ok(Ok(format!("{note}{}\n[{ending}]", self.outputs.first_look(&ran.output))))
     }

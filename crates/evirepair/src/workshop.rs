@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use patchsleuth_sandbox::{Outcome, Sandbox, Scratch};
+use patchsleuth_sandbox::{CommandResult, Sandbox, Scratch};
 
 use crate::tree::Files;
 
@@ -18,7 +18,7 @@ pub(crate) struct Workshop {
 struct Build {
     changes: Files,
     command: String,
-    outcome: Outcome,
+    outcome: CommandResult,
     copy: Scratch,
 }
 
@@ -28,14 +28,14 @@ impl Workshop {
     }
 
     /// Returns a copy of the cached build, blocking while it copies. `None` if there is none, or copying fails.
-    pub fn built(&self, changes: &Files, command: &str) -> Option<(Scratch, Outcome)> {
+    pub fn built(&self, changes: &Files, command: &str) -> Option<(Scratch, CommandResult)> {
         let mut builds = self.builds.lock().unwrap();
         let build = builds.iter_mut().flatten().find(|build| build.changes == *changes && build.command == command)?;
         Some((build.copy.duplicate().ok()?, build.outcome.clone()))
     }
 
     /// Caches a copy of a build, blocking while it copies.
-    pub fn keep(&self, changes: &Files, command: &str, outcome: &Outcome, copy: &mut Scratch) {
+    pub fn keep(&self, changes: &Files, command: &str, outcome: &CommandResult, copy: &mut Scratch) {
         let build = |copy| Build { changes: changes.clone(), command: command.into(), outcome: outcome.clone(), copy };
         self.builds.lock().unwrap()[usize::from(!changes.is_empty())] = copy.duplicate().ok().map(build);
     }

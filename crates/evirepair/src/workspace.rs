@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use patchsleuth_sandbox::{Ending, Error, Outcome, Scratch};
+use patchsleuth_sandbox::{CommandResult, Error, Scratch, Termination};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -34,7 +34,7 @@ impl Workspace {
     }
 
     /// Replaces the copy with a fresh build of the tree, without its probes. With `keep`, the build is cached.
-    pub async fn build(&mut self, command: &str, keep: bool) -> Result<Outcome, Error> {
+    pub async fn build(&mut self, command: &str, keep: bool) -> Result<CommandResult, Error> {
         let mut sources = Self::new(self.tree.only(|path| !is_probe(path)), &self.workshop);
         let key = (self.workshop.clone(), sources.tree.changes.clone(), command.to_owned());
         let (workshop, changes, text) = key.clone();
@@ -44,7 +44,7 @@ impl Workspace {
                 let (outcome, (workshop, changes, text)) = (sources.run(command).await?, key);
                 let mut copy = sources.copy.take();
                 let kept = move || {
-                    if let Some(copy) = copy.as_mut().filter(|_| keep && outcome.ending == Ending::Exited(0)) {
+                    if let Some(copy) = copy.as_mut().filter(|_| keep && outcome.ending == Termination::Exited(0)) {
                         workshop.keep(&changes, &text, &outcome, copy);
                     }
                     (copy, outcome)
@@ -57,7 +57,7 @@ impl Workspace {
     }
 
     /// Dropping the future stops the command.
-    pub async fn run(&mut self, command: &str) -> Result<Outcome, Error> {
+    pub async fn run(&mut self, command: &str) -> Result<CommandResult, Error> {
         let mut due = self.tree.changes.clone();
         due.retain(|path, file| self.written.get(path) != Some(file));
         let (copy, base, sandbox) = (self.copy.take(), self.tree.base.clone(), self.workshop.sandbox.clone());

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use patchsleuth_domain::{Rating, Status};
 use serde_json::{Value, json};
 
-use crate::{Product, Row, TOOL, TOOL_VERSION, link::content_uuid, present, stamp};
+use crate::{Product, Row, TOOL, TOOL_VERSION, link::content_uuid, stamp, without_empty};
 
 /// Writes one vulnerability for each id and status, because both consumers match on `id` alone. trivy keeps only the
 /// last entry for an id, so all cleared products go in one entry, which comes last.
@@ -73,7 +73,7 @@ fn reference(product: &Product) -> String {
 }
 
 fn component(product: &Product) -> Value {
-    present(json!({
+    without_empty(json!({
         "type": "library",
         "bom-ref": reference(product),
         "name": product.name,
@@ -102,15 +102,15 @@ fn vulnerability(id: &str, rows: &[&Row]) -> Value {
     let others = [first.id()].into_iter().chain(first.aliases()).filter(|other| *other != id);
     let rating = Rating::gravest(rows.iter().filter_map(|row| row.advisory.rating));
     let targets = distinct(rows.iter().map(|row| reference(&row.product)));
-    present(json!({
+    without_empty(json!({
         "id": id,
         "source": source(id),
         "references": others.map(|id| json!({"id": id, "source": source(id)})).collect::<Value>(),
-        "ratings": Vec::from_iter(rating.map(|rating| present(json!(rating)))),
+        "ratings": Vec::from_iter(rating.map(|rating| without_empty(json!(rating)))),
         "cwes": first.advisory.cwes.iter().filter(|cwe| **cwe > 0).collect::<Vec<_>>(),
         "description": first.summary(),
         "recommendation": (status == Status::Affected).then(|| each(|row| row.remedy())),
-        "analysis": present(json!({
+        "analysis": without_empty(json!({
             "state": state,
             "justification": (status == Status::NotAffected && is_proved).then_some("code_not_present"),
             "detail": each(|row| row.reasons()),

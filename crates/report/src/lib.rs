@@ -29,7 +29,7 @@ fn stamp(time: jiff::Timestamp) -> String {
 }
 
 /// Removes the fields that are null or an empty list. The schemas require unknown values to be left out.
-fn present(mut object: serde_json::Value) -> serde_json::Value {
+fn without_empty(mut object: serde_json::Value) -> serde_json::Value {
     if let Some(fields) = object.as_object_mut() {
         fields.retain(|_, value| !value.is_null() && !value.as_array().is_some_and(Vec::is_empty));
     }

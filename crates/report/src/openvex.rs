@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use patchsleuth_domain::Status;
 use serde_json::{Value, json};
 
-use crate::{Row, TOOL, TOOL_VERSION, link::content_uuid, present, stamp};
+use crate::{Row, TOOL, TOOL_VERSION, link::content_uuid, stamp, without_empty};
 
 /// Writes one statement for each row. The schema requires at least one, so with no rows the document does not validate.
 pub fn openvex(rows: &[Row], now: Timestamp) -> Value {
@@ -30,12 +30,12 @@ pub fn openvex(rows: &[Row], now: Timestamp) -> Value {
 fn statement(row: &Row) -> Value {
     let status = row.status();
     let identifiers = row.product.purl.as_ref().map(|purl| json!({"purl": purl}));
-    let mut product = present(json!({"@id": row.product.iri(), "identifiers": identifiers}));
+    let mut product = without_empty(json!({"@id": row.product.iri(), "identifiers": identifiers}));
     // Without subcomponents, trivy applies a statement to every dependency of the product.
     product["subcomponents"] = json!([product]);
     let severity = row.advisory.rating.map(|rating| format!(" Severity: {rating}.")).unwrap_or_default();
-    present(json!({
-        "vulnerability": present(json!({"name": row.id(), "aliases": row.aliases(), "description": row.summary()})),
+    without_empty(json!({
+        "vulnerability": without_empty(json!({"name": row.id(), "aliases": row.aliases(), "description": row.summary()})),
         "products": [product],
         "status": if status == Status::Unknown { "under_investigation" } else { status.as_str() },
         "status_notes": row.reasons() + &severity,

@@ -7,14 +7,14 @@ use patchsleuth_domain::{
 };
 use serde_json::{Value, json};
 
-use crate::{TOOL, TOOL_VERSION, functions, link::commit_page, present, stamp};
+use crate::{TOOL, TOOL_VERSION, functions, link::commit_page, stamp, without_empty};
 
 /// Builds an OSV record for an advisory that came in another format or as a description. One without an id gets the
 /// prefix `x_`, which OSV reserves for local ids.
 pub fn osv_record(advisory: &Advisory, now: Timestamp) -> Value {
     let range = |range: &Range| {
         let events: Value = range.events.iter().map(|event| json!({event.kind.as_str(): event.value})).collect();
-        present(json!({"type": range.kind.as_str().to_uppercase(), "repo": range.repo, "events": events}))
+        without_empty(json!({"type": range.kind.as_str().to_uppercase(), "repo": range.repo, "events": events}))
     };
     let entry = |entry: &Affected| {
         let package = entry.package.as_ref().filter(|package| !package.ecosystem.is_empty());
@@ -23,15 +23,15 @@ pub fn osv_record(advisory: &Advisory, now: Timestamp) -> Value {
             range.events.iter().any(|event| event.kind == EventKind::Introduced)
                 && (range.kind != RangeKind::Git || range.repo.is_some())
         });
-        present(json!({
-            "package": package.map(|package| present(json!(package))),
+        without_empty(json!({
+            "package": package.map(|package| without_empty(json!(package))),
             "ranges": ranges.map(range).collect::<Value>(),
             "versions": entry.versions,
         }))
     };
     let references = advisory.references.iter().map(|link| json!({"type": link.kind, "url": link.url}));
     let cwes: Vec<String> = advisory.cwes.iter().map(|cwe| format!("CWE-{cwe}")).collect();
-    present(json!({
+    without_empty(json!({
         "id": advisory.id.as_deref().unwrap_or("x_DESCRIBED-1"),
         "modified": stamp(now),
         "published": advisory.published.map(|day| format!("{day}T00:00:00Z")),
@@ -41,7 +41,7 @@ pub fn osv_record(advisory: &Advisory, now: Timestamp) -> Value {
         "details": advisory.details,
         "affected": advisory.affected.iter().map(entry).filter(|entry| *entry != json!({})).collect::<Value>(),
         "references": references.collect::<Value>(),
-        "database_specific": present(json!({"cwe_ids": cwes})),
+        "database_specific": without_empty(json!({"cwe_ids": cwes})),
     }))
 }
 
@@ -50,11 +50,11 @@ pub fn osv_record(advisory: &Advisory, now: Timestamp) -> Value {
 pub fn osv(record: Value, finding: &Finding, repository: &str, now: Timestamp) -> Value {
     let pick = finding.candidates.first().map(|pick| (pick.commit, pick.confidence));
     let Finding { verdict, fix, warnings, .. } = finding;
-    with_answer(record, &Answer { verdict: *verdict, pick, fix, warnings }, repository, now)
+    with_fix(record, &FixSummary { verdict: *verdict, pick, fix, warnings }, repository, now)
 }
 
 /// The fields that a finding and a scan row have in common, so that either can be written to a record.
-pub(crate) struct Answer<'a> {
+pub(crate) struct FixSummary<'a> {
     pub verdict: Verdict,
     /// The best candidate, and its confidence.
     pub pick: Option<(CommitId, f64)>,
@@ -62,7 +62,7 @@ pub(crate) struct Answer<'a> {
     pub warnings: &'a [Warning],
 }
 
-pub(crate) fn with_answer(mut record: Value, finding: &Answer, repository: &str, now: Timestamp) -> Value {
+pub(crate) fn with_fix(mut record: Value, finding: &FixSummary, repository: &str, now: Timestamp) -> Value {
     if !record.is_object() {
         return record;
     }
@@ -73,7 +73,7 @@ pub(crate) fn with_answer(mut record: Value, finding: &Answer, repository: &str,
         add_functions(&mut record, finding);
     }
     let pick = finding.pick.filter(|_| finding.verdict != Verdict::NotFound);
-    let note = present(json!({
+    let note = without_empty(json!({
         "version": TOOL_VERSION,
         "verdict": finding.verdict,
         "commit": pick.map(|(commit, _)| commit),
@@ -104,7 +104,7 @@ pub fn add_estimate(record: &mut Value, versions: &Versions) {
 }
 
 /// Fills the field for vulnerable functions in Go and RustSec records, unless it is filled already.
-fn add_functions(record: &mut Value, finding: &Answer) {
+fn add_functions(record: &mut Value, finding: &FixSummary) {
     for entry in record.get_mut("affected").and_then(Value::as_array_mut).into_iter().flatten() {
         let (Some(ecosystem), Some(name)) = (entry["package"]["ecosystem"].as_str(), entry["package"]["name"].as_str())
         else {
@@ -127,7 +127,7 @@ fn list<'a>(object: &'a mut Value, key: &str) -> Option<&'a mut Vec<Value>> {
     value.as_array_mut()
 }
 
-fn add_references(record: &mut Value, finding: &Answer, repository: &str) {
+fn add_references(record: &mut Value, finding: &FixSummary, repository: &str) {
     let Some(references) = list(record, "references") else { return };
     for member in finding.fix.members.iter().filter(|member| member.is_part() || member.role == Role::Backport) {
         let hash = member.commit.to_string();
@@ -141,7 +141,7 @@ fn add_references(record: &mut Value, finding: &Answer, repository: &str) {
 
 /// Adds a GIT range. It starts at `0`, because the introducing commit is only an estimate, and a start that is too late
 /// would clear vulnerable commits.
-fn add_range(record: &mut Value, finding: &Answer, repository: &str) {
+fn add_range(record: &mut Value, finding: &FixSummary, repository: &str) {
     let mut events = vec![json!({"introduced": "0"})];
     for last in finding.fix.release_lines.iter().filter_map(|line| line.commits.last()) {
         let event = json!({"fixed": last});

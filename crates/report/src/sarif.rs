@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use patchsleuth_domain::{Check, Finding, Rating, Severity, Status, Verdict, shorten};
 use serde_json::{Value, json};
 
-use crate::{Row, TOOL, TOOL_VERSION, link::encoded, present};
+use crate::{Row, TOOL, TOOL_VERSION, link::encoded, without_empty};
 
 /// The most tags that GitHub accepts on a rule.
 const MAX_TAGS: usize = 20;
@@ -34,7 +34,7 @@ fn rule(row: &Row) -> Value {
         "shortDescription": message(&shorten(row.summary().unwrap_or(id), MAX_DESCRIPTION)),
         "fullDescription": message(&description),
         "help": message(&help),
-        "properties": present(json!({
+        "properties": without_empty(json!({
             "tags": tags.collect::<Value>(),
             "aliases": aliases,
             "security-severity": row.advisory.rating.map(|rating| format!("{:.1}", score(rating))),
@@ -78,14 +78,14 @@ fn result(row: &Row) -> Option<Value> {
     }
     let related = places.split_off(1);
     let identity = format!("{id} {}", row.product.iri());
-    Some(present(json!({
+    Some(without_empty(json!({
         "ruleId": id,
         "level": level,
         "message": message(&text),
         "locations": places,
         "relatedLocations": related,
         "partialFingerprints": {"primaryLocationLineHash": fingerprint(&identity), "advisoryAndProduct/v1": identity},
-        "properties": present(json!({"status": row.check.status, "basis": row.check.basis, "purl": row.product.purl})),
+        "properties": without_empty(json!({"status": row.check.status, "basis": row.check.basis, "purl": row.product.purl})),
     })))
 }
 

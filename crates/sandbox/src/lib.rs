@@ -13,7 +13,7 @@ use std::{
     process::Command,
 };
 
-pub use limits::{Ending, Limit, Limits, Outcome};
+pub use limits::{CommandResult, Limit, Limits, Termination};
 pub use scratch::Scratch;
 
 #[derive(Debug, thiserror::Error)]
@@ -65,7 +65,7 @@ impl Sandbox {
         }
         let sandbox = Self { policy, bubblewrap: Some(bubblewrap::find()?) };
         let trial = supervise::run(sandbox.command(&Scratch::new()?, "true"), None, &Limits::default(), &|| false)?;
-        if trial.ending != Ending::Exited(0) {
+        if trial.ending != Termination::Exited(0) {
             let cause = String::from_utf8_lossy(&trial.output).lines().next().unwrap_or_default().to_owned();
             return Err(Error::Unavailable(format!("bubblewrap 0.8 or later must be able to start ({cause})")));
         }
@@ -77,7 +77,7 @@ impl Sandbox {
     }
 
     /// Runs a shell command in the root of the tree, until it exits, exceeds a limit, or `cancelled` returns true.
-    pub fn run(&self, scratch: &Scratch, script: &str, cancelled: &dyn Fn() -> bool) -> Result<Outcome, Error> {
+    pub fn run(&self, scratch: &Scratch, script: &str, cancelled: &dyn Fn() -> bool) -> Result<CommandResult, Error> {
         Ok(supervise::run(self.command(scratch, script), Some(scratch.folder()), &self.policy.limits, cancelled)?)
     }
 

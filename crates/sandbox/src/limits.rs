@@ -29,7 +29,7 @@ pub enum Limit {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub enum Termination {
     /// The exit status as a shell reports it: 128 plus the signal number if a signal killed the command.
     Exited(i32),
     Stopped(Limit),
@@ -37,8 +37,8 @@ pub enum Ending {
 }
 
 #[derive(Debug, Clone)]
-pub struct Outcome {
-    pub ending: Ending,
+pub struct CommandResult {
+    pub ending: Termination,
     /// Standard output and standard error, interleaved, up to the limit.
     pub output: Vec<u8>,
     pub elapsed: Duration,

@@ -34,7 +34,7 @@ impl Scratch {
 
     /// Puts a file, link or empty submodule at a path, replacing what was there. `mode` is git's.
     pub fn write(&mut self, path: &[u8], mode: u32, content: &[u8]) -> Result<(), Error> {
-        let place = self.vacate(path)?;
+        let place = self.clear_path(path)?;
         match mode {
             LINK => std::os::unix::fs::symlink(OsStr::from_bytes(content), place)?,
             SUBMODULE => fs::create_dir(place)?,
@@ -49,12 +49,12 @@ impl Scratch {
 
     /// Copies the tree as it is now. Modification times are kept, so that build tools do not rebuild.
     pub fn duplicate(&mut self) -> Result<Self, Error> {
-        let twin = Self::new()?;
-        let mut folders = vec![(self.tree(), twin.tree())];
-        while let Some((folder, its_twin)) = folders.pop() {
+        let copy = Self::new()?;
+        let mut folders = vec![(self.tree(), copy.tree())];
+        while let Some((folder, target)) = folders.pop() {
             for entry in fs::read_dir(folder)? {
                 let entry = entry?;
-                let (metadata, place) = (entry.metadata()?, its_twin.join(entry.file_name()));
+                let (metadata, place) = (entry.metadata()?, target.join(entry.file_name()));
                 if metadata.is_dir() {
                     fs::create_dir(&place)?;
                     folders.push((entry.path(), place));
@@ -66,16 +66,16 @@ impl Scratch {
                 }
             }
         }
-        Ok(twin)
+        Ok(copy)
     }
 
     pub fn remove(&mut self, path: &[u8]) -> Result<(), Error> {
-        self.vacate(path).map(drop)
+        self.clear_path(path).map(drop)
     }
 
     /// Creates the path's parent folders and deletes whatever is at the path. No command can run meanwhile, because
     /// running one borrows the copy.
-    fn vacate(&mut self, path: &[u8]) -> Result<PathBuf, Error> {
+    fn clear_path(&mut self, path: &[u8]) -> Result<PathBuf, Error> {
         let refused = || Error::UnsafePath(path.into());
         let mut place = self.tree();
         for name in path.split_str("/") {

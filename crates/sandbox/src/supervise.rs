@@ -11,7 +11,7 @@ use std::{
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 
-use crate::{Ending, Limit, Limits, Outcome, usage};
+use crate::{CommandResult, Limit, Limits, Termination, usage};
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(20);
 
@@ -20,7 +20,7 @@ pub fn run(
     scratch: Option<&Path>,
     limits: &Limits,
     cancelled: &dyn Fn() -> bool,
-) -> io::Result<Outcome> {
+) -> io::Result<CommandResult> {
     let disk = || scratch.map_or(0, usage::disk);
     let disk_allowed = disk().saturating_add(limits.disk);
     let (pipe, writer) = io::pipe()?;
@@ -37,22 +37,22 @@ pub fn run(
         let before = output.len();
         match (&pipe).take((limits.output - before) as u64 + 1).read_to_end(&mut output) {
             Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
-            _ if output.len() > limits.output => break Some(Ending::Stopped(Limit::Output)),
+            _ if output.len() > limits.output => break Some(Termination::Stopped(Limit::Output)),
             _ if ended => break None,
-            _ if cancelled() => break Some(Ending::Cancelled),
-            _ if started.elapsed() > limits.time => break Some(Ending::Stopped(Limit::Time)),
+            _ if cancelled() => break Some(Termination::Cancelled),
+            _ if started.elapsed() > limits.time => break Some(Termination::Stopped(Limit::Time)),
             _ => {}
         }
         let now = Instant::now();
         if now >= next_sample {
             if let Some(limit) = running.exceeds(limits) {
-                break Some(Ending::Stopped(limit));
+                break Some(Termination::Stopped(limit));
             }
             next_sample = now + SAMPLE_EVERY;
         }
         if now >= next_walk {
             if disk() > disk_allowed {
-                break Some(Ending::Stopped(Limit::Disk));
+                break Some(Termination::Stopped(Limit::Disk));
             }
             // Walking a large tree is slow, so it may use at most a tenth of the time.
             next_walk = now + (now.elapsed() * 10).max(SAMPLE_EVERY);
@@ -62,8 +62,8 @@ pub fn run(
     running.kill();
     let status = running.0.wait()?;
     output.truncate(limits.output);
-    let exited = Ending::Exited(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()));
-    Ok(Outcome { ending: stop.unwrap_or(exited), output, elapsed: started.elapsed() })
+    let exited = Termination::Exited(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()));
+    Ok(CommandResult { ending: stop.unwrap_or(exited), output, elapsed: started.elapsed() })
 }
 
 struct Running(Child);
@@ -76,19 +76,19 @@ impl Running {
     }
 
     fn exceeds(&self, limits: &Limits) -> Option<Limit> {
-        let family = usage::family(self.0.id());
-        if family.len() > limits.processes {
+        let process_tree = usage::process_tree(self.0.id());
+        if process_tree.len() > limits.processes {
             return Some(Limit::Processes);
         }
-        (family.into_iter().map(usage::memory).sum::<u64>() > limits.memory).then_some(Limit::Memory)
+        (process_tree.into_iter().map(usage::memory).sum::<u64>() > limits.memory).then_some(Limit::Memory)
     }
 
     /// Kills the process tree. In bubblewrap this includes the namespace's init process, which takes the rest with it.
     fn kill(&self) {
-        let family = usage::family(self.0.id());
+        let process_tree = usage::process_tree(self.0.id());
         // An error means that the process has ended already.
         let _ = rustix::process::kill_process_group(Pid::from_child(&self.0), Signal::KILL);
-        for process in family.into_iter().filter_map(|id| Pid::from_raw(id as i32)) {
+        for process in process_tree.into_iter().filter_map(|id| Pid::from_raw(id as i32)) {
             let _ = rustix::process::kill_process(process, Signal::KILL);
         }
     }

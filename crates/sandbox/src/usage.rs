@@ -6,27 +6,28 @@
 use std::{collections::HashMap, fs, os::unix::fs::MetadataExt, path::Path};
 
 /// A process, its descendants and the members of its process group. Empty where there is no `/proc`.
-pub fn family(root: u32) -> Vec<u32> {
+pub fn process_tree(root: u32) -> Vec<u32> {
     let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
     for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
         let Some(process) = entry.file_name().to_str().and_then(|name| name.parse::<u32>().ok()) else { continue };
-        let Some((parent, group)) = fs::read(entry.path().join("stat")).ok().and_then(|stat| kin(&stat)) else {
+        let Some((parent, group)) = fs::read(entry.path().join("stat")).ok().and_then(|stat| parent_and_group(&stat))
+        else {
             continue;
         };
         if process != root {
             children.entry(if group == root { root } else { parent }).or_default().push(process);
         }
     }
-    let (mut family, mut next) = (vec![root], 0);
-    while let Some(process) = family.get(next) {
-        family.extend(children.remove(process).unwrap_or_default());
+    let (mut process_tree, mut next) = (vec![root], 0);
+    while let Some(process) = process_tree.get(next) {
+        process_tree.extend(children.remove(process).unwrap_or_default());
         next += 1;
     }
-    family
+    process_tree
 }
 
 /// Parses the parent id and process group from `/proc/PID/stat`. The command name before them may contain any byte.
-fn kin(stat: &[u8]) -> Option<(u32, u32)> {
+fn parent_and_group(stat: &[u8]) -> Option<(u32, u32)> {
     let after_name = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
     let mut numbers = after_name.split_whitespace().skip(1).map(str::parse);
     Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
@@ -59,6 +60,6 @@ pub fn disk(folder: &Path) -> u64 {
 mod tests {
     #[test]
     fn a_process_cannot_pose_as_another_by_its_name() {
-        assert_eq!(super::kin(b"9 (x\xff) S 1 1 ) R 7 8 8 0 -1"), Some((7, 8)));
+        assert_eq!(super::parent_and_group(b"9 (x\xff) S 1 1 ) R 7 8 8 0 -1"), Some((7, 8)));
     }
 }

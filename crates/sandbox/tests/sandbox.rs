@@ -2,11 +2,11 @@
 
 use std::{fs, net::TcpListener, time::Duration};
 
-use patchsleuth_sandbox::{Ending, Error, Isolation, Limit, Limits, Policy, Sandbox, Scratch};
+use patchsleuth_sandbox::{Error, Isolation, Limit, Limits, Policy, Sandbox, Scratch, Termination};
 
 const FILE: u32 = 0o100644;
 
-fn run(policy: Policy, script: &str) -> (Ending, String) {
+fn run(policy: Policy, script: &str) -> (Termination, String) {
     let outcome = Sandbox::new(policy).unwrap().run(&Scratch::new().unwrap(), script, &|| false).unwrap();
     (outcome.ending, String::from_utf8_lossy(&outcome.output).into_owned())
 }
@@ -44,14 +44,14 @@ fn reports_status_and_output(isolation: Isolation) {
     scratch.write(b"bin/check", 0o100755, b"#!/bin/sh\ncat data; echo two >&2; exit 3\n").unwrap();
     scratch.write(b"data", FILE, b"one\n").unwrap();
     let outcome = Sandbox::new(with(isolation)).unwrap().run(&scratch, "bin/check", &|| false).unwrap();
-    assert_eq!((outcome.ending, &outcome.output[..]), (Ending::Exited(3), &b"one\ntwo\n"[..]));
+    assert_eq!((outcome.ending, &outcome.output[..]), (Termination::Exited(3), &b"one\ntwo\n"[..]));
 }
 
 /// The script ends by itself under the usual limits, and is stopped under the tight ones.
 fn assert_holds(isolation: Isolation, limit: Limit, limits: Limits, script: &str) -> String {
-    assert_eq!(run(with(isolation), &script.replace("sleep 30", "true")).0, Ending::Exited(0));
+    assert_eq!(run(with(isolation), &script.replace("sleep 30", "true")).0, Termination::Exited(0));
     let (ending, output) = run(Policy { limits, ..with(isolation) }, script);
-    assert_eq!(ending, Ending::Stopped(limit), "{output}");
+    assert_eq!(ending, Termination::Stopped(limit), "{output}");
     output
 }
 
@@ -83,14 +83,14 @@ fn disk(isolation: Isolation) {
 
 fn cancelling(isolation: Isolation) {
     let outcome = Sandbox::new(with(isolation)).unwrap().run(&Scratch::new().unwrap(), "sleep 30", &|| true).unwrap();
-    assert_eq!(outcome.ending, Ending::Cancelled);
+    assert_eq!(outcome.ending, Termination::Cancelled);
 }
 
 fn leaves_nothing_running(isolation: Isolation) {
     let (sandbox, scratch) = (Sandbox::new(with(isolation)).unwrap(), Scratch::new().unwrap());
     let start = "mkfifo up; (flock 9; echo > up; sleep 30) 9> lock & read line < up";
-    assert_eq!(sandbox.run(&scratch, start, &|| false).unwrap().ending, Ending::Exited(0));
-    assert_eq!(sandbox.run(&scratch, "flock -w 20 lock true", &|| false).unwrap().ending, Ending::Exited(0));
+    assert_eq!(sandbox.run(&scratch, start, &|| false).unwrap().ending, Termination::Exited(0));
+    assert_eq!(sandbox.run(&scratch, "flock -w 20 lock true", &|| false).unwrap().ending, Termination::Exited(0));
 }
 
 fn variables(isolation: Isolation) {
@@ -111,9 +111,9 @@ fn confined_commands_have_no_network() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let script = format!("bash -c ': > /dev/tcp/127.0.0.1/{}'", listener.local_addr().unwrap().port());
-    assert_eq!(run(with(Isolation::Bubblewrap), &script).0, Ending::Exited(1));
+    assert_eq!(run(with(Isolation::Bubblewrap), &script).0, Termination::Exited(1));
     assert!(listener.accept().is_err());
-    assert_eq!(run(with(Isolation::Unconfined), &script).0, Ending::Exited(0));
+    assert_eq!(run(with(Isolation::Unconfined), &script).0, Termination::Exited(0));
     assert!(listener.accept().is_ok());
 }
 
@@ -125,11 +125,11 @@ fn confined_commands_see_other_files_only_if_mounted_and_cannot_write_them() {
     fs::write(&file, "kept").unwrap();
     let read = format!("cat '{}'", file.display());
     assert_eq!(run(with(Isolation::Unconfined), &read).1, "kept");
-    assert_eq!(run(with(Isolation::Bubblewrap), &read).0, Ending::Exited(1));
+    assert_eq!(run(with(Isolation::Bubblewrap), &read).0, Termination::Exited(1));
 
     let mounted = Policy { mounts: vec![folder.path().into()], ..Policy::default() };
     assert_eq!(run(mounted.clone(), &read).1, "kept");
-    assert_ne!(run(mounted, &format!("echo changed > '{}'", file.display())).0, Ending::Exited(0));
+    assert_ne!(run(mounted, &format!("echo changed > '{}'", file.display())).0, Termination::Exited(0));
     assert_eq!(fs::read(file).unwrap(), b"kept");
 }
 
@@ -137,7 +137,7 @@ fn confined_commands_see_other_files_only_if_mounted_and_cannot_write_them() {
 #[ignore = "needs bubblewrap"]
 fn confined_commands_have_an_empty_and_bounded_home() {
     let policy = Policy { limits: Limits { memory: 16 << 20, ..Limits::default() }, ..Policy::default() };
-    assert_eq!(run(policy.clone(), "ls -A ~"), (Ending::Exited(0), String::new()));
+    assert_eq!(run(policy.clone(), "ls -A ~"), (Termination::Exited(0), String::new()));
     assert!(run(policy, "head -c 5000000 /dev/zero > ~/grown").1.contains("No space left"));
 }
 

@@ -13,7 +13,8 @@ use patchsleuth_domain::ScanRow;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    Attachment, Claim, FindingKey, Input, Job, JobState, JobStore, Page, Plan, RESUMABLE, RowSink, StoreError, findings,
+    Attachment, FindingKey, Input, Job, JobClaim, JobState, JobStore, Page, Plan, RESUMABLE, RowSink, StoreError,
+    findings,
 };
 
 const JOB: &str = "job.json";
@@ -204,7 +205,7 @@ impl JobStore for Journal {
         .await
     }
 
-    async fn claim(&self, id: &str) -> Result<Option<Box<dyn Claim>>, StoreError> {
+    async fn claim(&self, id: &str) -> Result<Option<Box<dyn JobClaim>>, StoreError> {
         let folder = self.folder(id);
         blocking(move || {
             let rows = File::options().read(true).append(true).open(folder.join(ROWS))?;
@@ -214,7 +215,8 @@ impl JobStore for Journal {
             }
             // The last holder may have died in the middle of a line.
             rows.set_len(walk(&rows, 0, |_| true)?)?;
-            Ok(Some(Box::new(Held { folder, rows: Arc::new(Mutex::new((rows, Instant::now()))) }) as Box<dyn Claim>))
+            Ok(Some(Box::new(JournalClaim { folder, rows: Arc::new(Mutex::new((rows, Instant::now()))) })
+                as Box<dyn JobClaim>))
         })
         .await
     }
@@ -240,14 +242,14 @@ impl JobStore for Journal {
     }
 }
 
-struct Held {
+struct JournalClaim {
     folder: PathBuf,
     /// The rows file, and when it was last synced.
     rows: Arc<Mutex<(File, Instant)>>,
 }
 
 #[async_trait]
-impl Claim for Held {
+impl JobClaim for JournalClaim {
     async fn input(&self) -> Result<Input, StoreError> {
         let path = self.folder.join(INPUT);
         blocking(move || read(&path)?.ok_or(io::ErrorKind::NotFound.into())).await
@@ -269,7 +271,7 @@ impl Claim for Held {
 }
 
 #[async_trait]
-impl RowSink for Held {
+impl RowSink for JournalClaim {
     async fn append(&self, rows: Vec<ScanRow>) -> Result<(), StoreError> {
         let file = self.rows.clone();
         blocking(move || {

@@ -14,8 +14,8 @@ mod store;
 pub use asking::Asking;
 pub use input::{FoundCopy, Input, ListedFile};
 pub use journal::Journal;
-pub use plan::{FixLookup, Plan, Task};
-pub use runner::{Investigator, REVOKED, Setback, finish_rows, run};
-pub use store::{
-    Attachment, Claim, FINDINGS_KEPT, FindingKey, Job, JobState, JobStore, Page, RESUMABLE, RowSink, StoreError,
-};
+pub use plan::{FixLookup, Plan, PlannedRow};
+pub use runner::{Investigator, Setback, finish_rows, run};
+pub use store::{Attachment, FindingKey, Job, JobClaim, JobState, JobStore, Page, RESUMABLE, RowSink, StoreError};
+
+use self::{runner::REVOKED, store::FINDINGS_KEPT};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use patchsleuth_domain::ScanRow;
 
-use crate::{FixLookup, Plan, Task};
+use crate::{FixLookup, Plan, PlannedRow};
 
 /// How many rows are read or written at once.
 pub(crate) const BATCH: usize = 2000;
@@ -37,7 +37,7 @@ impl Plan {
         let (settled, groups) = self.grouped(&HashSet::new());
         let mut parts = Vec::new();
         for rows in settled.chunks(BATCH) {
-            let tasks = rows.iter().map(|&row| Task { row: row.clone(), search: None }).collect();
+            let tasks = rows.iter().map(|&row| PlannedRow { row: row.clone(), search: None }).collect();
             parts.push((0, Self { tasks, ..Self::default() }));
         }
         let (searches, mut shared) = (groups.iter().map(Group::len).sum(), 0);
@@ -66,7 +66,7 @@ impl Plan {
                     self.copies.len() - 1
                 })
             });
-            self.tasks.push(Task { row: row.clone(), search: Some(search.into()) });
+            self.tasks.push(PlannedRow { row: row.clone(), search: Some(search.into()) });
         }
         let advisory = whole.advisories[advisory].clone();
         let confirmed = advisory.ids().filter_map(|id| whole.confirmed.get_key_value(&id.to_ascii_uppercase()));

@@ -15,7 +15,7 @@ use patchsleuth_domain::{
 use patchsleuth_sources::{Catalog, Sources};
 
 use crate::{
-    Asking, Claim, JobState, JobStore, Plan, RowSink, StoreError,
+    Asking, JobClaim, JobState, JobStore, Plan, RowSink, StoreError,
     asking::Allowance,
     parts::{BATCH, Group},
 };
@@ -73,7 +73,7 @@ pub trait Investigator: Sync {
 }
 
 /// The failure message of a job whose owner's token was revoked.
-pub const REVOKED: &str = "its token is no longer valid";
+pub(crate) const REVOKED: &str = "its token is no longer valid";
 
 /// Runs the job to its end, unless another process holds its claim. The result is in the job's state.
 pub async fn run(
@@ -111,7 +111,7 @@ enum Stop {
 async fn finish(
     store: &dyn JobStore,
     id: &str,
-    claim: &dyn Claim,
+    claim: &dyn JobClaim,
     sources: Sources,
     investigator: &impl Investigator,
 ) -> Result<(), Stop> {

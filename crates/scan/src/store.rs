@@ -1,4 +1,4 @@
-//! Where jobs are kept. Whoever holds a job's [`Claim`] is its only writer; anyone may read it or cancel it.
+//! Where jobs are kept. Whoever holds a job's [`JobClaim`] is its only writer; anyone may read it or cancel it.
 
 use std::time::Duration;
 
@@ -95,7 +95,7 @@ pub struct FindingKey {
 }
 
 /// How long a finding is kept for later scans.
-pub const FINDINGS_KEPT: Duration = Duration::from_hours(30 * 24);
+pub(crate) const FINDINGS_KEPT: Duration = Duration::from_hours(30 * 24);
 
 #[async_trait]
 pub trait JobStore: Send + Sync {
@@ -112,7 +112,7 @@ pub trait JobStore: Send + Sync {
     async fn rows(&self, id: &str, cursor: &str, limit: usize) -> Result<Page, StoreError>;
     async fn finished_rows(&self, id: &str) -> Result<u32, StoreError>;
     /// Claims a job. `None` while another process holds it. A claim ends when it is dropped or its process dies.
-    async fn claim(&self, id: &str) -> Result<Option<Box<dyn Claim>>, StoreError>;
+    async fn claim(&self, id: &str) -> Result<Option<Box<dyn JobClaim>>, StoreError>;
     async fn attach(&self, id: &str, kind: Attachment, content: Vec<u8>) -> Result<(), StoreError>;
     async fn attachment(&self, id: &str, kind: Attachment) -> Result<Option<Vec<u8>>, StoreError>;
     /// Caches a finding. Failures are ignored, since a missing finding is just searched for again.
@@ -121,7 +121,7 @@ pub trait JobStore: Send + Sync {
 }
 
 #[async_trait]
-pub trait Claim: RowSink {
+pub trait JobClaim: RowSink {
     async fn input(&self) -> Result<Input, StoreError>;
     async fn plan(&self) -> Result<Option<Plan>, StoreError>;
     /// Also moves the job to [`JobState::Running`].

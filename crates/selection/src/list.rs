@@ -15,7 +15,7 @@ pub(crate) fn distinct(candidates: &[Candidate], profile: Profile) -> Vec<&Candi
     let is_new = |candidate: &&Candidate| {
         let new = seen.insert(candidate.commit);
         if profile == Profile::Default {
-            seen.extend(candidate.equivalents.iter().map(|twin| twin.commit));
+            seen.extend(candidate.equivalents.iter().map(|equivalent| equivalent.commit));
         }
         new && (profile == Profile::Paper || candidate.evidence.iter().all(|evidence| !evidence.is(Code::Variant)))
     };
@@ -45,9 +45,9 @@ async fn line(
     let mut line = format!("{rank}. {} {subject} [{tally}]", candidate.commit.short());
     if profile == Profile::Default {
         let release = candidate.first_releases.first().map_or(candidate.date.to_string(), |tag| format!("in {tag}"));
-        let twins = (!candidate.equivalents.is_empty()).then(|| format!("copies: {}", candidate.equivalents.len()));
+        let copies = (!candidate.equivalents.is_empty()).then(|| format!("copies: {}", candidate.equivalents.len()));
         let evidence = candidate.evidence.iter().map(|evidence| evidence.text.clone());
-        let notes: Vec<_> = [release].into_iter().chain(twins).chain(evidence).collect();
+        let notes: Vec<_> = [release].into_iter().chain(copies).chain(evidence).collect();
         line += &format!(" {}", printable(&shorten(&notes.join("; "), 300)));
     }
     Ok(line + "\n")

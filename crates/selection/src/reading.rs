@@ -13,7 +13,7 @@ use crate::{
 /// are not of the fix. `read_file_diff` shows the rest.
 const FIRST_LOOK: usize = COMMIT_BUDGET / 2;
 
-pub(crate) struct Answer {
+pub(crate) struct SubmittedAnswer {
     pub commits: Vec<CommitId>,
     pub reasoning: String,
 }
@@ -32,13 +32,13 @@ pub(crate) struct Reading<'a, C> {
 }
 
 /// An error holds the step to return instead, such as a correction.
-type Attempt<T> = Result<T, Step<Answer>>;
+type Attempt<T> = Result<T, Step<SubmittedAnswer>>;
 
 impl<C: Commits> Task for Reading<'_, C> {
     type Action = Action;
-    type Answer = Answer;
+    type Answer = SubmittedAnswer;
 
-    async fn act(&mut self, action: Action) -> Step<Answer> {
+    async fn act(&mut self, action: Action) -> Step<SubmittedAnswer> {
         self.attempt(action).await.unwrap_or_else(|step| step)
     }
 
@@ -48,7 +48,7 @@ impl<C: Commits> Task for Reading<'_, C> {
 }
 
 impl<C: Commits> Reading<'_, C> {
-    async fn attempt(&mut self, action: Action) -> Attempt<Step<Answer>> {
+    async fn attempt(&mut self, action: Action) -> Attempt<Step<SubmittedAnswer>> {
         Ok(match action {
             Action::List(page) => Step::Observed(self.list(page).await?),
             Action::Browse(query) => self.browse(query).await?,
@@ -70,7 +70,7 @@ impl<C: Commits> Reading<'_, C> {
                 for id in &commit_ids {
                     add_once(&mut commits, self.resolve(id).await?.commit);
                 }
-                Step::Answered(Answer { commits, reasoning })
+                Step::Answered(SubmittedAnswer { commits, reasoning })
             }
         })
     }
@@ -84,7 +84,7 @@ impl<C: Commits> Reading<'_, C> {
         Ok(lines.map_err(failed)?.concat())
     }
 
-    async fn browse(&mut self, mut query: CommitQuery) -> Attempt<Step<Answer>> {
+    async fn browse(&mut self, mut query: CommitQuery) -> Attempt<Step<SubmittedAnswer>> {
         if query.question == CommitQuestion::Parents {
             query.subject = self.resolve(&query.subject).await?.commit.to_string();
         }
@@ -122,7 +122,7 @@ impl<C: Commits> Reading<'_, C> {
     }
 }
 
-fn failed(error: ReadError) -> Step<Answer> {
+fn failed(error: ReadError) -> Step<SubmittedAnswer> {
     Step::Failed(error.to_string())
 }
 

@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
-use patchsleuth_conversation::{Budget, Conversation, Discipline, Ending, Model, ModelError, Outcome, ToolSpec};
+use patchsleuth_conversation::{
+    Budget, Conversation, ConversationResult, Discipline, Model, ModelError, StopReason, ToolSpec,
+};
 use patchsleuth_domain::{
     Ability, Advisory, AgentAnswer, AgentOptions, Candidate, CommitId, Consultation, Profile, ToolCall, shorten,
 };
 
 use crate::{
     Commits, ReadError, list, prompts,
-    reading::{Answer, Reading},
+    reading::{Reading, SubmittedAnswer},
     tools::{self, Submit},
 };
 
@@ -36,8 +38,10 @@ impl Selection<'_> {
             // The opening messages are never shortened, so a smaller window means starting again.
             let can_shrink = self.profile == Profile::Default && context >= 2 * SMALLEST_WINDOW;
             context = match outcome.answer {
-                Err(Ending::Model(ModelError::SmallerWindow(window))) if window < context => window,
-                Err(Ending::Model(ModelError::ContextOverflow)) if can_shrink && inspected.is_empty() => context / 2,
+                Err(StopReason::Model(ModelError::SmallerWindow(window))) if window < context => window,
+                Err(StopReason::Model(ModelError::ContextOverflow)) if can_shrink && inspected.is_empty() => {
+                    context / 2
+                }
                 _ => {
                     let small_window = outcome.truncated_at.or((context < self.context).then_some(context));
                     return Ok(Consultation { small_window, ..self.record(outcome, inspected) });
@@ -52,7 +56,7 @@ impl Selection<'_> {
         model: &impl Model,
         commits: &impl Commits,
         context: u64,
-    ) -> Result<(Outcome<Answer>, Vec<CommitId>), ReadError> {
+    ) -> Result<(ConversationResult<SubmittedAnswer>, Vec<CommitId>), ReadError> {
         let Self { advisory, profile, options, .. } = *self;
         let has = |ability| !options.without.contains(&ability);
         let guided = profile == Profile::Default;
@@ -104,15 +108,15 @@ impl Selection<'_> {
         }
     }
 
-    fn record(&self, outcome: Outcome<Answer>, inspected: Vec<CommitId>) -> Consultation {
-        let Outcome { answer, usage, trace, .. } = outcome;
+    fn record(&self, outcome: ConversationResult<SubmittedAnswer>, inspected: Vec<CommitId>) -> Consultation {
+        let ConversationResult { answer, usage, trace, .. } = outcome;
         let kind = match &answer {
             Ok(answer) if answer.commits.is_empty() => AgentAnswer::NoneOfThese,
             Ok(_) => AgentAnswer::Picked,
-            Err(Ending::Model(_) | Ending::Tool(_)) => AgentAnswer::Failed,
+            Err(StopReason::Model(_) | StopReason::Tool(_)) => AgentAnswer::Failed,
             Err(_) => AgentAnswer::Unanswered,
         };
-        let problem = answer.as_ref().err().map(Ending::to_string);
+        let problem = answer.as_ref().err().map(StopReason::to_string);
         let (commits, reasoning) = answer.map(|answer| (answer.commits, answer.reasoning)).unwrap_or_default();
         let calls = trace.replies().flat_map(|reply| &reply.calls).map(|call| ToolCall {
             tool: shorten(&call.tool, 100),

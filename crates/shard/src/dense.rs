@@ -1,8 +1,8 @@
 //! The embedder and the vectors that an indexer and a retriever share.
 
 use patchsleuth_dense::{
-    embedding::{EmbedError, Embedder, Settings},
-    vectors::{Space, StoreError, VectorStore},
+    embedding::{EmbedError, Embedder, EmbedderSettings},
+    vectors::{Space, VectorStore, VectorStoreError},
 };
 use patchsleuth_index::Store;
 use tokio::sync::OnceCell;
@@ -17,7 +17,7 @@ pub enum Scope {
 }
 
 pub struct Dense {
-    pub model: Settings,
+    pub model: EmbedderSettings,
     pub scope: Scope,
     /// The shortlist's length. `None` leaves it to the profile.
     pub shortlist: Option<u32>,
@@ -53,9 +53,9 @@ pub fn embedder_status(error: EmbedError) -> Status {
     }
 }
 
-pub fn store_status(error: StoreError) -> Status {
+pub fn store_status(error: VectorStoreError) -> Status {
     match error {
-        StoreError::Dimensions { .. } => Status::failed_precondition(format!(
+        VectorStoreError::Dimensions { .. } => Status::failed_precondition(format!(
             "{error}: the server now has another model under the same name; serve it under a name of its own"
         )),
         outage => Status::internal(outage.to_string()),

@@ -13,9 +13,9 @@ use xxhash_rust::xxh3::xxh3_128;
 const KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
 
 #[derive(Clone)]
-pub(crate) struct Entry(PathBuf);
+pub(crate) struct CachedResponse(PathBuf);
 
-impl Entry {
+impl CachedResponse {
     pub fn new(home: &Path, request: &str) -> Self {
         let name = format!("{:032x}", xxh3_128(request.as_bytes()));
         Self(home.join("advisories/replies-v1").join(&name[..2]).join(name))
@@ -56,7 +56,7 @@ mod tests {
     #[tokio::test]
     async fn old_replies_give_way_to_new_ones() {
         let folder = tempfile::tempdir().unwrap();
-        let [old, recent, new] = ["old", "recent", "new"].map(|name| Entry(folder.path().join(name)));
+        let [old, recent, new] = ["old", "recent", "new"].map(|name| CachedResponse(folder.path().join(name)));
         for (entry, age) in [(&recent, KEPT / 2), (&old, KEPT * 2)] {
             entry.clone().write("1".into()).await;
             fs::File::open(&entry.0).unwrap().set_modified(SystemTime::now() - age).unwrap();

@@ -6,7 +6,7 @@ use patchsleuth_domain::{Advisory, Warning};
 use patchsleuth_formats::{id, merge_records, purl::Ecosystem};
 
 use crate::{
-    Error, Service, Settings,
+    Error, Service, SourceSettings,
     api::{cve, github, osv},
     blocking,
     database::{Database, Replica},
@@ -26,20 +26,20 @@ pub struct Sources {
     pub(crate) replica: Option<Arc<Replica>>,
 }
 
-impl From<Settings> for Sources {
-    fn from(settings: Settings) -> Self {
+impl From<SourceSettings> for Sources {
+    fn from(settings: SourceSettings) -> Self {
         Self { http: Arc::new(Http::new(settings)), replica: None }
     }
 }
 
 impl Sources {
-    pub fn settings(&self) -> &Settings {
+    pub fn settings(&self) -> &SourceSettings {
         &self.http.settings
     }
 
     /// Returns the same sources with the network off, so that only cached responses are used.
     pub fn offline(&self) -> Self {
-        Self { replica: self.replica.clone(), ..Settings { offline: true, ..self.settings().clone() }.into() }
+        Self { replica: self.replica.clone(), ..SourceSettings { offline: true, ..self.settings().clone() }.into() }
     }
 }
 
@@ -104,7 +104,7 @@ impl Catalog {
     /// A hash of the database's version, the mapping file and the enabled services. Results may change when it does.
     pub fn edition(&self) -> String {
         let written = self.database.as_ref().and_then(|database| database.summary().written);
-        let Settings { offline, services, .. } = &self.http.settings;
+        let SourceSettings { offline, services, .. } = &self.http.settings;
         let services: Vec<&str> = services.values().map(url::Url::as_str).collect();
         let facts = format!("{written:?} {} {offline} {services:?}", self.mapping.digest);
         format!("{:016x}", xxhash_rust::xxh3::xxh3_64(facts.as_bytes()))

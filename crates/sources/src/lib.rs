@@ -16,9 +16,9 @@ mod settings;
 
 pub use catalog::{Catalog, Found, Sources};
 pub use matching::Matches;
-pub use release::Release;
+pub use release::PackageRelease;
 pub use resolve::{Resolution, linked_repository};
-pub use settings::{Patience, Service, Settings};
+pub use settings::{Patience, Service, SourceSettings};
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {

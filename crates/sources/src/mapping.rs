@@ -104,7 +104,7 @@ impl Mapping {
     }
 
     /// Returns the replacement for a repository: its new address, its mirror, or the mirror of its new address.
-    pub(crate) fn stand_in(&self, repository: &str) -> Option<String> {
+    pub(crate) fn replacement(&self, repository: &str) -> Option<String> {
         let address_of = |repository: &str| match RepoSource::parse(repository.as_bytes()) {
             Ok(RepoSource::Url(url)) => Some(address(&url)),
             _ => None,

@@ -9,7 +9,7 @@ use patchsleuth_formats::{
 };
 
 use crate::{
-    Catalog, Error, Release,
+    Catalog, Error, PackageRelease,
     api::osv,
     blocking,
     database::{Coverage, Database, assumed_coverage},
@@ -32,8 +32,8 @@ pub struct Matches {
 }
 
 /// One release, and its matches so far.
-struct Inquiry {
-    release: Release,
+struct PendingMatch {
+    release: PackageRelease,
     matches: Matches,
     /// Its name as the offline database's records spell it.
     stored_names: Vec<String>,
@@ -41,8 +41,8 @@ struct Inquiry {
 
 impl Catalog {
     /// One answer for each release, from the offline database and from OSV.dev together.
-    pub async fn matches(&self, releases: Vec<Release>) -> Result<Vec<Matches>, Error> {
-        let inquiry = |release| Inquiry { release, matches: Matches::default(), stored_names: Vec::new() };
+    pub async fn matches(&self, releases: Vec<PackageRelease>) -> Result<Vec<Matches>, Error> {
+        let inquiry = |release| PendingMatch { release, matches: Matches::default(), stored_names: Vec::new() };
         let (mut all, database) = (Vec::from_iter(releases.into_iter().map(inquiry)), self.database.clone());
         let search = move || database.map_or(Ok(()), |database| match_stored(&database, &mut all)).map(|()| all);
         let mut all = blocking(search).await?;
@@ -57,7 +57,7 @@ impl Catalog {
             records.sort_by(|a, b| a.id.cmp(&b.id));
             merge_aliases(records)
         };
-        let finish = |Inquiry { matches, .. }| Matches {
+        let finish = |PendingMatch { matches, .. }| Matches {
             advisories: merged(matches.advisories),
             fixed_here: merged(matches.fixed_here),
             warning: matches.warning.filter(|_| matches.searched.len() == 1),
@@ -66,15 +66,17 @@ impl Catalog {
         Ok(all.into_iter().map(finish).collect())
     }
 
-    async fn match_at_osv(&self, inquiries: &mut [Inquiry]) -> Result<(), Error> {
+    async fn match_at_osv(&self, inquiries: &mut [PendingMatch]) -> Result<(), Error> {
         // For each query: the index of its release, and whether it asks about the version just before that release.
         let (mut queries, mut owners) = (Vec::new(), Vec::new());
-        for (at, Inquiry { release, stored_names, .. }) in inquiries.iter().enumerate() {
+        for (at, PendingMatch { release, stored_names, .. }) in inquiries.iter().enumerate() {
             for (name, version) in release.spellings(stored_names) {
                 let before = release.order().just_before(&version).filter(|_| version == release.version);
                 for (version, is_before) in [(version, false)].into_iter().chain(before.map(|before| (before, true))) {
-                    queries
-                        .push(Release { package: Package { name: name.clone(), ..release.package.clone() }, version });
+                    queries.push(PackageRelease {
+                        package: Package { name: name.clone(), ..release.package.clone() },
+                        version,
+                    });
                     owners.push((at, is_before));
                 }
             }
@@ -86,18 +88,18 @@ impl Catalog {
         }
         let records = osv::records(&self.http, answers.iter().flatten().cloned().collect()).await;
         for (((at, is_before), query), ids) in owners.into_iter().zip(&queries).zip(answers) {
-            let Inquiry { release, matches, .. } = &mut inquiries[at];
+            let PendingMatch { release, matches, .. } = &mut inquiries[at];
             for record in ids.iter().filter_map(|id| records.get(id)).filter(|record| !record.withdrawn) {
                 // Trust OSV's match for the exact version. A match for a related version is checked against the record.
                 let entries = release.entries(record);
                 if !is_before && (query.version == release.version || entries.is_empty()) {
                     matches.advisories.push(record.clone());
                 } else {
-                    matches.sort_in(record, &entries, release);
+                    matches.classify(record, &entries, release);
                 }
             }
         }
-        for Inquiry { release, matches, .. } in inquiries {
+        for PendingMatch { release, matches, .. } in inquiries {
             if !Ecosystem::named(&release.package.ecosystem).is_some_and(Ecosystem::has_osv_feed) {
                 matches.gap = Some("OSV.dev has no advisories of its ecosystem");
             } else if release.has_lost_its_case() && matches.advisories.is_empty() && matches.fixed_here.is_empty() {
@@ -112,7 +114,7 @@ impl Catalog {
 
 impl Matches {
     /// Adds the record to `advisories` or `fixed_here` if it belongs there. `entries` are its entries for the package.
-    fn sort_in(&mut self, record: &Advisory, entries: &[&Affected], release: &Release) {
+    fn classify(&mut self, record: &Advisory, entries: &[&Affected], release: &PackageRelease) {
         let answers = Vec::from_iter(entries.iter().map(|entry| entry.includes(&release.version)));
         // An unparsable version would match every record. It gets a single row that says so instead.
         if answers.contains(&Some(true)) || answers.contains(&None) && release.order().rank(&release.version).is_some()
@@ -124,9 +126,9 @@ impl Matches {
     }
 }
 
-fn match_stored(database: &Database, inquiries: &mut [Inquiry]) -> Result<(), Error> {
+fn match_stored(database: &Database, inquiries: &mut [PendingMatch]) -> Result<(), Error> {
     let summary = database.summary();
-    let mut by_package: BTreeMap<String, Vec<&mut Inquiry>> = BTreeMap::new();
+    let mut by_package: BTreeMap<String, Vec<&mut PendingMatch>> = BTreeMap::new();
     for inquiry in inquiries {
         let ecosystem = &inquiry.release.package.ecosystem;
         if let Some((coverage, count)) = summary.covered.get(ecosystem).zip(summary.ecosystems.get(ecosystem)) {
@@ -140,7 +142,7 @@ fn match_stored(database: &Database, inquiries: &mut [Inquiry]) -> Result<(), Er
         for record in database.of_package(&key)?.iter().filter(|record| !record.withdrawn) {
             let entries = inquiries[0].release.entries(record);
             names.extend(entries.iter().flat_map(|entry| &entry.package).map(|package| package.name.clone()));
-            inquiries.iter_mut().for_each(|inquiry| inquiry.matches.sort_in(record, &entries, &inquiry.release));
+            inquiries.iter_mut().for_each(|inquiry| inquiry.matches.classify(record, &entries, &inquiry.release));
         }
         inquiries.iter_mut().for_each(|inquiry| inquiry.stored_names = names.iter().cloned().collect());
     }

@@ -6,12 +6,12 @@ use patchsleuth_domain::{Advisory, Affected, Order, Package};
 use patchsleuth_formats::purl::package_key;
 
 #[derive(Debug, Clone)]
-pub struct Release {
+pub struct PackageRelease {
     pub package: Package,
     pub version: String,
 }
 
-impl Release {
+impl PackageRelease {
     /// The record's entries for this package.
     pub fn entries<'a>(&self, record: &'a Advisory) -> Vec<&'a Affected> {
         let key = Some(package_key(&self.package));

@@ -78,7 +78,7 @@ impl Default for Patience {
 
 /// It holds secrets, so it is not `Debug`.
 #[derive(Clone)]
-pub struct Settings {
+pub struct SourceSettings {
     pub home: PathBuf,
     /// Whether network requests are forbidden. Cached responses are still used.
     pub offline: bool,
@@ -95,7 +95,7 @@ pub struct Settings {
     pub patience: Patience,
 }
 
-impl Settings {
+impl SourceSettings {
     /// Settings with every service switched off.
     pub fn local(home: &Path) -> Self {
         Self {

@@ -11,7 +11,7 @@ use tokio::net::TcpListener;
 
 use crate::Telemetry;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const CONNECTION_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Telemetry {
     /// Serves `/metrics`, `/healthz` and `/readyz` for as long as the process lives.
@@ -37,7 +37,7 @@ impl Telemetry {
                 std::future::ready(Ok::<_, Infallible>(response))
             });
             let connection = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(socket), answer);
-            tokio::spawn(tokio::time::timeout(PATIENCE, connection));
+            tokio::spawn(tokio::time::timeout(CONNECTION_TIMEOUT, connection));
         }
     }
 }

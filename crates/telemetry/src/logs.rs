@@ -28,13 +28,13 @@ pub enum LogFormat {
 /// The most lines queued for stderr. Further lines are dropped, so that a stalled reader cannot stall the server.
 const BACKLOG: usize = 4096;
 
-enum Entry {
+enum LogMessage {
     Line(String),
     Flush(SyncSender<()>),
 }
 
 #[derive(Clone)]
-pub struct Log(SyncSender<Entry>);
+pub struct Log(SyncSender<LogMessage>);
 
 impl Log {
     /// Only this project's own events are written. Libraries log headers and bodies, which hold secrets.
@@ -43,8 +43,8 @@ impl Log {
         std::thread::spawn(move || {
             for entry in entries {
                 match entry {
-                    Entry::Line(line) => _ = std::io::stderr().write_all(line.as_bytes()),
-                    Entry::Flush(done) => _ = done.send(()),
+                    LogMessage::Line(line) => _ = std::io::stderr().write_all(line.as_bytes()),
+                    LogMessage::Flush(done) => _ = done.send(()),
                 }
             }
         });
@@ -57,7 +57,7 @@ impl Log {
 
     pub fn flush(&self) {
         let (done, flushed) = mpsc::sync_channel(1);
-        let _ = self.0.try_send(Entry::Flush(done));
+        let _ = self.0.try_send(LogMessage::Flush(done));
         let _ = flushed.recv_timeout(Duration::from_secs(1));
     }
 }
@@ -87,7 +87,7 @@ impl<S: Subscriber> Layer<S> for Lines {
                 fields.0.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
             }
         };
-        let _ = self.log.0.try_send(Entry::Line(line + "\n"));
+        let _ = self.log.0.try_send(LogMessage::Line(line + "\n"));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::SystemTime};
 
 use patchsleuth_domain::{Advisory, CommitId, CommitView, FilePatch, Investigation, Warning, printable, shorten};
-use patchsleuth_evirepair::{Event, File, Files, Investigated, RepairJob};
+use patchsleuth_evirepair::{File, Files, Investigated, RepairEvent, RepairJob};
 use patchsleuth_report::patch_series;
 use patchsleuth_sandbox::Isolation;
 use patchsleuth_selection::render::{self, FILE_BUDGET};
@@ -32,10 +32,10 @@ impl Agent {
         tokio::spawn(async move {
             let tell = |event| {
                 let progress = Some(match event {
-                    Event::Started { step, message } => {
+                    RepairEvent::Started { step, message } => {
                         pb::RepairProgress { step: step.into(), message, checkpoint: None }
                     }
-                    Event::Checkpoint(checkpoint) => pb::RepairProgress {
+                    RepairEvent::Checkpoint(checkpoint) => pb::RepairProgress {
                         step: "checkpoint".into(),
                         message: "reached a checkpoint".into(),
                         checkpoint: Some(checkpoint),
@@ -71,11 +71,11 @@ impl Agent {
             if bytes > MAX_TREE_BYTES {
                 return Err(Status::failed_precondition("the tree is over an investigation's limit of 1 GiB"));
             }
-            lay(&mut files, batch.files);
+            apply_files(&mut files, batch.files);
             unread.extend(batch.unread);
         }
         let given_tests = request.files.iter().map(|file| file.path.clone().into()).collect();
-        lay(&mut files, request.files);
+        apply_files(&mut files, request.files);
         let (commits, mut guide) = (
             Retrieved { agent: self, caller, snapshot: decode(request.snapshot)?, advisory: &advisory },
             String::new(),
@@ -100,7 +100,7 @@ impl Agent {
     }
 }
 
-fn lay(files: &mut Files, changes: Vec<pb::TreeFile>) {
+fn apply_files(files: &mut Files, changes: Vec<pb::TreeFile>) {
     for pb::TreeFile { path, mode, content } in changes {
         match mode {
             0 => files.remove(&path[..]),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use patchsleuth_domain::{TestRun, TestStage, Warning};
-use patchsleuth_sandbox::{Ending, Error, Isolation, Sandbox, Scratch};
+use patchsleuth_sandbox::{Error, Isolation, Sandbox, Scratch, Termination};
 use patchsleuth_serving::{Caller, blocking};
 use patchsleuth_wire::{Reason, Wire, decode, pb};
 use tokio_util::sync::CancellationToken;
@@ -22,7 +22,7 @@ impl Agent {
     ) -> Result<pb::RunTestResponse, Status> {
         let (sandbox, stage) = (self.sandbox().await?, decode(request.stage)?);
         let (scratch, warnings) = self.scratch(caller, request.snapshot, request.commit).await?;
-        let run = run(&sandbox, lay(scratch, request.files).await?, request.command, stage).await?;
+        let run = run(&sandbox, apply_files(scratch, request.files).await?, request.command, stage).await?;
         Ok(pb::RunTestResponse { run: run.encode(), warnings: warnings.encode() })
     }
 
@@ -44,7 +44,7 @@ impl Agent {
         let mut batches = self.retriever().export_tree(request).await?.into_inner();
         let (mut scratch, mut unread) = (Scratch::new().map_err(failure)?, Vec::new());
         while let Some(batch) = batches.message().await? {
-            scratch = lay(scratch, batch.files).await?;
+            scratch = apply_files(scratch, batch.files).await?;
             unread.extend(batch.unread);
         }
         Ok((scratch, Vec::from_iter(incomplete_tree(&unread))))
@@ -57,7 +57,7 @@ pub(crate) fn incomplete_tree(unread: &[Vec<u8>]) -> Option<Warning> {
 }
 
 /// Writes and removes files in the copy.
-async fn lay(mut scratch: Scratch, files: Vec<pb::TreeFile>) -> Result<Scratch, Status> {
+async fn apply_files(mut scratch: Scratch, files: Vec<pb::TreeFile>) -> Result<Scratch, Status> {
     blocking(move || {
         for pb::TreeFile { path, mode, content } in files {
             if mode == 0 { scratch.remove(&path) } else { scratch.write(&path, mode, &content) }.map_err(failure)?;
@@ -74,9 +74,9 @@ async fn run(sandbox: &Arc<Sandbox>, scratch: Scratch, command: String, stage: T
     blocking(move || {
         let outcome = sandbox.run(&scratch, &command, &|| dropped.is_cancelled()).map_err(failure)?;
         let (exit_status, stopped_by) = match outcome.ending {
-            Ending::Exited(status) => (Some(status), None),
-            Ending::Stopped(limit) => (None, Some(limit.to_string())),
-            Ending::Cancelled => return Err(Status::cancelled("the test was cancelled")),
+            Termination::Exited(status) => (Some(status), None),
+            Termination::Stopped(limit) => (None, Some(limit.to_string())),
+            Termination::Cancelled => return Err(Status::cancelled("the test was cancelled")),
         };
         let output = outcome.output[outcome.output.len().saturating_sub(KEPT_OUTPUT_BYTES)..].to_str_lossy().into();
         let sandboxed = sandbox.isolation() == Isolation::Bubblewrap;

@@ -10,7 +10,7 @@ use clap::Args;
 use futures::StreamExt;
 use patchsleuth_domain::Finding;
 use patchsleuth_evaluation::{
-    Comparison, LabelledCase, Match, Outcome, Report, Scored, Summary, Task, read_cases, sample,
+    CaseOutcome, Comparison, LabelledCase, Match, Report, Scored, Summary, Task, read_cases, sample,
 };
 use patchsleuth_wire::{decode, pb};
 
@@ -85,13 +85,13 @@ impl Run {
         let (mut report, mut baseline) = (Report::default(), None);
         for mut plan in plans {
             let outcomes = self.outcomes(&client, &placed, &mut plan).await?;
-            if let Some(Outcome { id, error: Some(cause), .. }) = outcomes.first()
+            if let Some(CaseOutcome { id, error: Some(cause), .. }) = outcomes.first()
                 && outcomes.iter().all(|outcome| outcome.failed)
                 && baseline.is_none()
             {
                 return Err(Failure::BadInput(format!("every case failed; {id}: {cause}")));
             }
-            let compare = |first: &Vec<Outcome>| Comparison::of(first, &outcomes, &cutoffs);
+            let compare = |first: &Vec<CaseOutcome>| Comparison::of(first, &outcomes, &cutoffs);
             let against_first =
                 baseline.as_ref().map(compare).transpose().map_err(|error| Failure::Fault(error.to_string()))?;
             report.runs.push(Scored { variant: plan.name, summary: Summary::of(&outcomes, &cutoffs), against_first });
@@ -136,7 +136,12 @@ impl Run {
         cases.iter().map(|case| (case, known[&case.repo].clone())).collect()
     }
 
-    async fn outcomes(&self, client: &Client, cases: &[Placed<'_>], plan: &mut Plan) -> Result<Vec<Outcome>, Failure> {
+    async fn outcomes(
+        &self,
+        client: &Client,
+        cases: &[Placed<'_>],
+        plan: &mut Plan,
+    ) -> Result<Vec<CaseOutcome>, Failure> {
         let bar = view::progress_bar("scoring", "cases", cases.len() as u64);
         let (options, exporting) = (&plan.options, plan.export.is_some());
         let answers = futures::stream::iter(cases).map(|(case, repository)| async move {
@@ -157,11 +162,11 @@ impl Run {
                         export::write(file, Some(&case.id), &finding)?;
                     }
                     finding.candidates.truncate(options.top as usize);
-                    Outcome::of(case, &finding, by)
+                    CaseOutcome::of(case, &finding, by)
                 }
-                Err(failure) => Outcome::failed(case, failure.line()),
+                Err(failure) => CaseOutcome::failed(case, failure.line()),
             };
-            let outcome = Outcome { seconds, ..outcome };
+            let outcome = CaseOutcome { seconds, ..outcome };
             if let Some(file) = &mut plan.output {
                 file.add(&outcome)?;
             }

@@ -16,7 +16,7 @@ pub use settings::{ApiKey, ExtraFields, InvalidSetting, ServerSettings};
 use tokio::sync::{OnceCell, Semaphore};
 
 use self::request::Dialect;
-use crate::{ChatRequest, Model, ModelError, Reply};
+use crate::{ChatRequest, Model, ModelError, ModelReply};
 
 const MAX_BODY: usize = 8 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -53,7 +53,7 @@ impl ModelServer {
         self.client.get_or_try_init(off_thread).await
     }
 
-    async fn attempt(&self, request: &ChatRequest<'_>, dialect: Dialect) -> Result<Reply, Failure> {
+    async fn attempt(&self, request: &ChatRequest<'_>, dialect: Dialect) -> Result<ModelReply, Failure> {
         let ServerSettings { model, key, prices, extra, .. } = &self.settings;
         let mut post = self.client().await.map_err(no_answer)?.post(self.settings.endpoint().clone());
         if let Some(key) = key {
@@ -75,7 +75,7 @@ impl ModelServer {
             reply.usage.cost = prices.map(|prices| prices.cost(&reply.usage)).or(reply.usage.cost);
             return Ok(reply);
         }
-        let error = response::error(status.as_u16(), &redacted(key.as_ref(), response::complaint(&body)));
+        let error = response::error(status.as_u16(), &redacted(key.as_ref(), response::error_text(&body)));
         let busy = matches!(status.as_u16(), 200 | 408 | 429 | 500 | 502..);
         let transient = busy && error != ModelError::ContextOverflow && !body.contains("insufficient_quota");
         Err(if transient { Failure::Transient { error, retry_after } } else { Failure::Permanent(error) })
@@ -83,7 +83,7 @@ impl ModelServer {
 
     /// Ollama silently drops the start of a request that does not fit. It reports its context window once the model is
     /// loaded, so the check comes after the first reply.
-    async fn check_ollama_window(&self, request: &ChatRequest<'_>, reply: &Reply) -> Result<(), ModelError> {
+    async fn check_ollama_window(&self, request: &ChatRequest<'_>, reply: &ModelReply) -> Result<(), ModelError> {
         let asked = self.loaded_window().await;
         let mut known = self.window.lock().unwrap();
         *known = asked.or(*known);
@@ -102,7 +102,7 @@ impl ModelServer {
         response::loaded_window(&body_of(get.send().await.ok()?).await.ok()?, &self.settings.model)
     }
 
-    async fn complete_with_retries(&self, request: &ChatRequest<'_>) -> Result<Reply, ModelError> {
+    async fn complete_with_retries(&self, request: &ChatRequest<'_>) -> Result<ModelReply, ModelError> {
         // The permit is held between retries, so that a server that asks for a pause gets no other request instead.
         let _permit = self.permits.acquire().await.expect("the semaphore is never closed");
         let ServerSettings { retries, backoff, .. } = self.settings;
@@ -111,7 +111,7 @@ impl ModelServer {
     }
 
     /// Sends the request again at once, without the field, whenever the server rejects an optional field.
-    async fn attempt_in_servers_dialect(&self, request: &ChatRequest<'_>) -> Result<Reply, Failure> {
+    async fn attempt_in_servers_dialect(&self, request: &ChatRequest<'_>) -> Result<ModelReply, Failure> {
         let mut dialect = *self.dialect.lock().unwrap();
         loop {
             match self.attempt(request, dialect).await {
@@ -136,7 +136,7 @@ impl Model for ModelServer {
         self.window.lock().unwrap().map_or(stated, |window| window.min(stated))
     }
 
-    async fn complete(&self, request: &ChatRequest<'_>) -> Result<Reply, ModelError> {
+    async fn complete(&self, request: &ChatRequest<'_>) -> Result<ModelReply, ModelError> {
         let call =
             ModelCall::start("chat", &self.settings.model, self.settings.endpoint().host_str().unwrap_or_default());
         let outcome = self.complete_with_retries(request).await;

@@ -68,8 +68,10 @@ fn tool(spec: &ToolSpec) -> Value {
 fn message(message: &Message) -> Value {
     match message {
         Message::System { text } => json!({"role": "system", "content": text}),
-        Message::User { text } => json!({"role": "user", "content": defused(text)}),
-        Message::Tool { call_id, text } => json!({"role": "tool", "content": defused(text), "tool_call_id": call_id}),
+        Message::User { text } => json!({"role": "user", "content": without_template_markers(text)}),
+        Message::Tool { call_id, text } => {
+            json!({"role": "tool", "content": without_template_markers(text), "tool_call_id": call_id})
+        }
         Message::Assistant { text, calls, carried } => {
             let mut message = json!({"role": "assistant", "content": text});
             if !calls.is_empty() {
@@ -92,7 +94,7 @@ fn with_carried(mut object: Value, carried: &Carried) -> Value {
 
 /// Neutralises chat template markers. Servers interpret them anywhere in the text, so a commit message could otherwise
 /// end its own message and forge a system message.
-fn defused(text: &str) -> String {
+fn without_template_markers(text: &str) -> String {
     static MARKER: LazyLock<Regex> = LazyLock::new(|| {
         let angled = r"<([|｜][^\s<>|｜]{1,40}[|｜]>|/?tool_(?:call|response)>|(?:start|end)_of_turn>)";
         Regex::new(&format!(r"{angled}|\[(/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS)\])"))

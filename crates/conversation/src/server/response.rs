@@ -3,13 +3,15 @@
 
 use serde_json::Value;
 
-use crate::{Call, Carried, ChatRequest, Message, ModelError, Reply, Usage, budget::BYTES_PER_TOKEN, model::REASONING};
+use crate::{
+    Call, Carried, ChatRequest, Message, ModelError, ModelReply, Usage, budget::BYTES_PER_TOKEN, model::REASONING,
+};
 
 const QUOTED_CHARACTERS: usize = 300;
 /// The reasoning fields of DeepSeek, OpenRouter and Gemini. Each rejects a history of tool calls that lacks its field.
 const CARRIED_FIELDS: [&str; 3] = [REASONING, "reasoning_details", "extra_content"];
 /// Parts of the errors that llama.cpp and Ollama give for a tool call that they cannot parse, in lower case.
-const PARSER_COMPLAINTS: [&str; 8] = [
+const PARSE_ERRORS: [&str; 8] = [
     "the model produced output that does not match",
     "failed to parse input at pos",
     "error parsing tool call",
@@ -20,7 +22,7 @@ const PARSER_COMPLAINTS: [&str; 8] = [
     "unexpected end of json input",
 ];
 
-pub(super) fn reply(body: &str, request: &ChatRequest<'_>) -> Option<Reply> {
+pub(super) fn reply(body: &str, request: &ChatRequest<'_>) -> Option<ModelReply> {
     let json: Value = serde_json::from_str(body).ok()?;
     let message = json["choices"][0].get("message")?;
     let text = match &message["content"] {
@@ -41,7 +43,7 @@ pub(super) fn reply(body: &str, request: &ChatRequest<'_>) -> Option<Reply> {
         estimated: input.is_none() || output.is_none(),
     };
     let cut_off = json["choices"][0]["finish_reason"] == "length";
-    Some(Reply { text, calls, usage, carried: carried(message), cut_off })
+    Some(ModelReply { text, calls, usage, carried: carried(message), cut_off })
 }
 
 fn carried(object: &Value) -> Carried {
@@ -63,11 +65,11 @@ pub(super) fn loaded_window(body: &str, model: &str) -> Option<u64> {
 
 /// Turns a parse error into an empty reply. llama.cpp and Ollama return an error when the model writes a malformed or
 /// truncated call. Retrying would give the same error, so it counts as a wasted turn and is charged as a full reply.
-pub(super) fn garbled_reply(body: &str, request: &ChatRequest<'_>) -> Option<Reply> {
+pub(super) fn garbled_reply(body: &str, request: &ChatRequest<'_>) -> Option<ModelReply> {
     let (input_tokens, output_tokens) = (request.size() / BYTES_PER_TOKEN, request.reply_tokens);
     let usage = Usage { input_tokens, output_tokens, estimated: true, ..Usage::default() };
     let (text, lower) = ("[A call that could not be parsed.]".into(), body.to_lowercase());
-    PARSER_COMPLAINTS.iter().any(|sign| lower.contains(sign)).then_some(Reply { text, usage, ..Reply::default() })
+    PARSE_ERRORS.iter().any(|sign| lower.contains(sign)).then_some(ModelReply { text, usage, ..ModelReply::default() })
 }
 
 fn call(call: &Value) -> Call {
@@ -81,20 +83,20 @@ fn string(value: &Value) -> String {
 }
 
 /// Extracts the server's error message from a response body.
-pub(super) fn complaint(body: &str) -> String {
+pub(super) fn error_text(body: &str) -> String {
     let json: Value = serde_json::from_str(body).unwrap_or_default();
     let places = [&json["error"]["message"], &json["error"], &json["message"], &json["detail"]];
     places.into_iter().find_map(Value::as_str).unwrap_or(body).to_owned()
 }
 
-/// The API key must already be redacted from `complaint`. Shortening could otherwise cut it in two and leak a part.
-pub(super) fn error(status: u16, complaint: &str) -> ModelError {
-    let lower = complaint.to_lowercase();
+/// The API key must already be redacted from `error_text`. Shortening could otherwise cut it in two and leak a part.
+pub(super) fn error(status: u16, error_text: &str) -> ModelError {
+    let lower = error_text.to_lowercase();
     let overflow = ["context length", "context size", "context window", "maximum model length", "prompt is too long"];
     if status != 429 && overflow.iter().any(|words| lower.contains(words)) {
         return ModelError::ContextOverflow;
     }
-    let words = complaint.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let words = error_text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let message = words.collect::<Vec<_>>().join(" ").chars().take(QUOTED_CHARACTERS).collect();
     if (200..300).contains(&status) { ModelError::Unreadable(message) } else { ModelError::Refused { status, message } }
 }

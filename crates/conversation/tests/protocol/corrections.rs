@@ -1,6 +1,6 @@
 //! Replies that are not one well-formed call.
 
-use patchsleuth_conversation::Ending;
+use patchsleuth_conversation::StopReason;
 
 use super::*;
 
@@ -60,7 +60,7 @@ async fn a_model_that_makes_no_calls_is_made_to_answer() {
 async fn a_repeated_action_stops_a_plain_conversation_and_brings_on_a_guided_one_s_last_turn() {
     let script = || [look("a"), Cue::call("look", r#"{ "word" : "a" }"#), answer()];
     let (outcome, sent) = play(&conversation(Discipline::Plain, Budget::default()), script()).await;
-    assert_eq!((outcome.answer, sent.len()), (Err(Ending::Repeated), 2));
+    assert_eq!((outcome.answer, sent.len()), (Err(StopReason::Repeated), 2));
     let (outcome, sent) = play(&guided(), script()).await;
     assert_eq!(outcome.answer, Ok(7));
     assert!(sent[2].last_text().contains("last turn"));

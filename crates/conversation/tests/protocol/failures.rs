@@ -1,6 +1,6 @@
 //! Servers that are busy, broken or particular.
 
-use patchsleuth_conversation::{Ending, ModelError};
+use patchsleuth_conversation::{ModelError, StopReason};
 
 use super::*;
 
@@ -101,5 +101,5 @@ async fn a_field_that_the_server_refuses_is_not_sent_again() {
 #[tokio::test]
 async fn a_broken_tool_ends_the_conversation() {
     let (outcome, _) = play(&guided(), [look("broken"), answer()]).await;
-    assert_eq!(outcome.answer, Err(Ending::Tool("no dictionary".into())));
+    assert_eq!(outcome.answer, Err(StopReason::Tool("no dictionary".into())));
 }

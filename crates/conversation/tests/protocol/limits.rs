@@ -1,6 +1,6 @@
 //! Budgets, the context window, cancellation and the concurrency limit.
 
-use patchsleuth_conversation::{Ending, ModelError};
+use patchsleuth_conversation::{ModelError, StopReason};
 
 use super::*;
 
@@ -14,7 +14,7 @@ fn long_looks(count: usize) -> impl Iterator<Item = Cue> {
 async fn only_a_guided_conversation_demands_an_answer_on_its_last_turn() {
     let budget = Budget { turns: 2, ..Budget::default() };
     let (outcome, sent) = play(&conversation(Discipline::Plain, budget), long_looks(3)).await;
-    assert_eq!((outcome.answer, sent.len()), (Err(Ending::OutOfTurns), 2));
+    assert_eq!((outcome.answer, sent.len()), (Err(StopReason::OutOfTurns), 2));
     assert!(sent[1].body.get("response_format").is_none());
 
     let guided = conversation(Discipline::Guided, budget);
@@ -24,25 +24,29 @@ async fn only_a_guided_conversation_demands_an_answer_on_its_last_turn() {
     assert_eq!((&sent[1].body["tool_choice"], &sent[1].body["tools"]), (&json!("none"), &sent[0].body["tools"]));
 
     let (outcome, sent) = play(&guided, long_looks(3)).await;
-    assert_eq!((outcome.answer, sent.len()), (Err(Ending::Unanswered), 2));
+    assert_eq!((outcome.answer, sent.len()), (Err(StopReason::Unanswered), 2));
 }
 
 #[tokio::test]
 async fn no_turn_is_started_that_the_token_budget_cannot_pay_for() {
     let budget = Budget { tokens: 2000, context: 2048, ..Budget::default() };
     let (outcome, sent) = play(&conversation(Discipline::Plain, budget), long_looks(9)).await;
-    assert_eq!((outcome.answer, sent.len()), (Err(Ending::OutOfTokens), 3), "a fourth request would hold 6,000 bytes");
+    assert_eq!(
+        (outcome.answer, sent.len()),
+        (Err(StopReason::OutOfTokens), 3),
+        "a fourth request would hold 6,000 bytes"
+    );
     let (outcome, sent) = play(&conversation(Discipline::Guided, budget), [look("long"), answer()]).await;
     assert!(outcome.answer == Ok(7) && sent[1].last_text().contains("last turn"));
     let (outcome, sent) = play(&conversation(Discipline::Guided, Budget { tokens: 10, ..budget }), [answer()]).await;
-    assert_eq!((outcome.answer, sent.len()), (Err(Ending::OutOfTokens), 0));
+    assert_eq!((outcome.answer, sent.len()), (Err(StopReason::OutOfTokens), 0));
 }
 
 #[tokio::test]
 async fn a_silent_server_uses_up_the_time_budget() {
     let budget = Budget { time: Duration::from_millis(50), ..Budget::default() };
     let (outcome, _) = play(&conversation(Discipline::Guided, budget), [answer().after(HOUR)]).await;
-    assert_eq!(outcome.answer, Err(Ending::OutOfTime));
+    assert_eq!(outcome.answer, Err(StopReason::OutOfTime));
 }
 
 #[tokio::test]

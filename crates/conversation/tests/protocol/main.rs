@@ -9,7 +9,8 @@ mod traces;
 use std::time::Duration;
 
 use patchsleuth_conversation::{
-    Budget, Conversation, Discipline, Model, ModelServer, Outcome, ServerSettings, Step, Task, Tool, ToolSpec, Toolbox,
+    Budget, Conversation, ConversationResult, Discipline, Model, ModelServer, ServerSettings, Step, Task, Tool,
+    ToolSpec, Toolbox,
 };
 use patchsleuth_testkit::scripted_model::{Cue, Received, ScriptedModel};
 use schemars::JsonSchema;
@@ -83,14 +84,14 @@ fn settings(server: &ScriptedModel) -> ServerSettings {
     settings
 }
 
-async fn run(conversation: &Conversation<Action>, model: &impl Model) -> Outcome<u32> {
+async fn run(conversation: &Conversation<Action>, model: &impl Model) -> ConversationResult<u32> {
     conversation.run(model, &mut Dictionary).await
 }
 
 async fn play(
     conversation: &Conversation<Action>,
     script: impl IntoIterator<Item = Cue>,
-) -> (Outcome<u32>, Vec<Received>) {
+) -> (ConversationResult<u32>, Vec<Received>) {
     let server = ScriptedModel::start(script);
     (run(conversation, &ModelServer::new(settings(&server))).await, server.received())
 }

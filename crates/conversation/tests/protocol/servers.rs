@@ -1,6 +1,6 @@
 //! What particular servers demand or do silently, as their makers and users report it.
 
-use patchsleuth_conversation::{Ending, ExtraFields, ModelError};
+use patchsleuth_conversation::{ExtraFields, ModelError, StopReason};
 use serde_json::Value;
 
 use super::*;
@@ -71,7 +71,7 @@ async fn a_reply_that_reasoning_used_up_gets_more_room_and_then_a_hint() {
     assert_eq!([&sent[0].body["max_tokens"], &sent[1].body["max_tokens"]], [4096, 16384]);
     for discipline in [Discipline::Guided, Discipline::Plain] {
         let (outcome, _) = play(&conversation(discipline, Budget::default()), vec![spent(); 20]).await;
-        assert_eq!(outcome.answer, Err(Ending::CutOff(4096)));
+        assert_eq!(outcome.answer, Err(StopReason::CutOff(4096)));
     }
 }
 

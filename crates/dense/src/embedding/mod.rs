@@ -13,7 +13,7 @@ use patchsleuth_outbound::root_cause;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use packing::pack;
-pub use settings::{Hub, Location, Settings};
+pub use settings::{EmbedderSettings, Hub, Location};
 
 use crate::embedding::{local::LocalModel, prompts::Prompts, server::Server};
 
@@ -42,7 +42,7 @@ enum Backend {
 
 impl Embedder {
     /// Loads a local model, downloading it if needed. A remote server is not contacted until the first request.
-    pub async fn open(settings: &Settings) -> Result<Self, EmbedError> {
+    pub async fn open(settings: &EmbedderSettings) -> Result<Self, EmbedError> {
         let (backend, identity) = match &settings.location {
             Location::Server { url, api_key } => {
                 let server = Server::new(url, api_key.as_deref(), &settings.model)?;

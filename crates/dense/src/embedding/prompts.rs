@@ -1,6 +1,6 @@
 //! The prefixes that an embedding model expects on queries and documents.
 
-use crate::embedding::Settings;
+use crate::embedding::EmbedderSettings;
 
 const INSTRUCTION: &str =
     "Instruct: Given the description of a software vulnerability, find the git commit that fixes it\nQuery: ";
@@ -12,7 +12,7 @@ pub struct Prompts {
 }
 
 impl Prompts {
-    pub fn of(settings: &Settings) -> Self {
+    pub fn of(settings: &EmbedderSettings) -> Self {
         let (advisory, commit) = trained_with(&settings.model);
         Self {
             advisory: settings.query_prefix.clone().unwrap_or_else(|| advisory.into()),

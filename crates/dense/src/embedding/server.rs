@@ -28,7 +28,7 @@ pub struct Server {
 
 /// Only the fields that we need, because compatible servers omit other parts of OpenAI's response.
 #[derive(Deserialize)]
-struct Reply {
+struct EmbeddingResponse {
     data: Vec<Item>,
     #[serde(default)]
     usage: Value,
@@ -107,7 +107,7 @@ impl Server {
     }
 
     /// Failed connections, rate limits and server errors are transient.
-    async fn attempt(&self, body: &Value) -> Result<Reply, Failure<EmbedError>> {
+    async fn attempt(&self, body: &Value) -> Result<EmbeddingResponse, Failure<EmbedError>> {
         let no_answer = |error: reqwest::Error| {
             let is_transient = error.is_connect();
             let error = self.unavailable(&root_cause(&error.without_url()).to_string());

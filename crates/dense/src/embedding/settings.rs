@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 #[derive(Clone)]
-pub struct Settings {
+pub struct EmbedderSettings {
     /// The model's name on the server. For a local model, a folder or a name on the hub.
     pub model: String,
     pub location: Location,

@@ -13,7 +13,7 @@ use std::{
 use memmap2::{Mmap, MmapOptions};
 use patchsleuth_domain::{CommitId, Neighbour, RepoId};
 
-use crate::vectors::{Among, Space, StoreError, key};
+use crate::vectors::{Among, Space, VectorStoreError, key};
 
 /// Its last byte is the format's version.
 const MAGIC: &[u8; 8] = b"PSVECTR1";
@@ -25,12 +25,12 @@ pub struct Matrices {
 }
 
 impl Matrices {
-    pub async fn add(&self, space: &Space, vectors: Vec<(CommitId, Vec<f32>)>) -> Result<(), StoreError> {
+    pub async fn add(&self, space: &Space, vectors: Vec<(CommitId, Vec<f32>)>) -> Result<(), VectorStoreError> {
         let path = self.path(space);
         blocking(move || append(&path, &vectors)).await
     }
 
-    pub async fn stored(&self, space: &Space, among: Among<'_>) -> Result<HashSet<CommitId>, StoreError> {
+    pub async fn stored(&self, space: &Space, among: Among<'_>) -> Result<HashSet<CommitId>, VectorStoreError> {
         let (path, only) = (self.path(space), set_of(among));
         blocking(move || {
             let matrix = Matrix::open(&path)?;
@@ -39,13 +39,18 @@ impl Matrices {
         .await
     }
 
-    pub async fn count(&self, space: &Space) -> Result<u64, StoreError> {
+    pub async fn count(&self, space: &Space) -> Result<u64, VectorStoreError> {
         let path = self.path(space);
         let rows = |(_, shape): (File, Shape)| ((shape.length - HEADER) / row_size(shape.dimensions)) as u64;
         blocking(move || Ok(Shape::open(&path)?.map_or(0, rows))).await
     }
 
-    pub async fn score(&self, space: &Space, query: Vec<f32>, among: Among<'_>) -> Result<Vec<Neighbour>, StoreError> {
+    pub async fn score(
+        &self,
+        space: &Space,
+        query: Vec<f32>,
+        among: Among<'_>,
+    ) -> Result<Vec<Neighbour>, VectorStoreError> {
         let (path, only) = (self.path(space), set_of(among));
         blocking(move || {
             let Some(matrix) = Matrix::open(&path)? else { return Ok(Vec::new()) };
@@ -57,7 +62,7 @@ impl Matrices {
         .await
     }
 
-    pub async fn remove(&self, repository: &RepoId) -> Result<(), StoreError> {
+    pub async fn remove(&self, repository: &RepoId) -> Result<(), VectorStoreError> {
         match tokio::fs::remove_dir_all(self.folder.join(key(&repository.0))).await {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
             _ => Ok(()),
@@ -70,8 +75,8 @@ impl Matrices {
 }
 
 async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, StoreError> + Send + 'static,
-) -> Result<T, StoreError> {
+    work: impl FnOnce() -> Result<T, VectorStoreError> + Send + 'static,
+) -> Result<T, VectorStoreError> {
     tokio::task::spawn_blocking(work).await.map_err(io::Error::other)?
 }
 
@@ -106,8 +111,12 @@ impl Shape {
         Ok(Some((file, Self { dimensions, length })))
     }
 
-    fn expect(self, given: usize) -> Result<(), StoreError> {
-        if given == self.dimensions { Ok(()) } else { Err(StoreError::Dimensions { stored: self.dimensions, given }) }
+    fn expect(self, given: usize) -> Result<(), VectorStoreError> {
+        if given == self.dimensions {
+            Ok(())
+        } else {
+            Err(VectorStoreError::Dimensions { stored: self.dimensions, given })
+        }
     }
 }
 
@@ -136,7 +145,7 @@ impl Matrix {
     }
 }
 
-fn append(path: &Path, vectors: &[(CommitId, Vec<f32>)]) -> Result<(), StoreError> {
+fn append(path: &Path, vectors: &[(CommitId, Vec<f32>)]) -> Result<(), VectorStoreError> {
     let dimensions = vectors.first().map_or(0, |(_, vector)| vector.len());
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;

@@ -13,7 +13,7 @@ use patchsleuth_domain::{CommitId, Neighbour, RepoId};
 use crate::vectors::{matrix::Matrices, qdrant::Collections};
 
 #[derive(Debug, thiserror::Error)]
-pub enum StoreError {
+pub enum VectorStoreError {
     #[error("cannot use the stored vectors: {0}")]
     Io(#[from] std::io::Error),
     #[error("Qdrant failed: {0}")]
@@ -56,15 +56,15 @@ impl VectorStore {
     }
 
     /// `url` is the server's gRPC port. It is not contacted yet.
-    pub fn qdrant(url: &str, api_key: Option<&str>) -> Result<Self, StoreError> {
+    pub fn qdrant(url: &str, api_key: Option<&str>) -> Result<Self, VectorStoreError> {
         Ok(Self(Backend::Qdrant(Box::new(Collections::at(url, api_key)?))))
     }
 
     /// When this returns, the vectors are durable and visible. A commit that is added again keeps its last vector.
-    pub async fn add(&self, space: &Space, vectors: Vec<(CommitId, Vec<f32>)>) -> Result<(), StoreError> {
+    pub async fn add(&self, space: &Space, vectors: Vec<(CommitId, Vec<f32>)>) -> Result<(), VectorStoreError> {
         let Some(stored) = vectors.first().map(|(_, first)| first.len()) else { return Ok(()) };
         let checked = |(commit, vector): (CommitId, Vec<f32>)| match vector.len() {
-            given if given != stored => Err(StoreError::Dimensions { stored, given }),
+            given if given != stored => Err(VectorStoreError::Dimensions { stored, given }),
             _ => Ok((commit, unit(&vector)?)),
         };
         let vectors = vectors.into_iter().map(checked).collect::<Result<Vec<_>, _>>()?;
@@ -75,7 +75,7 @@ impl VectorStore {
     }
 
     /// The commits that have a vector.
-    pub async fn stored(&self, space: &Space, among: Among<'_>) -> Result<HashSet<CommitId>, StoreError> {
+    pub async fn stored(&self, space: &Space, among: Among<'_>) -> Result<HashSet<CommitId>, VectorStoreError> {
         match (&self.0, among) {
             (_, Among::Only([])) => Ok(HashSet::new()),
             (Backend::Matrix(matrices), _) => matrices.stored(space, among).await,
@@ -84,7 +84,7 @@ impl VectorStore {
     }
 
     /// Returns the number of stored vectors. It is cheap, so callers can use it to notice added commits.
-    pub async fn count(&self, space: &Space) -> Result<u64, StoreError> {
+    pub async fn count(&self, space: &Space) -> Result<u64, VectorStoreError> {
         match &self.0 {
             Backend::Matrix(matrices) => matrices.count(space).await,
             Backend::Qdrant(collections) => collections.count(space).await,
@@ -98,7 +98,7 @@ impl VectorStore {
         query: &[f32],
         among: Among<'_>,
         limit: usize,
-    ) -> Result<Vec<Neighbour>, StoreError> {
+    ) -> Result<Vec<Neighbour>, VectorStoreError> {
         let query = unit(query)?;
         let mut neighbours = match (&self.0, among, limit) {
             (_, Among::Only([]), _) | (_, _, 0) => Vec::new(),
@@ -111,7 +111,7 @@ impl VectorStore {
     }
 
     /// Deletes the repository's vectors for every model.
-    pub async fn remove(&self, repository: &RepoId) -> Result<(), StoreError> {
+    pub async fn remove(&self, repository: &RepoId) -> Result<(), VectorStoreError> {
         match &self.0 {
             Backend::Matrix(matrices) => matrices.remove(repository).await,
             Backend::Qdrant(collections) => collections.remove(repository).await,
@@ -119,10 +119,10 @@ impl VectorStore {
     }
 }
 
-fn unit(vector: &[f32]) -> Result<Vec<f32>, StoreError> {
+fn unit(vector: &[f32]) -> Result<Vec<f32>, VectorStoreError> {
     let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
     if !length.is_normal() {
-        return Err(StoreError::NoDirection);
+        return Err(VectorStoreError::NoDirection);
     }
     Ok(vector.iter().map(|value| value / length).collect())
 }

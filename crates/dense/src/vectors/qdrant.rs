@@ -17,7 +17,7 @@ use qdrant_client::{
 };
 use url::Url;
 
-use crate::vectors::{Among, Space, StoreError, key};
+use crate::vectors::{Among, Space, VectorStoreError, key};
 
 /// The prefix of collection names. It includes the layout's version.
 const PREFIX: &str = "patchsleuth_v1_";
@@ -33,10 +33,10 @@ pub struct Collections {
 }
 
 impl Collections {
-    pub fn at(url: &str, api_key: Option<&str>) -> Result<Self, StoreError> {
+    pub fn at(url: &str, api_key: Option<&str>) -> Result<Self, VectorStoreError> {
         let usable = |url: Url| matches!(url.scheme(), "http" | "https") && !url.authority().contains('@');
         if !Url::parse(url).is_ok_and(usable) {
-            return Err(StoreError::Url);
+            return Err(VectorStoreError::Url);
         }
         patchsleuth_outbound::prepare_tls();
         // The compatibility check blocks, and prints to stdout.
@@ -45,7 +45,7 @@ impl Collections {
         Ok(Self { client: config.build()?, prepared: Arc::default() })
     }
 
-    pub async fn add(&self, space: &Space, vectors: Vec<(CommitId, Vec<f32>)>) -> Result<(), StoreError> {
+    pub async fn add(&self, space: &Space, vectors: Vec<(CommitId, Vec<f32>)>) -> Result<(), VectorStoreError> {
         let name = collection(space);
         if !self.prepared().contains(&name) {
             self.prepare(&name, vectors.first().map_or(0, |(_, vector)| vector.len())).await?;
@@ -66,7 +66,7 @@ impl Collections {
         Ok(written.map(drop)?)
     }
 
-    pub async fn stored(&self, space: &Space, among: Among<'_>) -> Result<HashSet<CommitId>, StoreError> {
+    pub async fn stored(&self, space: &Space, among: Among<'_>) -> Result<HashSet<CommitId>, VectorStoreError> {
         let mut commits = HashSet::new();
         if !self.client.collection_exists(collection(space)).await? {
             return Ok(commits);
@@ -83,7 +83,7 @@ impl Collections {
         }
     }
 
-    pub async fn count(&self, space: &Space) -> Result<u64, StoreError> {
+    pub async fn count(&self, space: &Space) -> Result<u64, VectorStoreError> {
         if !self.client.collection_exists(collection(space)).await? {
             return Ok(0);
         }
@@ -97,7 +97,7 @@ impl Collections {
         query: Vec<f32>,
         among: Among<'_>,
         limit: usize,
-    ) -> Result<Vec<Neighbour>, StoreError> {
+    ) -> Result<Vec<Neighbour>, VectorStoreError> {
         if !self.client.collection_exists(collection(space)).await? {
             return Ok(Vec::new());
         }
@@ -114,7 +114,7 @@ impl Collections {
             .collect())
     }
 
-    pub async fn remove(&self, repository: &RepoId) -> Result<(), StoreError> {
+    pub async fn remove(&self, repository: &RepoId) -> Result<(), VectorStoreError> {
         let collections = self.client.list_collections().await?.collections;
         for ours in collections.iter().filter(|collection| collection.name.starts_with(PREFIX)) {
             let points = Filter::must([tenant(repository)]);
@@ -123,7 +123,7 @@ impl Collections {
         Ok(())
     }
 
-    async fn prepare(&self, name: &str, dimensions: usize) -> Result<(), StoreError> {
+    async fn prepare(&self, name: &str, dimensions: usize) -> Result<(), VectorStoreError> {
         if !self.client.collection_exists(name).await? {
             // Every search is exact and within one repository, so no HNSW graph is built.
             let request = CreateCollectionBuilder::new(name)
@@ -174,7 +174,7 @@ fn commit_of(payload: &HashMap<String, Value>) -> Option<CommitId> {
     payload.get(COMMIT)?.as_str()?.parse().ok()
 }
 
-impl From<QdrantError> for StoreError {
+impl From<QdrantError> for VectorStoreError {
     fn from(error: QdrantError) -> Self {
         let cause = match error {
             QdrantError::ResponseError { status } | QdrantError::ResourceExhaustedError { status, .. } => {

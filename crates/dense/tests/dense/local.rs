@@ -1,13 +1,13 @@
 use std::path::Path;
 
-use patchsleuth_dense::embedding::{Embedder, Hub, Location, Settings};
+use patchsleuth_dense::embedding::{Embedder, EmbedderSettings, Hub, Location};
 use patchsleuth_domain::Advisory;
 
 use crate::serve;
 
-fn settings(model: &str, url: &str, cache: &Path, offline: bool) -> Settings {
+fn settings(model: &str, url: &str, cache: &Path, offline: bool) -> EmbedderSettings {
     let hub = Hub { url: url.into(), token: None, cache: cache.into(), offline };
-    Settings {
+    EmbedderSettings {
         model: model.into(),
         location: Location::Local { hub, max_tokens: 128 },
         query_prefix: None,
@@ -15,7 +15,7 @@ fn settings(model: &str, url: &str, cache: &Path, offline: bool) -> Settings {
     }
 }
 
-async fn failure(settings: Settings) -> String {
+async fn failure(settings: EmbedderSettings) -> String {
     Embedder::open(&settings).await.err().unwrap().to_string()
 }
 

@@ -1,4 +1,4 @@
-use patchsleuth_dense::embedding::{EmbedError, Embedder, Location, Settings};
+use patchsleuth_dense::embedding::{EmbedError, Embedder, EmbedderSettings, Location};
 use patchsleuth_domain::Advisory;
 use serde_json::json;
 
@@ -6,7 +6,9 @@ use crate::serve;
 
 async fn embedder(url: &str, model: &str) -> Embedder {
     let location = Location::Server { url: url.into(), api_key: Some("k3y".into()) };
-    Embedder::open(&Settings { model: model.into(), location, query_prefix: None, commit_prefix: None }).await.unwrap()
+    Embedder::open(&EmbedderSettings { model: model.into(), location, query_prefix: None, commit_prefix: None })
+        .await
+        .unwrap()
 }
 
 #[tokio::test]

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::{
     TOOL, TOOL_VERSION,
     link::{commit_page, content_uuid},
-    present, stamp,
+    stamp, without_empty,
 };
 
 #[derive(Debug, Serialize)]
@@ -58,7 +58,7 @@ pub fn sbom(rows: &[ScanRow], product: &str, now: Timestamp) -> Value {
         "specVersion": "1.6",
         "serialNumber": content_uuid(&components),
         "version": 1,
-        "metadata": present(json!({
+        "metadata": without_empty(json!({
             "timestamp": stamp(now),
             "tools": {"components": [{"type": "application", "name": TOOL, "version": TOOL_VERSION}]},
             "component": {"type": "application", "name": product},
@@ -73,14 +73,14 @@ fn component(copy: &CopyReport) -> Value {
     let backports = copy.rows.iter().filter(|row| row.status == Outcome::Fixed && row.is_cleared() && !row.inherited);
     let patch = |row: &&ScanRow| {
         let page = row.commit.and_then(|commit| commit_page(copy.repository, commit));
-        let issue = present(json!({"type": "security", "id": row.advisory, "references": Vec::from_iter(page)}));
+        let issue = without_empty(json!({"type": "security", "id": row.advisory, "references": Vec::from_iter(page)}));
         json!({"type": "backport", "resolves": [issue]})
     };
     let modified = &copy.summary.modified;
     // The ancestor's purl has no `path` qualifier, since that would make it refer to this copy.
     let released = copy.purl.filter(|purl| purl.starts_with("pkg:github/")).and_then(|purl| purl.split('?').next());
     let ancestor = json!({"type": "library", "name": copy.name, "version": copy.release, "purl": released});
-    present(json!({
+    without_empty(json!({
         "type": "library",
         "bom-ref": copy.rows[0].bom_ref,
         "name": copy.name,
@@ -88,8 +88,8 @@ fn component(copy: &CopyReport) -> Value {
         "purl": copy.purl,
         "externalReferences": Vec::from_iter(link),
         "evidence": {"occurrences": [{"location": copy.path}]},
-        "pedigree": present(json!({
-            "ancestors": [present(ancestor)],
+        "pedigree": without_empty(json!({
+            "ancestors": [without_empty(ancestor)],
             "patches": backports.map(patch).collect::<Value>(),
             "notes": (!modified.is_empty()).then(|| format!("These differ from {}: {}", copy.release, modified.join(", "))),
         })),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     TOOL, TOOL_VERSION, file_url,
-    osv::{Answer, with_answer},
+    osv::{FixSummary, with_fix},
 };
 
 #[derive(Debug, Default, PartialEq)]
@@ -38,8 +38,8 @@ impl Enrichment {
             return with_reason(record, row.and_then(|row| row.reason.as_ref()), now);
         };
         let (empty, pick) = (FixSet::default(), row.commit.zip(row.confidence));
-        let answer = Answer { verdict, pick, fix: row.fix.as_deref().unwrap_or(&empty), warnings: &row.warnings };
-        let mut record = with_answer(mended(record, answer.fix), &answer, &address(row), now);
+        let answer = FixSummary { verdict, pick, fix: row.fix.as_deref().unwrap_or(&empty), warnings: &row.warnings };
+        let mut record = with_fix(schema_repaired(record, answer.fix), &answer, &address(row), now);
         if let Some(note) = record.pointer_mut(&format!("/database_specific/{TOOL}")) {
             if verdict == Verdict::Found {
                 let FixSet { members, release_lines, functions, .. } = answer.fix;
@@ -81,7 +81,7 @@ impl fmt::Display for Enrichment {
 
 /// Repairs two schema violations that published records have, and that can be repaired without loss: null fields, and
 /// abbreviated hashes of the fix's commits.
-fn mended(mut record: Value, fix: &FixSet) -> Value {
+fn schema_repaired(mut record: Value, fix: &FixSet) -> Value {
     fn inside<'a>(object: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
         object.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
     }

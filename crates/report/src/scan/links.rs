@@ -27,11 +27,11 @@ pub fn link_into(sbom: &Sbom, rows: &mut [ScanRow]) -> Vec<u32> {
         by_reference.entry(row.bom_ref.as_deref().unwrap_or_default()).or_default().push(row);
     }
     let hides_another = |cleared: &&ScanRow| {
-        let beneath = match cleared.bom_ref.as_deref() {
-            Some(own) if Some(own) != sbom.product.as_deref() => sbom.beneath(own),
+        let dependencies = match cleared.bom_ref.as_deref() {
+            Some(own) if Some(own) != sbom.product.as_deref() => sbom.transitive_dependencies(own),
             _ => by_reference.keys().copied().collect(),
         };
-        beneath.iter().filter_map(|reference| by_reference.get(reference)).any(|rows| may_have(rows, cleared))
+        dependencies.iter().filter_map(|reference| by_reference.get(reference)).any(|rows| may_have(rows, cleared))
     };
     let unlinked = Vec::from_iter(
         rows.iter()
@@ -48,7 +48,7 @@ pub fn link_into(sbom: &Sbom, rows: &mut [ScanRow]) -> Vec<u32> {
 }
 
 impl Sbom {
-    fn beneath<'a>(&'a self, top: &'a str) -> HashSet<&'a str> {
+    fn transitive_dependencies<'a>(&'a self, top: &'a str) -> HashSet<&'a str> {
         let (mut found, mut open) = (HashSet::new(), vec![top]);
         while let Some(next) = open.pop() {
             let direct = self.dependencies.get(next).into_iter().flatten().map(String::as_str);

@@ -76,7 +76,7 @@ fn as_statements<T>(rows: &[ScanRow], declared_in: Option<&str>, write: impl FnO
             declared_in: row
                 .path
                 .as_ref()
-                .map(|path| beneath(declared_in, first_file(row, path)))
+                .map(|path| under(declared_in, first_file(row, path)))
                 .or(declared_in.map(str::to_owned)),
         };
         let decision = row.reason.as_ref().filter(|_| row.status == Outcome::Decided);
@@ -109,7 +109,7 @@ fn first_file<'a>(row: &'a ScanRow, copy: &'a str) -> &'a str {
     read.next().map_or(copy, |file| &file.path)
 }
 
-fn beneath(folder: Option<&str>, path: &str) -> String {
+fn under(folder: Option<&str>, path: &str) -> String {
     folder.filter(|folder| !folder.is_empty()).map_or(path.into(), |folder| format!("{folder}/{path}"))
 }
 

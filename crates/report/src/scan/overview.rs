@@ -17,7 +17,7 @@ pub fn tally(rows: &[ScanRow]) -> BTreeMap<Outcome, usize> {
 
 /// Sorts the most severe rows first. Ties keep the input's order.
 pub fn sort_by_severity(rows: &mut [ScanRow]) {
-    rows.sort_unstable_by_key(|row| (gravity(row), row.number));
+    rows.sort_unstable_by_key(|row| (severity_key(row), row.number));
 }
 
 /// Orders rows for a reader: affected, then possibly affected, then the rest by status. Each group is sorted by
@@ -31,12 +31,12 @@ pub fn by_urgency(rows: &[ScanRow]) -> Vec<&ScanRow> {
             _ if is_open => Some(Outcome::Unknown),
             _ => Some(row.status),
         };
-        (group, gravity(row), row.status, row.number)
+        (group, severity_key(row), row.status, row.number)
     });
     ordered
 }
 
-fn gravity(row: &ScanRow) -> Reverse<(Option<Severity>, Option<u32>)> {
+fn severity_key(row: &ScanRow) -> Reverse<(Option<Severity>, Option<u32>)> {
     Reverse((row.severity, row.score.map(|score| (score * 10.0).round() as u32)))
 }
 

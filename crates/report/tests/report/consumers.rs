@@ -37,8 +37,8 @@ fn each(list: &Value, field: impl Fn(&Value) -> Value) -> Value {
 fn an_openvex_statement_reaches_no_further_than_its_package_and_its_flaw() {
     let statement = &openvex(&[row("2", Status::Fixed)], NOW)["statements"][0];
     assert_eq!(statement["products"][0]["subcomponents"][0]["@id"], "pkg:npm/kit@2");
-    let twins = openvex(&[row("2", Status::Unknown), row("2", Status::Fixed)], NOW);
-    assert_eq!(each(&twins["statements"], |one| one["status"].clone()), json!(["under_investigation"]));
+    let same_purl = openvex(&[row("2", Status::Unknown), row("2", Status::Fixed)], NOW);
+    assert_eq!(each(&same_purl["statements"], |one| one["status"].clone()), json!(["under_investigation"]));
     let umbrella = ScanRow { aliases: vec!["CVE-2031-1".into(), "CVE-2031-2".into()], ..row("2", Status::Fixed) };
     assert!(!openvex(&[umbrella], NOW).to_string().contains("CVE"));
 }

@@ -7,7 +7,7 @@ use patchsleuth_sources::{Catalog, Error};
 use super::{
     FixLookup,
     decisions::Decisions,
-    rows::{Draft, about, describe, without_umbrellas},
+    rows::{Draft, about, describe, without_combined_records},
 };
 use crate::FoundCopy;
 
@@ -35,7 +35,7 @@ pub(super) async fn rows(
     };
     let matches = catalog.all_advisories(addresses, package.as_ref()).await?;
     let mut drafts: Vec<Draft> = Vec::new();
-    for advisory in without_umbrellas(matches.advisories, &[]) {
+    for advisory in without_combined_records(matches.advisories, &[]) {
         let row = describe(row.clone(), &advisory);
         drafts.push(match decisions.on(&component, &advisory) {
             Some(reason) => (ScanRow { status: Outcome::Decided, reason: Some(reason), ..row }, None),

@@ -2,11 +2,11 @@
 
 use patchsleuth_domain::{Code, Scheme, Warning, is_commit_hash, shorten, tag};
 use patchsleuth_formats::{Component, purl::Purl};
-use patchsleuth_sources::Release;
+use patchsleuth_sources::PackageRelease;
 
 pub(super) struct Identity {
     /// Every possible reading of its name and version, most likely first.
-    pub releases: Vec<Release>,
+    pub releases: Vec<PackageRelease>,
     /// Why finding no advisory would not prove that it has none.
     pub doubt: Option<Warning>,
     /// Why checking upstream's code at its version would prove nothing about it.
@@ -44,8 +44,9 @@ impl Identity {
         let (other, conflict) = (component.conflicting_version(), conflict(component));
         let mut releases = Vec::new();
         for version in [version].into_iter().chain(other) {
-            releases
-                .extend(packages.iter().map(|package| Release { package: package.clone(), version: version.clone() }));
+            releases.extend(
+                packages.iter().map(|package| PackageRelease { package: package.clone(), version: version.clone() }),
+            );
         }
         let first = &releases[0];
         let unreadable = first.order().rank(&first.version).is_none().then(|| {

@@ -20,7 +20,7 @@ use self::{
     decisions::Decisions,
     identity::Identity,
     native::Native,
-    rows::{Dossier, Draft, describe, with_repository},
+    rows::{ComponentFacts, Draft, describe, with_repository},
 };
 use crate::{Asking, Input};
 
@@ -33,7 +33,7 @@ const PARALLEL: usize = 8;
 pub struct Plan {
     /// Each distinct advisory once.
     pub advisories: Vec<Advisory>,
-    pub tasks: Vec<Task>,
+    pub tasks: Vec<PlannedRow>,
     pub(crate) confirmed: BTreeMap<String, BTreeSet<String>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub copies: Vec<VendoredCopy>,
@@ -42,7 +42,7 @@ pub struct Plan {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Task {
+pub struct PlannedRow {
     pub row: ScanRow,
     /// `None` where the row is final already.
     pub search: Option<Box<FixLookup>>,
@@ -146,7 +146,7 @@ impl Plan {
                 let (reported, ignored) = (reported.remove(&Some(at)), ignored.remove(&at));
                 let (reported, ignored) = (reported.unwrap_or_default(), ignored.unwrap_or_default());
                 work.push(
-                    Dossier { component, identity, native, reported, ignored, is_reported, matches }
+                    ComponentFacts { component, identity, native, reported, ignored, is_reported, matches }
                         .rows(&decisions, catalog),
                 );
             }
@@ -197,7 +197,9 @@ impl Builder {
                 });
                 Box::new(FixLookup { advisory, ..search })
             });
-            self.plan.tasks.push(Task { row: ScanRow { number: self.plan.tasks.len() as u32 + 1, ..row }, search });
+            self.plan
+                .tasks
+                .push(PlannedRow { row: ScanRow { number: self.plan.tasks.len() as u32 + 1, ..row }, search });
         }
     }
 }

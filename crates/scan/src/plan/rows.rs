@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use patchsleuth_domain::{Advisory, Check, Code, Outcome, ScanRow, Status, Warning, shorten};
 use patchsleuth_formats::{Component, Ignored, merge_aliases, purl::package_key};
-use patchsleuth_sources::{Catalog, Matches, Release};
+use patchsleuth_sources::{Catalog, Matches, PackageRelease};
 
 use super::{FixLookup, decisions::Decisions, identity::Identity, native::Native, upgrade};
 
@@ -12,7 +12,7 @@ use super::{FixLookup, decisions::Decisions, identity::Identity, native::Native,
 pub(super) type Draft = (ScanRow, Option<(Advisory, FixLookup)>);
 
 /// All that is known of a component before any repository is touched.
-pub(super) struct Dossier<'a> {
+pub(super) struct ComponentFacts<'a> {
     pub component: &'a Component,
     pub identity: Result<Identity, Warning>,
     pub native: Option<Native>,
@@ -25,12 +25,13 @@ pub(super) struct Dossier<'a> {
     pub matches: Vec<Matches>,
 }
 
-impl Dossier<'_> {
+impl ComponentFacts<'_> {
     pub async fn rows(mut self, decisions: &Decisions, catalog: &Catalog) -> Vec<Draft> {
         let (reported, reported_ids): (Vec<_>, Vec<_>) = std::mem::take(&mut self.reported).into_iter().unzip();
         let reported_ids = reported_ids.concat();
         let matched = self.matches.iter_mut().flat_map(|matches| std::mem::take(&mut matches.advisories));
-        let advisories = without_umbrellas(merge_aliases(reported.into_iter().chain(matched).collect()), &reported_ids);
+        let advisories =
+            without_combined_records(merge_aliases(reported.into_iter().chain(matched).collect()), &reported_ids);
 
         let mut findings = Vec::new();
         for advisory in advisories {
@@ -71,7 +72,7 @@ impl Dossier<'_> {
         drafts.into_iter().chain(probes).chain(own.map(|row| (row, None))).collect()
     }
 
-    fn releases(&self) -> &[Release] {
+    fn releases(&self) -> &[PackageRelease] {
         self.identity.as_ref().map_or(&[], |identity| &identity.releases)
     }
 
@@ -88,7 +89,7 @@ impl Dossier<'_> {
         if self.native.is_some() {
             return Check::by_advisory(advisory, None, "", self.component.exact_version().as_deref()).listed;
         }
-        let answers = |release: &Release| {
+        let answers = |release: &PackageRelease| {
             Vec::from_iter(release.entries(advisory).iter().map(|entry| entry.includes(&release.version)))
         };
         let answers = Vec::from_iter(self.releases().iter().flat_map(answers));
@@ -141,7 +142,7 @@ impl Dossier<'_> {
         let fixed_here =
             self.matches.iter().flat_map(|matches| &matches.fixed_here).filter(|_| self.obstacle().is_none());
         let mut probes = Vec::new();
-        for advisory in without_umbrellas(merge_aliases(fixed_here.cloned().collect()), &[]) {
+        for advisory in without_combined_records(merge_aliases(fixed_here.cloned().collect()), &[]) {
             if advisory.id.as_ref().is_some_and(|id| known.contains(id))
                 || decisions.on(self.component, &advisory).is_some()
             {
@@ -202,7 +203,7 @@ fn gap(matches: &Matches) -> Option<Warning> {
 
 /// Removes each record of several CVEs if every one of them has its own advisory here, unless the scanned file reports
 /// it.
-pub(super) fn without_umbrellas(mut advisories: Vec<Advisory>, reported: &[String]) -> Vec<Advisory> {
+pub(super) fn without_combined_records(mut advisories: Vec<Advisory>, reported: &[String]) -> Vec<Advisory> {
     let single =
         advisories.iter().filter(|advisory| !advisory.withdrawn).map(Advisory::cves).filter(|cves| cves.len() == 1);
     let single: HashSet<String> = single.flatten().map(str::to_owned).collect();

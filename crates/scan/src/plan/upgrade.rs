@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use patchsleuth_domain::{Advisory, Affected, Rank, Scheme, Version};
-use patchsleuth_sources::Release;
+use patchsleuth_sources::PackageRelease;
 
 /// Bounds the work. It is far more than any package has fixed releases.
 const MAX_CANDIDATES: usize = 500;
@@ -12,7 +12,7 @@ const MAX_CANDIDATES: usize = 500;
 ///
 /// Taking the highest of their fixed versions would be wrong: a later branch may still have a flaw that an earlier
 /// branch has fixed.
-pub(super) fn best(release: &Release, advisories: &[&Advisory]) -> Option<(String, Vec<bool>)> {
+pub(super) fn best(release: &PackageRelease, advisories: &[&Advisory]) -> Option<(String, Vec<bool>)> {
     let order = release.order();
     let current = order.rank(&release.version)?;
     let entries = Vec::from_iter(advisories.iter().map(|advisory| release.entries(advisory)));

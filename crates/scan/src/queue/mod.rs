@@ -6,7 +6,7 @@ mod worker;
 
 use std::{sync::LazyLock, time::Duration};
 
-use crate::{Attachment, Claim, FINDINGS_KEPT, FindingKey, Input, Job, JobState, JobStore, Page, StoreError};
+use crate::{Attachment, FINDINGS_KEPT, FindingKey, Input, Job, JobClaim, JobState, JobStore, Page, StoreError};
 use async_trait::async_trait;
 use patchsleuth_serving::cluster::RedisLink;
 use redis::{FromRedisValue, Script, ToRedisArgs};
@@ -87,7 +87,7 @@ impl JobStore for Queue {
     }
 
     /// Always `None`, because the workers run every job.
-    async fn claim(&self, _: &str) -> Result<Option<Box<dyn Claim>>, StoreError> {
+    async fn claim(&self, _: &str) -> Result<Option<Box<dyn JobClaim>>, StoreError> {
         Ok(None)
     }
 

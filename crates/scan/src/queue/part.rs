@@ -5,7 +5,7 @@ use std::{
     sync::atomic::{AtomicU32, Ordering},
 };
 
-use crate::{Investigator, Job, JobState, JobStore, Plan, REVOKED, RowSink, StoreError, Task, finish_rows};
+use crate::{Investigator, Job, JobState, JobStore, Plan, PlannedRow, REVOKED, RowSink, StoreError, finish_rows};
 use async_trait::async_trait;
 use patchsleuth_domain::ScanRow;
 use patchsleuth_sources::{Catalog, Sources};
@@ -99,7 +99,7 @@ impl<'a> Part<'a> {
         // The last attempt always stores rows, so its worker must have died. Items run in order, so the first remaining
         // one is blamed.
         if self.tries() > MAX_TRIES {
-            let advisory = |task: &Task| task.search.as_ref().map(|search| search.advisory);
+            let advisory = |task: &PlannedRow| task.search.as_ref().map(|search| search.advisory);
             let left = plan.tasks.iter().filter(|task| !stored.contains(&task.row.number));
             let fatal = left.clone().filter_map(advisory).min();
             let why = format!("the work on it was cut off {MAX_TRIES} times");

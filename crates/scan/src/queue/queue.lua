@@ -24,7 +24,7 @@ local function enqueue(part)
   redis.call('XADD', STREAM, '*', 'job', id, 'part', part)
 end
 
--- True only for the first who settles the entry.
+-- Returns true only for the first caller that settles the entry.
 local function settle(entry)
   redis.call('XDEL', STREAM, entry)
   return redis.call('XACK', STREAM, GROUP, entry) == 1
@@ -182,7 +182,7 @@ function steps.start(entry, worker, parts, rows)
   redis.call('UNLINK', draft)
 end
 
--- Those of the row numbers that are stored.
+-- Returns those of the given row numbers that are already stored.
 function steps.stored(numbers)
   local stored = {}
   for _, number in ipairs(cjson.decode(numbers)) do
@@ -193,7 +193,7 @@ function steps.stored(numbers)
   return stored
 end
 
--- The first row with a number stays. Progress gives the part its tries back, so one bad item does not doom the rest.
+-- Only the first row with each number is kept. Progress resets the part's tries, so one bad item cannot fail the rest.
 function steps.append(part)
   if not is_live() then
     return

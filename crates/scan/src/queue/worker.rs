@@ -36,14 +36,14 @@ impl<I: Investigator + Send, F: Fn(&str) -> Option<I> + Sync> Worker<F> {
             }
             failing = taken.is_err();
             match taken {
-                Ok(Some(part)) => self.attend(&part, &stopping).with_context(span(&part)).await,
+                Ok(Some(part)) => self.work_on(&part, &stopping).with_context(span(&part)).await,
                 _ => _ = stopping.run_until_cancelled(tokio::time::sleep(IDLE_POLL)).await,
             }
         }
         let _ = self.queue.step::<()>("leave", "", &name).await;
     }
 
-    async fn attend(&self, part: &Part<'_>, stopping: &CancellationToken) {
+    async fn work_on(&self, part: &Part<'_>, stopping: &CancellationToken) {
         // Work continues while Redis is down, since no other worker can take the part either.
         let lost = async {
             tokio::time::sleep(RENEWAL).await;

@@ -14,7 +14,7 @@ use async_trait::async_trait;
 use patchsleuth_domain::{Advisory, Check, CopyCheck, Finding, Outcome, RepoSource, ScanRow, VendoredCopy};
 use patchsleuth_formats::read_inventory;
 use patchsleuth_scan::{Input, Investigator, Job, JobState, JobStore, Journal, ListedFile, Setback, StoreError, run};
-use patchsleuth_sources::{Settings, database};
+use patchsleuth_sources::{SourceSettings, database};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
@@ -124,7 +124,7 @@ fn age(home: &Path, id: &str, time: Duration) {
 
 async fn finished(home: &Path, journal: &Journal) -> (Vec<ScanRow>, Vec<String>) {
     let recorder = Recorder::default();
-    run(journal, ID, Settings::local(home).into(), &recorder).await.unwrap();
+    run(journal, ID, SourceSettings::local(home).into(), &recorder).await.unwrap();
     let mut rows = journal.rows(ID, "", 100).await.unwrap().rows;
     rows.sort_by_key(|row| row.number);
     (rows, recorder.calls.into_inner().unwrap())
@@ -174,7 +174,7 @@ async fn a_run_that_died_in_the_middle_of_a_row_resumes() {
     let journal = created(home.path(), sbom()).await;
     let recorder = Recorder { hangs_on: Some("PYSEC-2031-2"), ..Recorder::default() };
     tokio::select! {
-        _ = run(&journal, ID, Settings::local(home.path()).into(), &recorder) => unreachable!(),
+        _ = run(&journal, ID, SourceSettings::local(home.path()).into(), &recorder) => unreachable!(),
         () = async {
             until_hanging(&recorder).await;
             assert!(journal.claim(ID).await.unwrap().is_none(), "a job has one writer");
@@ -199,7 +199,7 @@ async fn cancelling_stops_the_run_and_keeps_its_rows() {
         until_hanging(&recorder).await;
         journal.end(ID, JobState::Cancelled, None).await
     };
-    tokio::try_join!(run(&journal, ID, Settings::local(home.path()).into(), &recorder), cancel).unwrap();
+    tokio::try_join!(run(&journal, ID, SourceSettings::local(home.path()).into(), &recorder), cancel).unwrap();
     assert_eq!(journal.job(ID).await.unwrap().unwrap().state, JobState::Cancelled);
 
     let first = journal.rows(ID, "", 4).await.unwrap();

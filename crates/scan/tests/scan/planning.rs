@@ -3,7 +3,7 @@
 use patchsleuth_domain::{Gate, ScanRow};
 use patchsleuth_formats::read_inventory;
 use patchsleuth_scan::{Input, Plan};
-use patchsleuth_sources::{Catalog, Settings, database};
+use patchsleuth_sources::{Catalog, SourceSettings, database};
 use serde_json::{Value, json};
 
 use crate::outcomes;
@@ -28,7 +28,7 @@ async fn rows(records: Value, file: &Value, vex: &[Value]) -> Vec<ScanRow> {
     database::import(home.path(), &[home.path().join("records")], &["PyPI".into()]).unwrap();
     let mut input = Input::new(read_inventory(file.to_string().as_bytes()).unwrap(), Vec::new());
     vex.iter().for_each(|vex| input.add_vex("vex".into(), vex.to_string().as_bytes()).unwrap());
-    let plan = Plan::make(input, &Catalog::open(Settings::local(home.path())).await.unwrap()).await.unwrap();
+    let plan = Plan::make(input, &Catalog::open(SourceSettings::local(home.path())).await.unwrap()).await.unwrap();
     plan.tasks.into_iter().map(|task| task.row).collect()
 }
 

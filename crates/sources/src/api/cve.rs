@@ -2,7 +2,7 @@
 
 use patchsleuth_domain::Advisory;
 
-use super::{MAX_PAGES, endless, fetch, items, records, with_query};
+use super::{MAX_PAGES, fetch, items, records, too_many_pages, with_query};
 use crate::{Error, Service, http::Http};
 
 pub(crate) async fn record(http: &Http, id: &str) -> Result<Vec<Advisory>, Error> {
@@ -31,5 +31,5 @@ pub(crate) async fn nvd_record(http: &Http, id: &str) -> Result<Vec<Advisory>, E
             return Ok(found);
         }
     }
-    Err(endless(Service::Nvd))
+    Err(too_many_pages(Service::Nvd))
 }

@@ -3,7 +3,7 @@
 use patchsleuth_domain::Advisory;
 use url::Url;
 
-use super::{MAX_PAGES, ask, endless, fetch, items, records, with_query};
+use super::{MAX_PAGES, ask, fetch, items, records, too_many_pages, with_query};
 use crate::{
     Error, Service,
     http::{ApiRequest, Http},
@@ -36,7 +36,7 @@ async fn of_type(http: &Http, cve: &str, kind: &str) -> Result<Vec<Advisory>, Er
             return Ok(found);
         }
     }
-    Err(endless(Service::GitHub))
+    Err(too_many_pages(Service::GitHub))
 }
 
 /// Takes only the cursor from the `Link` header, so that the token is never sent to any but the configured address.

@@ -10,13 +10,13 @@ use serde_json::Value;
 
 use crate::{
     Error, Service,
-    http::{ApiRequest, Http, Reply},
+    http::{ApiRequest, ApiResponse, Http},
 };
 
 /// The most pages read for one query. A service that sends more is assumed to be looping.
 const MAX_PAGES: usize = 200;
 
-async fn ask(http: &Http, request: Option<ApiRequest>) -> Result<Option<Reply>, Error> {
+async fn ask(http: &Http, request: Option<ApiRequest>) -> Result<Option<ApiResponse>, Error> {
     match request {
         Some(request) => http.json(&request).await,
         None => Ok(None),
@@ -38,7 +38,7 @@ fn records(service: Service, body: &Value) -> Result<Vec<Advisory>, Error> {
         .map_err(|error| Error::Service { service, cause: format!("sent a record that cannot be read: {error}") })
 }
 
-fn endless(service: Service) -> Error {
+fn too_many_pages(service: Service) -> Error {
     Error::Service { service, cause: format!("sent more than {MAX_PAGES} pages") }
 }
 

@@ -7,9 +7,9 @@ use patchsleuth_domain::Advisory;
 use patchsleuth_formats::id;
 use serde_json::{Value, json};
 
-use super::{MAX_PAGES, ask, endless, fetch, items};
+use super::{MAX_PAGES, ask, fetch, items, too_many_pages};
 use crate::{
-    Error, Release, Service,
+    Error, PackageRelease, Service,
     http::{ApiRequest, Http},
 };
 
@@ -44,8 +44,8 @@ pub(crate) async fn records(http: &Http, ids: BTreeSet<String>) -> BTreeMap<Stri
 }
 
 /// Returns the ids that affect each of at most [`BATCH`] releases. `None` if OSV cannot be asked.
-pub(crate) async fn affecting(http: &Http, releases: &[Release]) -> Result<Option<Vec<Vec<String>>>, Error> {
-    let query = |release: &Release| {
+pub(crate) async fn affecting(http: &Http, releases: &[PackageRelease]) -> Result<Option<Vec<Vec<String>>>, Error> {
+    let query = |release: &PackageRelease| {
         let version =
             if release.package.ecosystem == "Go" { release.version.trim_start_matches('v') } else { &release.version };
         let package = json!({"ecosystem": release.package.ecosystem, "name": release.package.name});
@@ -74,5 +74,5 @@ pub(crate) async fn affecting(http: &Http, releases: &[Release]) -> Result<Optio
             return Ok(Some(ids));
         }
     }
-    Err(endless(Service::Osv))
+    Err(too_many_pages(Service::Osv))
 }

@@ -57,12 +57,12 @@ pub(super) fn is_named_as_osv_does(path: &Path) -> bool {
 
 /// Counts how many of an archive's records name each ecosystem. Withdrawn records are not counted.
 #[derive(Default)]
-pub(super) struct Census {
+pub(super) struct EcosystemCounts {
     records: u64,
     naming: BTreeMap<&'static str, u64>,
 }
 
-impl Census {
+impl EcosystemCounts {
     pub fn add(&mut self, record: &Advisory) {
         if !record.withdrawn {
             self.records += 1;

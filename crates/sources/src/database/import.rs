@@ -12,7 +12,7 @@ use patchsleuth_formats::{MAX_ADVISORY_BYTES, Record, purl::Ecosystem, read_reco
 
 use super::{
     Coverage, Summary,
-    archive::{self, Census},
+    archive::{self, EcosystemCounts},
     replacement::{Origin, Stored},
     version_1,
     writer::Writer,
@@ -62,14 +62,14 @@ pub(super) struct Import {
     pub records_seen: u64,
     imported: u64,
     origin: Origin,
-    census: Census,
+    counts: EcosystemCounts,
 }
 
 impl Import {
     pub fn start(home: &Path, origin: Origin) -> Result<Self, Error> {
         version_1::migrate(home)?;
-        let (writer, census) = (Writer::start(home)?, Census::default());
-        Ok(Self { writer, skipped: Vec::new(), newest: None, records_seen: 0, imported: 0, origin, census })
+        let (writer, counts) = (Writer::start(home)?, EcosystemCounts::default());
+        Ok(Self { writer, skipped: Vec::new(), newest: None, records_seen: 0, imported: 0, origin, counts })
     }
 
     pub fn add_path(&mut self, source: &Path) -> Result<(), Error> {
@@ -93,7 +93,7 @@ impl Import {
         if file.read_exact_at(&mut opening, 0).is_err() || !matches!(opening, [b'P', b'K', 3 | 5]) {
             return self.add_content(&path.to_string_lossy(), &mut file).map(drop);
         }
-        self.census = Census::default();
+        self.counts = EcosystemCounts::default();
         archive::for_each_entry(file, path, |name, content| {
             if name.split('/').any(is_hidden) {
                 self.skip(name, HIDDEN);
@@ -102,7 +102,7 @@ impl Import {
             self.add_content(name, content)
         })?;
         if self.origin == Origin::File && archive::is_named_as_osv_does(path) {
-            self.census.covered().into_iter().for_each(|ecosystem| self.writer.cover(ecosystem, Coverage::Archive));
+            self.counts.covered().into_iter().for_each(|ecosystem| self.writer.cover(ecosystem, Coverage::Archive));
         }
         Ok(())
     }
@@ -126,7 +126,7 @@ impl Import {
         };
         self.records_seen += 1;
         self.newest = self.newest.max(modified);
-        self.census.add(&advisory);
+        self.counts.add(&advisory);
         match self.writer.put(Stored { advisory, modified, origin: self.origin })? {
             Ok(()) => self.imported += 1,
             Err(refusal) => self.skip(file, format!("{id}: {refusal}")),

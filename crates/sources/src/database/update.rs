@@ -14,7 +14,7 @@ use patchsleuth_formats::{
 };
 
 use super::{Coverage, Database, Imported, Summary, import::Import, replacement::Origin};
-use crate::{Error, Service, Settings, blocking, http::Http};
+use crate::{Error, Service, SourceSettings, blocking, http::Http};
 
 /// Past this many changes, one archive is quicker than a request for each.
 const MAX_SINGLE_RECORDS: usize = 200;
@@ -22,7 +22,7 @@ const MAX_ARCHIVE_BYTES: u64 = 16 << 30;
 const MAX_LIST_BYTES: u64 = 1 << 30;
 
 /// If no ecosystem is named, updates those that the database has, or every supported one if it is empty.
-pub async fn update(settings: Settings, ecosystems: &[String]) -> Result<Imported, Error> {
+pub async fn update(settings: SourceSettings, ecosystems: &[String]) -> Result<Imported, Error> {
     let home = settings.home.clone();
     let (database, scratch) = blocking(move || {
         let scratch = std::fs::create_dir_all(&home).and_then(|()| tempfile::tempdir_in(&home));

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use super::{Database, Imported, Replica, Shelf, Summary, import, update};
-use crate::{Error, Settings, Sources, blocking};
+use crate::{Error, SourceSettings, Sources, blocking};
 
 impl Sources {
     #[must_use]
@@ -29,7 +29,7 @@ impl Sources {
 
     pub async fn update(&self, ecosystems: Vec<String>) -> Result<Imported, Error> {
         let settings = self.settings().clone();
-        self.change(async move |home| update(Settings { home, ..settings }, &ecosystems).await).await
+        self.change(async move |home| update(SourceSettings { home, ..settings }, &ecosystems).await).await
     }
 
     async fn change(&self, import: impl AsyncFnOnce(PathBuf) -> Result<Imported, Error>) -> Result<Imported, Error> {

@@ -5,10 +5,10 @@ use std::time::Duration;
 use reqwest::{Client, redirect};
 use url::Url;
 
-use crate::{Error, Service, Settings, blocking};
+use crate::{Error, Service, SourceSettings, blocking};
 
 /// Proxies come from `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
-pub(super) async fn client(settings: Settings) -> Result<Client, Error> {
+pub(super) async fn client(settings: SourceSettings) -> Result<Client, Error> {
     blocking(move || {
         patchsleuth_outbound::prepare_tls();
         // reqwest drops `Authorization` on a redirect to another host, but does not know that `apiKey` is a secret too.

@@ -14,14 +14,14 @@ use tokio::{sync::OnceCell, time::sleep_until};
 use url::Url;
 
 use self::{client::client, turns::Turns};
-use crate::{Error, Service, Settings, cache};
+use crate::{Error, Service, SourceSettings, cache};
 
 const RETRIES: u32 = 3;
 /// How long query results and 404s are cached. It is short, because any new advisory can change them.
-const BRIEFLY: Duration = Duration::from_secs(3600);
+const QUERY_MAX_AGE: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Http {
-    pub settings: Settings,
+    pub settings: SourceSettings,
     client: OnceCell<Client>,
     turns: Turns,
 }
@@ -36,7 +36,7 @@ pub(crate) struct ApiRequest {
 }
 
 #[derive(serde::Serialize, serde::Deserialize)]
-pub(crate) struct Reply {
+pub(crate) struct ApiResponse {
     /// False for a 404.
     pub found: bool,
     pub body: Value,
@@ -48,7 +48,7 @@ pub(crate) struct Reply {
 type Failure = patchsleuth_outbound::Failure<String>;
 
 impl Http {
-    pub fn new(settings: Settings) -> Self {
+    pub fn new(settings: SourceSettings) -> Self {
         Self { settings, client: OnceCell::new(), turns: Turns::default() }
     }
 
@@ -66,14 +66,14 @@ impl Http {
 
     /// Returns `None` when offline with nothing cached. If the service fails, a stale record is used, but never a stale
     /// query result.
-    pub async fn json(&self, request: &ApiRequest) -> Result<Option<Reply>, Error> {
+    pub async fn json(&self, request: &ApiRequest) -> Result<Option<ApiResponse>, Error> {
         let body = request.body.as_ref().map(Value::to_string).unwrap_or_default();
-        let entry = cache::Entry::new(&self.settings.home, &format!("{} {body}", request.url));
+        let entry = cache::CachedResponse::new(&self.settings.home, &format!("{} {body}", request.url));
         let cached =
-            entry.read().await.and_then(|(reply, age)| Some((serde_json::from_value::<Reply>(reply).ok()?, age)));
-        let is_record = |reply: &Reply| reply.found && request.body.is_none();
+            entry.read().await.and_then(|(reply, age)| Some((serde_json::from_value::<ApiResponse>(reply).ok()?, age)));
+        let is_record = |reply: &ApiResponse| reply.found && request.body.is_none();
         let stale = match cached {
-            Some((reply, age)) if age < self.settings.max_age && (is_record(&reply) || age < BRIEFLY) => {
+            Some((reply, age)) if age < self.settings.max_age && (is_record(&reply) || age < QUERY_MAX_AGE) => {
                 return Ok(Some(reply));
             }
             other => other.map(|(reply, _)| reply).filter(is_record),
@@ -100,7 +100,7 @@ impl Http {
             let unsaved = |error: std::io::Error| Failure::Permanent(format!("could not be saved: {error}"));
             let mut file = tokio::fs::File::create(file).await.map_err(unsaved)?;
             let mut size = 0;
-            while let Some(chunk) = response.chunk().await.map_err(broken)? {
+            while let Some(chunk) = response.chunk().await.map_err(transport_failure)? {
                 size += chunk.len() as u64;
                 if size > limit {
                     return Err(Failure::Permanent(format!("sent more than the limit of {} MiB", limit >> 20)));
@@ -165,7 +165,7 @@ impl Http {
             (Service::Nvd, _, Some(key)) => builder.header("apiKey", key.trim()),
             _ => builder,
         };
-        let response = builder.send().await.map_err(broken)?;
+        let response = builder.send().await.map_err(transport_failure)?;
         let (status, headers) = (response.status(), response.headers());
         let throttled = || self.throttled(request.service, headers);
         match (status, request.service) {
@@ -201,9 +201,9 @@ fn asked_pause(headers: &HeaderMap) -> Option<Duration> {
     Some(retry_after(headers).or_else(reset)?.min(Duration::from_secs(24 * 3600)))
 }
 
-async fn read_json(mut response: Response, service: Service) -> Result<Reply, Failure> {
+async fn read_json(mut response: Response, service: Service) -> Result<ApiResponse, Failure> {
     let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(broken)? {
+    while let Some(chunk) = response.chunk().await.map_err(transport_failure)? {
         bytes.extend_from_slice(&chunk);
         if bytes.len() > MAX_ADVISORY_BYTES {
             return Err(Failure::Permanent(format!("sent more than the limit of {} MiB", MAX_ADVISORY_BYTES >> 20)));
@@ -220,11 +220,11 @@ async fn read_json(mut response: Response, service: Service) -> Result<Reply, Fa
     if service == Service::Nvd && is_due && body["vulnerabilities"][0].is_null() {
         return Err(Failure::transient("sent an empty page".into()));
     }
-    Ok(Reply { found, body, link: header(response.headers(), "link").map(str::to_owned) })
+    Ok(ApiResponse { found, body, link: header(response.headers(), "link").map(str::to_owned) })
 }
 
 /// Classifies a transport error. The message has the root cause but not the URL, which may hold a password.
-fn broken(error: reqwest::Error) -> Failure {
+fn transport_failure(error: reqwest::Error) -> Failure {
     if error.is_timeout() {
         return Failure::transient("did not answer in time".into());
     }

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use crate::{Error, Service};
 
 /// How long a service is skipped after all retries failed, so that a scan does not wait for it on every row.
-const REST: Duration = Duration::from_secs(60);
+const OUTAGE_PAUSE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct Turns(Mutex<BTreeMap<Service, Turn>>);
@@ -35,11 +35,12 @@ impl Turns {
         self.change(service, |turn, now| turn.not_before = turn.not_before.max(now + time));
     }
 
-    /// Skips the service for `pause` or [`REST`], whichever is longer. Meanwhile requests get the returned error at
+    /// Skips the service for `pause` or [`OUTAGE_PAUSE`], whichever is longer. Meanwhile requests get the returned error at
     /// once.
     pub fn give_up(&self, service: Service, pause: Duration, cause: String) -> Error {
         self.change(service, |turn, now| {
-            *turn = Turn { not_before: turn.not_before.max(now + pause.max(REST)), given_up: Some(cause.clone()) };
+            *turn =
+                Turn { not_before: turn.not_before.max(now + pause.max(OUTAGE_PAUSE)), given_up: Some(cause.clone()) };
         });
         Error::Service { service, cause }
     }

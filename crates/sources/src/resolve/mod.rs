@@ -52,18 +52,18 @@ impl Catalog {
         };
         let Some((Place { mut repository, folder, tag_prefix, guessed }, mut reason)) = found else { return Ok(None) };
 
-        let mut stand_in = self.stand_in(&repository).await?;
-        if let Some(renamed) = self.renamed(&repository, !by_user && stand_in.is_none()).await {
+        let mut replacement = self.replacement(&repository).await?;
+        if let Some(renamed) = self.renamed(&repository, !by_user && replacement.is_none()).await {
             reason += &format!("; GitHub says that {repository} was renamed");
             repository = renamed;
-            stand_in = self.stand_in(&repository).await?;
+            replacement = self.replacement(&repository).await?;
         }
         let named = RepoSource::parse(repository.as_bytes())?;
-        let public = (stand_in.is_some() && matches!(named, RepoSource::Url(_))).then(|| named.to_string());
-        let repository = match stand_in {
-            Some(stand_in) => {
+        let public = (replacement.is_some() && matches!(named, RepoSource::Url(_))).then(|| named.to_string());
+        let repository = match replacement {
+            Some(replacement) => {
                 reason += &format!("; the mapping file has this in place of {named}");
-                RepoSource::parse(stand_in.as_bytes())?
+                RepoSource::parse(replacement.as_bytes())?
             }
             None => named,
         };
@@ -155,9 +155,9 @@ impl Catalog {
         Ok(known[&key].clone())
     }
 
-    async fn stand_in(&self, repository: &str) -> Result<Option<String>, Error> {
+    async fn replacement(&self, repository: &str) -> Result<Option<String>, Error> {
         let (mapping, repository) = (self.mapping.clone(), repository.to_owned());
-        blocking(move || Ok(mapping.stand_in(&repository))).await
+        blocking(move || Ok(mapping.replacement(&repository))).await
     }
 
     /// Returns the current URL of a renamed GitHub repository. Git would follow the redirect, but two names would mean

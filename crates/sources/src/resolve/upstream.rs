@@ -6,7 +6,7 @@ use patchsleuth_domain::{Advisory, Package, RepoSource};
 use patchsleuth_formats::{Component, merge_aliases, purl::package_key};
 
 use crate::{
-    Catalog, Error, Matches, Release,
+    Catalog, Error, Matches, PackageRelease,
     api::osv,
     blocking,
     repository::{link, repository_key},
@@ -35,8 +35,8 @@ impl Catalog {
     /// to read it from.
     pub async fn source_of(&self, addresses: &[String]) -> Result<(String, RepoSource), Error> {
         for address in addresses {
-            if let Some(stand_in) = self.stand_in(address).await? {
-                return Ok((address.clone(), RepoSource::parse(stand_in.as_bytes())?));
+            if let Some(replacement) = self.replacement(address).await? {
+                return Ok((address.clone(), RepoSource::parse(replacement.as_bytes())?));
             }
         }
         let first = addresses.first().cloned().unwrap_or_default();
@@ -90,7 +90,7 @@ impl Catalog {
         let urls = urls.iter().filter_map(|url| linked_repository(url, true));
         let packages = urls.map(|name| Package { ecosystem: GIT.into(), name, purl: None }).chain(package.cloned());
         // A query without a version matches all versions.
-        let queries = Vec::from_iter(packages.map(|package| Release { package, version: String::new() }));
+        let queries = Vec::from_iter(packages.map(|package| PackageRelease { package, version: String::new() }));
         if queries.is_empty() {
             return Ok(());
         }

@@ -3,7 +3,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use patchsleuth_sources::{Catalog, Error, Found, Service, Settings};
+use patchsleuth_sources::{Catalog, Error, Found, Service, SourceSettings};
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
@@ -15,7 +15,7 @@ use crate::{
 const CVE: &str = "CVE-2031-1000";
 const GHSA: &str = "GHSA-aaaa-bbbb-cccc";
 
-async fn look_up(settings: Settings, id: &str) -> Result<Found, Error> {
+async fn look_up(settings: SourceSettings, id: &str) -> Result<Found, Error> {
     Catalog::open(settings).await?.advisory(id).await
 }
 
@@ -41,7 +41,7 @@ async fn an_id_is_found_through_the_aliases_in_a_404_and_then_cached() {
     assert_eq!((found.advisory.reserved.is_some(), found.advisory.affected.len()), (true, 1));
     assert_eq!(found.sources, ["OSV.dev", "CVE Services"]);
 
-    let offline = Settings { offline: true, ..settings.clone() };
+    let offline = SourceSettings { offline: true, ..settings.clone() };
     assert_eq!(look_up(settings, CVE).await.unwrap().advisory, found.advisory);
     assert_eq!(look_up(offline.clone(), CVE).await.unwrap().advisory, found.advisory);
     assert!(matches!(look_up(offline, "CVE-2031-2000").await, Err(Error::Input(_))));
@@ -68,7 +68,7 @@ async fn an_outage_is_not_an_unknown_id_and_an_old_record_serves() {
         if asked.target.ends_with(GHSA) && asked.repeat == 0 { ok(record(GHSA, &[], "1")) } else { status(500, "") }
     });
     let home = tempdir().unwrap();
-    let settings = Settings { max_age: Duration::ZERO, ..server.settings(home.path(), &[Service::Osv]) };
+    let settings = SourceSettings { max_age: Duration::ZERO, ..server.settings(home.path(), &[Service::Osv]) };
     let catalog = Catalog::open(settings).await.unwrap();
     let first = catalog.advisory(GHSA).await.unwrap().advisory;
     assert_eq!(catalog.advisory(GHSA).await.unwrap().advisory, first);
@@ -127,7 +127,8 @@ async fn nvd_throttles_with_403_pages_and_refuses_a_key_with_404() {
         }
     });
     let home = tempdir().unwrap();
-    let with_key = |key: &str| Settings { nvd_key: Some(key.into()), ..server.settings(home.path(), &[Service::Nvd]) };
+    let with_key =
+        |key: &str| SourceSettings { nvd_key: Some(key.into()), ..server.settings(home.path(), &[Service::Nvd]) };
     let refusal = look_up(with_key("wrong"), CVE).await.unwrap_err();
     assert!(matches!(&refusal, Error::Service { cause, .. } if cause.contains("Invalid apiKey")), "{refusal}");
     let found = look_up(with_key("right"), CVE).await.unwrap();
@@ -140,7 +141,7 @@ async fn a_key_does_not_follow_a_redirect_to_another_server() {
     let location = format!("location: {}", other.url);
     let server = Server::start(move |_| status(302, &location));
     let home = tempdir().unwrap();
-    let settings = Settings { nvd_key: Some("key".into()), ..server.settings(home.path(), &[Service::Nvd]) };
+    let settings = SourceSettings { nvd_key: Some("key".into()), ..server.settings(home.path(), &[Service::Nvd]) };
     assert!(look_up(settings, CVE).await.is_err());
     assert!(other.asked().is_empty());
 }
@@ -159,7 +160,8 @@ async fn github_is_obeyed_paged_and_asked_for_unreviewed_advisories() {
         ),
     });
     let home = tempdir().unwrap();
-    let settings = Settings { github_token: Some("token".into()), ..server.settings(home.path(), &[Service::GitHub]) };
+    let settings =
+        SourceSettings { github_token: Some("token".into()), ..server.settings(home.path(), &[Service::GitHub]) };
     assert_eq!(look_up(settings, CVE).await.unwrap().advisory.aliases, [GHSA]);
     let asked = server.asked();
     assert_eq!(asked.len(), 4);

@@ -5,7 +5,7 @@ use std::{
 };
 
 use patchsleuth_sources::{
-    Catalog, Matches, Service, Settings,
+    Catalog, Matches, Service, SourceSettings,
     database::{Database, Imported, import, update},
 };
 use serde_json::{Value, json};
@@ -45,7 +45,7 @@ async fn imports_add_up_and_are_matched_by_the_ecosystems_rules() {
     fs::write(&zipped, archive(&[("x.json", record("PYSEC-2031-1", &["CVE-2031-1000"], "1.10").to_string())])).unwrap();
     assert_eq!(import(home.path(), &[zipped], &[]).unwrap().database.records, 3);
 
-    let catalog = Catalog::open(Settings::local(home.path())).await.unwrap();
+    let catalog = Catalog::open(SourceSettings::local(home.path())).await.unwrap();
     let found = catalog.advisory("cve-2031-1000").await.unwrap().advisory;
     assert_eq!((found.ids().count(), found.affected.len(), found.withdrawn), (4, 1, false));
     assert!(catalog.advisory("PYSEC-2031-3").await.unwrap().advisory.withdrawn);
@@ -87,7 +87,7 @@ fn import_as(home: &Path, name: &str, content: impl AsRef<[u8]>) -> Imported {
 }
 
 async fn matched(home: &Path, ecosystem: &str, name: &str, version: &str) -> Matches {
-    let catalog = Catalog::open(Settings::local(home)).await.unwrap();
+    let catalog = Catalog::open(SourceSettings::local(home)).await.unwrap();
     catalog.matches(vec![release(ecosystem, name, version)]).await.unwrap().remove(0)
 }
 
@@ -155,7 +155,7 @@ async fn a_look_up_keeps_the_flaws_of_an_umbrella_apart() {
     let records =
         [record("GO-2031-1", &["CVE-2031-1"], "1"), record("PYSEC-2031-9", &["CVE-2031-1", "CVE-2031-2"], "2")];
     import_as(home.path(), "a", json!(records).to_string());
-    let catalog = Catalog::open(Settings::local(home.path())).await.unwrap();
+    let catalog = Catalog::open(SourceSettings::local(home.path())).await.unwrap();
     for (id, alias, fixed) in [("CVE-2031-1", "GO-2031-1", "1"), ("CVE-2031-2", "PYSEC-2031-9", "2")] {
         let found = catalog.advisory(id).await.unwrap().advisory;
         assert_eq!(

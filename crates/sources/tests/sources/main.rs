@@ -7,7 +7,7 @@ mod server;
 mod stored;
 
 use patchsleuth_domain::Package;
-use patchsleuth_sources::Release;
+use patchsleuth_sources::PackageRelease;
 use serde_json::{Value, json};
 
 /// An OSV record: `lantern` on PyPI is affected below `fixed`.
@@ -17,6 +17,9 @@ fn record(id: &str, aliases: &[&str], fixed: &str) -> Value {
            "affected": [{"package": {"ecosystem": "PyPI", "name": "lantern-kit"}, "ranges": ranges}]})
 }
 
-fn release(ecosystem: &str, name: &str, version: &str) -> Release {
-    Release { package: Package { ecosystem: ecosystem.into(), name: name.into(), purl: None }, version: version.into() }
+fn release(ecosystem: &str, name: &str, version: &str) -> PackageRelease {
+    PackageRelease {
+        package: Package { ecosystem: ecosystem.into(), name: name.into(), purl: None },
+        version: version.into(),
+    }
 }

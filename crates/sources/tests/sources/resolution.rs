@@ -2,7 +2,7 @@ use std::fs;
 
 use patchsleuth_domain::Advisory;
 use patchsleuth_formats::{Component, read_advisories};
-use patchsleuth_sources::{Catalog, Service, Settings};
+use patchsleuth_sources::{Catalog, Service, SourceSettings};
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
@@ -45,7 +45,8 @@ async fn the_sources_are_taken_in_order_and_a_new_name_is_followed() {
     });
     let home = tempdir().unwrap();
     let anonymous = server.settings(home.path(), &[Service::DepsDev, Service::GitHub]);
-    let catalog = Catalog::open(Settings { github_token: Some("token".into()), ..anonymous.clone() }).await.unwrap();
+    let catalog =
+        Catalog::open(SourceSettings { github_token: Some("token".into()), ..anonymous.clone() }).await.unwrap();
     let ranged = advisory(|record| {
         record["affected"][0]["ranges"][0] = json!({"type": "GIT", "repo": "https://git.invalid/range"})
     });
@@ -67,7 +68,7 @@ async fn the_sources_are_taken_in_order_and_a_new_name_is_followed() {
 #[tokio::test]
 async fn references_to_exploits_and_databases_name_no_repository() {
     let home = tempdir().unwrap();
-    let catalog = Catalog::open(Settings::local(home.path())).await.unwrap();
+    let catalog = Catalog::open(SourceSettings::local(home.path())).await.unwrap();
     let noise = ["https://github.com/pypa/advisory-database/commit/1c33594", "https://github.com/x/exploits/issues/1"];
     assert_eq!(repository(&catalog, &linking(&noise), None).await, None);
     let tied = ["https://github.com/a/one/pull/1", "https://github.com/a/two/pull/1"];
@@ -83,16 +84,16 @@ async fn the_mapping_file_overrides_and_finds_mirrors() {
     let mapping = "\u{feff}mirrors = ['mirrors/{path}.git']\n[repositories]\n'git@github.com:a/old.git' = 'https://github.com/b/new'\n";
     fs::write(home.path().join("repositories.toml"), mapping).unwrap();
     let linked = linking(&["https://github.com/a/old/commit/1c33594"]);
-    let catalog = Catalog::open(Settings::local(home.path())).await.unwrap();
+    let catalog = Catalog::open(SourceSettings::local(home.path())).await.unwrap();
     assert!(repository(&catalog, &linked, None).await.unwrap().ends_with("mirrors/B/New.git"));
 
     let mapping = "[packages]\n'pkg:pypi/Lantern_Kit' = { repository = 'fork', tag_prefix = 'kit-' }\n";
     fs::write(home.path().join("repositories.toml"), mapping).unwrap();
-    let catalog = Catalog::open(Settings::local(home.path())).await.unwrap();
+    let catalog = Catalog::open(SourceSettings::local(home.path())).await.unwrap();
     assert_eq!(repository(&catalog, &linked, None).await.unwrap(), home.path().join("fork").to_str().unwrap());
 
     fs::write(home.path().join("repositories.toml"), "\n[pakages]\n").unwrap();
-    let error = Catalog::open(Settings::local(home.path())).await.err().unwrap().to_string();
+    let error = Catalog::open(SourceSettings::local(home.path())).await.err().unwrap().to_string();
     assert!(error.contains("line 2") && error.contains("pakages"), "{error}");
 }
 
@@ -101,7 +102,7 @@ async fn a_mapping_file_may_be_empty_and_its_values_are_not_quoted() {
     let home = tempdir().unwrap();
     let refusal = async |text: &str| {
         fs::write(home.path().join("repositories.toml"), text).unwrap();
-        Catalog::open(Settings::local(home.path())).await.err().map(|error| error.to_string())
+        Catalog::open(SourceSettings::local(home.path())).await.err().map(|error| error.to_string())
     };
     assert_eq!([refusal("").await, refusal("\u{feff}\r\n").await], [None, None]);
     let error = refusal("mirrors = 'https://me:hunter2@git.invalid/{path}'").await.unwrap();
@@ -120,7 +121,7 @@ async fn a_packages_other_advisories_outvote_a_link_to_another_project() {
     let home = tempdir().unwrap();
     let resolved = async |at: usize| {
         let advisory = patchsleuth_formats::read_advisories(records[at].to_string().as_bytes()).unwrap().remove(0);
-        let catalog = Catalog::open(patchsleuth_sources::Settings::local(home.path())).await.unwrap();
+        let catalog = Catalog::open(patchsleuth_sources::SourceSettings::local(home.path())).await.unwrap();
         catalog.resolve(&advisory, None).await.unwrap().map(|found| (found.repository.to_string(), found.guessed))
     };
     assert_eq!([resolved(2).await, resolved(3).await], [Some(("https://github.com/a/codec".into(), true)), None]);

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use patchsleuth_sources::{Patience, Service, Settings};
+use patchsleuth_sources::{Patience, Service, SourceSettings};
 use serde_json::Value;
 
 #[derive(Clone)]
@@ -56,11 +56,11 @@ impl Server {
     }
 
     /// Only these services exist, all at this server, and no pause is long.
-    pub fn settings(&self, home: &Path, services: &[Service]) -> Settings {
+    pub fn settings(&self, home: &Path, services: &[Service]) -> SourceSettings {
         let moment = Duration::from_millis(5);
         let patience = Patience { backoff: moment, throttled: moment, nvd_interval: moment, ..Patience::default() };
         let services = services.iter().map(|service| (*service, self.url.parse().unwrap())).collect();
-        Settings { services, patience, ..Settings::local(home) }
+        SourceSettings { services, patience, ..SourceSettings::local(home) }
     }
 
     pub fn asked(&self) -> Vec<Asked> {

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use patchsleuth_formats::read_advisories;
 use patchsleuth_sources::{
-    Catalog, Error, Settings,
+    Catalog, Error, SourceSettings,
     database::{Coverage, Database, import},
 };
 use serde_json::json;
@@ -45,7 +45,7 @@ async fn a_database_of_version_1_answers_and_takes_more_records() {
         let summary = Database::open(home.path()).unwrap().unwrap().summary().clone();
         assert_eq!((summary.records, summary.ecosystems["PyPI"], summary.written.is_some()), (records, records, true));
         assert_eq!(summary.exports["PyPI"].to_string(), "2031-02-01T00:00:00Z");
-        let catalog = Catalog::open(Settings::local(home.path())).await.unwrap();
+        let catalog = Catalog::open(SourceSettings::local(home.path())).await.unwrap();
         assert_eq!(catalog.advisory("cve-2031-1000").await.unwrap().advisory.aliases, ["PYSEC-2031-1"]);
         assert!(catalog.advisory("PYSEC-2031-3").await.unwrap().advisory.withdrawn);
         assert_eq!(catalog.matches(vec![release("PyPI", "lantern.kit", "1.0")]).await.unwrap()[0].advisories, imported);
@@ -84,7 +84,7 @@ fn a_damaged_database_of_version_1_is_not_migrated_in_part() {
 #[tokio::test]
 async fn a_mapping_file_of_version_1_is_followed() {
     let home = home();
-    let catalog = Catalog::open(Settings::local(home.path())).await.unwrap();
+    let catalog = Catalog::open(SourceSettings::local(home.path())).await.unwrap();
     for (id, path, folder, tag_prefix) in [
         ("PYSEC-2031-1", "b/new", Some("kit"), Some("kit-")),
         ("PYSEC-2031-2", "a/slow", None, None),

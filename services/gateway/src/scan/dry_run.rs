@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures::TryStreamExt;
 use patchsleuth_domain::{Code, Outcome};
 use patchsleuth_formats::Inventory;
-use patchsleuth_scan::{Plan, Task};
+use patchsleuth_scan::{Plan, PlannedRow};
 use patchsleuth_serving::Caller;
 use patchsleuth_sources::Service;
 use patchsleuth_wire::pb::{self, PlannedAction};
@@ -62,7 +62,7 @@ fn contents(inventory: &Inventory) -> (Vec<pb::PlannedComponent>, Vec<pb::Planne
     (components.collect(), findings.collect())
 }
 
-fn step(Task { row, search }: Task, online: bool) -> pb::PlannedStep {
+fn step(PlannedRow { row, search }: PlannedRow, online: bool) -> pb::PlannedStep {
     let unanswered = UNANSWERED.into_iter().any(|code| row.has_reason(code));
     let reason = row.reason.map(|reason| reason.message).or(row.repository_reason);
     let (action, reason) = match search {
