@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
-use crate::objects::Object;
+use crate::object::Object;
 
 /// What an entry costs beside its content.
 const OVERHEAD: usize = 128;

@@ -8,7 +8,8 @@ use patchsleuth_domain::CommitId;
 
 use crate::{
     Bytes, Objects, Unreadable,
-    objects::{MAX_OBJECT, commit_id, object_id},
+    object::MAX_OBJECT,
+    objects::{commit_id, object_id},
 };
 
 pub struct Commit {

@@ -6,12 +6,14 @@ pub fn result_size(mut delta: &[u8]) -> Option<usize> {
     size(&mut delta)
 }
 
-pub fn apply(base: &[u8], mut delta: &[u8]) -> Option<Vec<u8>> {
+/// Replaces the content of `result`.
+pub fn apply(base: &[u8], mut delta: &[u8], result: &mut Vec<u8>) -> Option<()> {
     let (base_size, result_size) = (size(&mut delta)?, size(&mut delta)?);
     if base_size != base.len() {
         return None;
     }
-    let mut result = Vec::with_capacity(result_size);
+    result.clear();
+    result.reserve_exact(result_size);
     while let Some(&command) = delta.split_off_first() {
         let piece = if command & 0x80 == 0 {
             delta.split_off(..usize::from(command))?
@@ -28,7 +30,7 @@ pub fn apply(base: &[u8], mut delta: &[u8]) -> Option<Vec<u8>> {
         }
         result.extend_from_slice(piece);
     }
-    (result.len() == result_size).then_some(result)
+    (result.len() == result_size).then_some(())
 }
 
 fn size(delta: &mut &[u8]) -> Option<usize> {
@@ -49,7 +51,9 @@ mod tests {
 
     #[test]
     fn copies_and_inserts() {
-        assert_eq!(apply(b"abcdef", &[6, 5, 0x91, 2, 3, 2, b'x', b'y']).unwrap(), b"cdexy");
+        let mut result = b"stale".to_vec();
+        apply(b"abcdef", &[6, 5, 0x91, 2, 3, 2, b'x', b'y'], &mut result).unwrap();
+        assert_eq!(result, b"cdexy");
     }
 
     #[test]
@@ -59,7 +63,8 @@ mod tests {
             let mut delta = vec![6, 5, 0x91, 2, 3, 2, b'x', b'y'];
             delta[random.usize(..8)] = random.u8(..);
             delta.truncate(random.usize(1..12));
-            if let Some(result) = apply(b"abcdef", &delta) {
+            let mut result = Vec::new();
+            if apply(b"abcdef", &delta, &mut result).is_some() {
                 assert_eq!(Some(result.len()), result_size(&delta));
             }
         }

@@ -6,9 +6,11 @@
 mod cache;
 mod commit;
 mod delta;
+mod direction;
 mod enclosing;
 mod line_diff;
 pub mod mirror;
+mod object;
 mod objects;
 mod pack_index;
 mod packs;
@@ -19,14 +21,15 @@ mod view;
 mod walk;
 
 pub use commit::Commit;
+pub use direction::Direction;
 pub use enclosing::enclosing_header;
 pub use gix::ObjectId;
 pub use line_diff::{Edit, hunks, quick_edits};
-pub use objects::{Bytes, Objects, Unreadable, blob_id, hash_blob, is_binary, object_id};
+pub use object::{Bytes, Unreadable};
+pub use objects::{Objects, blob_id, hash_blob, is_binary, object_id};
 pub use refs::{Ref, RefKind, Refs};
 pub use repository::Repository;
 pub use tree::{Change, Entry};
-pub use walk::Direction;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

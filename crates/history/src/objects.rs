@@ -6,39 +6,10 @@ use gix::{ObjectId, objs::Kind};
 use patchsleuth_domain::{BlobId, CommitId, RemoteUrl, interrupt};
 
 use crate::{
-    packs::{Packs, Place},
-    walk::Walk,
+    direction::Walk,
+    object::{Bytes, MAX_OBJECT, Object, Unreadable},
+    packs::Packs,
 };
-
-/// No commit, tree or delta base may be larger.
-pub(crate) const MAX_OBJECT: usize = 64 << 20;
-
-pub type Bytes = Arc<Vec<u8>>;
-
-#[derive(Clone)]
-pub(crate) struct Object {
-    pub kind: Kind,
-    pub bytes: Bytes,
-    pub place: Option<Place>,
-}
-
-impl Object {
-    pub fn checked(self, kind: Kind, id: ObjectId, limit: usize) -> Result<Bytes, Unreadable> {
-        match self {
-            _ if self.kind != kind => Err(Unreadable::Missing(id)),
-            _ if self.bytes.len() > limit => Err(Unreadable::TooLarge(id)),
-            object => Ok(object.bytes),
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Unreadable {
-    #[error("the object {0} is missing or damaged")]
-    Missing(ObjectId),
-    #[error("the object {0} is too large to read")]
-    TooLarge(ObjectId),
-}
 
 pub struct Objects {
     pub(crate) packs: Packs,

@@ -3,7 +3,7 @@
 //! gix parses the entries. The delta chains are followed here, because gix keeps only the last link of a chain and
 //! copies it out, while a walk through history wants every link, shared.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use gix::{
     ObjectId,
@@ -18,7 +18,7 @@ use crate::{
     Unreadable,
     cache::Cache,
     delta,
-    objects::{MAX_OBJECT, Object},
+    object::{MAX_OBJECT, Object, Place},
     pack_index::Finder,
 };
 
@@ -26,33 +26,61 @@ const CACHE_BYTES: usize = 64 << 20;
 /// Git's own limit is 4,095. A longer chain is a cycle, or close enough.
 const MAX_CHAIN: usize = 10_000;
 
-/// A pack's number and an offset in it.
-pub type Place = (u32, u64);
+/// A scattered read keeps only one link in this many. The next read of that chain then starts close by, and the cache
+/// holds several times as many chains.
+const SCATTERED_STRIDE: usize = 8;
 
-pub struct Packs {
+/// The packs of one repository, with the objects that its readers unpacked lately.
+#[derive(Clone)]
+pub struct OpenPacks {
     bundles: Arc<[Bundle]>,
+    cache: Arc<Mutex<Cache<Place>>>,
+}
+
+impl OpenPacks {
+    pub fn new(bundles: Arc<[Bundle]>) -> Self {
+        Self { bundles, cache: Arc::new(Mutex::new(Cache::new(CACHE_BYTES))) }
+    }
+
+    fn cache(&self) -> MutexGuard<'_, Cache<Place>> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// One thread's reader.
+pub struct Packs {
+    open: OpenPacks,
     finders: Vec<Finder>,
     inflater: Decompressor,
-    cache: Cache<Place>,
+    stride: usize,
+    /// The buffer of a link that was not kept, for the next link to use.
+    spare: Vec<u8>,
 }
 
 impl Packs {
-    pub fn new(bundles: Arc<[Bundle]>) -> Self {
-        let finders = bundles.iter().map(|_| Finder::default()).collect();
-        Self { bundles, finders, inflater: Decompressor::new(), cache: Cache::new(CACHE_BYTES) }
+    pub fn new(open: OpenPacks) -> Self {
+        let finders = open.bundles.iter().map(|_| Finder::default()).collect();
+        Self { open, finders, inflater: Decompressor::new(), stride: SCATTERED_STRIDE, spare: Vec::new() }
+    }
+
+    /// A walk through the history needs every link, and would push all else out of a shared cache.
+    pub fn for_walking(self) -> Self {
+        Self { open: OpenPacks::new(self.open.bundles), stride: 1, ..self }
     }
 
     pub fn place(&mut self, id: &gix::oid) -> Option<Place> {
-        (0..).zip(self.bundles.iter().zip(&mut self.finders)).find_map(|(number, (Bundle { index, .. }, finder))| {
-            let at = finder.find(id.as_bytes(), index.num_objects(), |at| index.oid_at_index(at).as_bytes())?;
-            Some((number, index.pack_offset_at_index(at)))
-        })
+        (0..).zip(self.open.bundles.iter().zip(&mut self.finders)).find_map(
+            |(number, (Bundle { index, .. }, finder))| {
+                let at = finder.find(id.as_bytes(), index.num_objects(), |at| index.oid_at_index(at).as_bytes())?;
+                Some((number, index.pack_offset_at_index(at)))
+            },
+        )
     }
 
     /// Has the object ready as the base of a delta.
-    pub fn remember(&mut self, object: &Object) {
+    pub fn remember(&self, object: &Object) {
         if let Some(place) = object.place {
-            self.cache.put(place, object.clone());
+            self.open.cache().put(place, object.clone());
         }
     }
 
@@ -63,10 +91,10 @@ impl Packs {
         let mut chain: Vec<(Place, Vec<u8>)> = Vec::new();
         let mut held = 0;
         let mut object = loop {
-            if let Some(object) = self.cache.get(place) {
+            if let Some(object) = self.open.cache().get(place) {
                 break object;
             }
-            let entry = self.bundles[place.0 as usize].pack.entry(place.1).ok()?;
+            let entry = self.open.bundles[place.0 as usize].pack.entry(place.1).ok()?;
             let limit = if chain.is_empty() { limit } else { MAX_OBJECT };
             let size = usize::try_from(entry.decompressed_size).ok()?;
             let base = match entry.header {
@@ -91,15 +119,24 @@ impl Packs {
             chain.push((place, delta));
             place = base;
         };
-        for (place, delta) in chain.into_iter().rev() {
-            object = Object { bytes: Arc::new(delta::apply(&object.bytes, &delta)?), place: Some(place), ..object };
-            self.remember(&object);
+        for (links_left, (place, delta)) in chain.into_iter().enumerate().rev() {
+            // Counted from the wanted object, so that it and its own base, its likeliest neighbour, are kept.
+            let is_kept = links_left < 2 || links_left % self.stride == 0;
+            let mut bytes = if is_kept { Vec::new() } else { std::mem::take(&mut self.spare) };
+            delta::apply(&object.bytes, &delta, &mut bytes)?;
+            if let Ok(unshared) = Arc::try_unwrap(std::mem::replace(&mut object.bytes, Arc::new(bytes))) {
+                self.spare = unshared;
+            }
+            object.place = Some(place);
+            if is_kept {
+                self.remember(&object);
+            }
         }
         Some(Ok(object))
     }
 
     fn inflated(&mut self, place: Place, entry: &Entry) -> Option<Vec<u8>> {
-        let pack = &self.bundles[place.0 as usize].pack;
+        let pack = &self.open.bundles[place.0 as usize].pack;
         // An entry does not say where it ends; its stream does.
         let rest = pack.entry_slice(entry.data_offset..pack.pack_end() as u64)?;
         let mut bytes = vec![0; entry.decompressed_size as usize];

@@ -3,19 +3,22 @@
 use std::{
     fmt::Display,
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    sync::OnceLock,
 };
 
 use gix::odb::pack::Bundle;
 use patchsleuth_domain::{RemoteUrl, RepoId};
 
-use crate::{Error, Objects, packs::Packs};
+use crate::{
+    Error, Objects,
+    packs::{OpenPacks, Packs},
+};
 
 pub struct Repository {
     pub(crate) git: gix::ThreadSafeRepository,
     git_dir: PathBuf,
     address: Option<String>,
-    packs: OnceLock<Arc<[Bundle]>>,
+    packs: OnceLock<OpenPacks>,
 }
 
 impl Repository {
@@ -54,7 +57,8 @@ impl Repository {
     pub fn objects(&self) -> Objects {
         let packs = self.packs.get_or_init(|| {
             // A pack that does not open leaves its objects missing, which callers expect and report.
-            self.pack_indexes().iter().filter_map(|index| Bundle::at(index, gix::hash::Kind::Sha1).ok()).collect()
+            let open = |index: PathBuf| Bundle::at(index, gix::hash::Kind::Sha1).ok();
+            OpenPacks::new(self.pack_indexes().into_iter().filter_map(open).collect())
         });
         Objects { address: self.address.clone(), ..Objects::new(Packs::new(packs.clone()), self.git.to_thread_local()) }
     }

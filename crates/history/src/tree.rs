@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 use foldhash::{HashMap, HashSet};
 use gix::{ObjectId, objs::Kind};
 
-use crate::{Objects, Unreadable, objects::MAX_OBJECT};
+use crate::{Objects, Unreadable, object::MAX_OBJECT};
 
 /// Deeper trees are built to exhaust the stack; no file system holds them.
 const MAX_DEPTH: usize = 200;

@@ -4,18 +4,12 @@
 use gix::{ObjectId, objs::Kind};
 use patchsleuth_domain::CommitId;
 
-use crate::{Bytes, Objects, Unreadable, cache::Cache, object_id};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
-    NewestFirst,
-    OldestFirst,
-}
-
-pub(crate) struct Walk {
-    direction: Direction,
-    held: Cache<ObjectId>,
-}
+use crate::{
+    Bytes, Objects, Unreadable,
+    cache::Cache,
+    direction::{Direction, Walk},
+    object_id,
+};
 
 impl Objects {
     /// The way in which deltas follow their bases, judged by pairs of an older and a newer commit. A repack stores
@@ -30,7 +24,7 @@ impl Objects {
 
     /// Prepares to diff many commits in this order, holding up to `bytes` between them. It changes only the speed.
     pub fn walking(self, direction: Direction, bytes: usize) -> Self {
-        Self { walk: Some(Walk { direction, held: Cache::new(bytes) }), ..self }
+        Self { walk: Some(Walk { direction, held: Cache::new(bytes) }), packs: self.packs.for_walking(), ..self }
     }
 
     /// The old and the new version of a file or folder. One that is not there is empty.

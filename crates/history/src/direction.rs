@@ -1,0 +1,16 @@
+//! The order in which a reader goes through the history, and what it holds on the way.
+
+use gix::ObjectId;
+
+use crate::cache::Cache;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    NewestFirst,
+    OldestFirst,
+}
+
+pub(crate) struct Walk {
+    pub direction: Direction,
+    pub held: Cache<ObjectId>,
+}
