@@ -11,7 +11,7 @@ UNKNOWN = 1e6
 
 
 def squashed(values: Values) -> Values:
-    """As in crates/ranking/src/model.rs: a signed logarithm, and 0 for what is not known."""
+    """As in crates/ranking/src/features/mod.rs: a signed logarithm, and 0 for what is not known."""
     size = np.abs(values)
     size[size >= UNKNOWN] = 0
     signed: Values = np.copysign(np.log1p(size, out=size), values, out=size)

@@ -45,7 +45,9 @@ pub fn traced_origin(context: &FixContext, fix: Ordinal) -> Option<(Ordinal, boo
         .map(|word| word.trim_start_with(|c| c == '_'))
         .filter(|word| is_name(word) && spoken.contains(word));
     let history = context.commits.lookup(Key::Path(&file.old_path));
-    let uses = names.take(MAX_NAMES).filter_map(|name| {
+    // In a shallow clone, the first use that shows need not be the first.
+    let is_whole = context.generation.summary().boundaries == 0;
+    let uses = names.take(if is_whole { MAX_NAMES } else { 0 }).filter_map(|name| {
         context
             .commits
             .adding(name)

@@ -1,7 +1,7 @@
 //! What is stored about each commit beside its terms. Facts depend on the commit alone, never on the refs.
 
 use bytemuck::{Pod, Zeroable};
-use patchsleuth_domain::PathKind;
+use patchsleuth_domain::{CommitId, PathKind};
 
 #[repr(C)]
 #[derive(Debug, Clone, Copy, Default, PartialEq, Pod, Zeroable)]
@@ -74,4 +74,9 @@ impl Facts {
     pub fn file_count(&self) -> u32 {
         self.files.iter().copied().map(u32::from).sum()
     }
+}
+
+/// The first eight bytes of a hash, as [`Facts`] store it.
+pub fn prefix(id: CommitId) -> u64 {
+    u64::from_be_bytes(std::array::from_fn(|at| id.0[at]))
 }

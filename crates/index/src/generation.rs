@@ -3,6 +3,7 @@
 use std::{
     fs::File,
     io,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
 };
 
@@ -11,8 +12,9 @@ use patchsleuth_history::{Refs, Repository};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, Facts, Field, Graph, Ordinal, build,
+    Facts, Field, Graph, Ordinal,
     bundle::{Bundle, Column, damaged},
+    facts,
     graph::NONE,
     segment::{Lengths, Segment},
 };
@@ -38,6 +40,14 @@ pub(crate) struct Manifest {
     pub refs_stamp: String,
     pub packs_stamp: u64,
     pub segments: Vec<String>,
+}
+
+pub(crate) fn refs_stamp(refs: &Refs) -> String {
+    format!("{:032x}", refs.stamp())
+}
+
+pub(crate) fn generation_path(folder: &Path, id: &str) -> PathBuf {
+    folder.join(format!("{id}.generation"))
 }
 
 pub struct Generation {
@@ -81,7 +91,7 @@ impl Generation {
     pub fn is_fresh(&self, repository: &Repository, refs: &Refs) -> bool {
         let (manifest, summary) = (&self.manifest, self.summary());
         let whole = summary.incomplete + summary.boundaries + summary.broken_refs == 0;
-        manifest.refs_stamp == build::refs_stamp(refs) && (whole || manifest.packs_stamp == repository.packs_stamp())
+        manifest.refs_stamp == refs_stamp(refs) && (whole || manifest.packs_stamp == repository.packs_stamp())
     }
 
     #[inline]
@@ -124,7 +134,7 @@ impl Generation {
     /// The strongest tie between two commits that [`Graph::twins`] joins.
     pub fn twin_relation(&self, a: Ordinal, b: Ordinal) -> Relation {
         let (of_a, of_b) = (self.facts(a), self.facts(b));
-        let picked = |facts: &Facts, from: Ordinal| facts.picked_from == build::prefix(self.graph.id(from));
+        let picked = |facts: &Facts, from: Ordinal| facts.picked_from == facts::prefix(self.graph.id(from));
         if of_a.patch != 0 && of_a.patch == of_b.patch {
             Relation::PatchId
         } else if picked(of_a, b) || picked(of_b, a) {
@@ -134,11 +144,6 @@ impl Generation {
         } else {
             Relation::SimilarChange
         }
-    }
-
-    /// The index as it would be if the history ended at this commit, with only the tags that it reaches.
-    pub fn rewound(&self, tip: Ordinal) -> Result<Self, Error> {
-        build::rewind(self, tip)
     }
 
     /// The number of the commit's segment, and its document there.

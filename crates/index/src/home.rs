@@ -3,25 +3,15 @@
 use std::{
     io,
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
 use patchsleuth_domain::RepoId;
 
-use crate::Store;
+use crate::{Store, Stored};
 
 #[derive(Debug, Clone)]
 pub struct Home(PathBuf);
-
-/// What one repository takes up.
-#[derive(Debug, Clone)]
-pub struct Stored {
-    pub repository: RepoId,
-    pub commits: u32,
-    pub index_bytes: u64,
-    pub clone_bytes: u64,
-    pub last_used: SystemTime,
-}
 
 impl Home {
     pub fn new(folder: impl Into<PathBuf>) -> Self {

@@ -27,12 +27,12 @@ pub use facts::{Facts, Flag};
 pub use file_terms::{BlobTerms, FileTerms, TermId};
 pub use generation::{Generation, Summary};
 pub use graph::{CommitSet, Graph, NamedCommit, Ordinal};
-pub use home::{Home, Stored};
+pub use home::Home;
 pub use key::Key;
 pub use postings::Sample;
 pub use releases::{Release, Releases};
 pub use segment::Field;
-pub use store::{Store, WriteLock};
+pub use store::{Store, Stored, WriteLock};
 
 /// The layout of the files. An index of another format is rebuilt.
 pub const FORMAT_VERSION: u32 = 1;

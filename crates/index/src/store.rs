@@ -16,9 +16,9 @@ use patchsleuth_domain::{RepoId, interrupt::checkpoint};
 use patchsleuth_history::Repository;
 
 use crate::{
-    Error, Generation, Progress, Stored, build,
+    Error, Generation, Progress, build,
     bundle::{Bundle, write_atomically},
-    generation::Manifest,
+    generation::{Manifest, generation_path},
     segment::Segment,
 };
 
@@ -34,6 +34,16 @@ pub struct Store {
 
 /// Proof of being the repository's one writer. The system releases it if the process dies.
 pub struct WriteLock(#[expect(dead_code, reason = "held for its lock")] File);
+
+/// What one repository takes up.
+#[derive(Debug, Clone)]
+pub struct Stored {
+    pub repository: RepoId,
+    pub commits: u32,
+    pub index_bytes: u64,
+    pub clone_bytes: u64,
+    pub last_used: SystemTime,
+}
 
 impl Store {
     pub(crate) fn new(folder: PathBuf, repository: RepoId) -> Self {
@@ -201,10 +211,6 @@ impl Store {
             repository: store.repository,
         })
     }
-}
-
-pub(crate) fn generation_path(folder: &Path, id: &str) -> PathBuf {
-    folder.join(format!("{id}.generation"))
 }
 
 /// Removes generations that nobody can still want, then every file that no generation names.

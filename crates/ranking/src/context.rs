@@ -2,7 +2,7 @@
 
 use patchsleuth_domain::Advisory;
 use patchsleuth_history::Objects;
-use patchsleuth_index::{Error, Field, Generation, Graph, Key, Ordinal, Releases, bm25, query::Query};
+use patchsleuth_index::{Error, Field, Flag, Generation, Graph, Key, Ordinal, Releases, bm25, query::Query};
 
 use crate::{
     product::Product,
@@ -78,6 +78,13 @@ impl<'a> RankingContext<'a> {
             releases,
             files,
         })
+    }
+
+    /// Whether the history is cut off, and the advisory's releases do not put the fix after the cut.
+    pub fn may_lack_fix(&self) -> bool {
+        let is_cut = |&commit: &Ordinal| self.generation.facts(commit).has(Flag::Boundary);
+        self.generation.summary().boundaries > 0
+            && (self.windows.all.is_empty() || self.windows.members.iter().any(is_cut))
     }
 
     /// From 0 to 1: how well a time fits the advisory's dates. 1 where it has none.

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use patchsleuth_domain::Verdict;
 use serde::Deserialize;
 
-use crate::{Family, Table, features::UNKNOWN, network::Network};
+use crate::{Family, Table, features::squashed, network::Network};
 
 /// Keeps the odds finite, however far an input lies from the training data.
 const MAX_SCORE: f64 = 200.0;
@@ -170,12 +170,6 @@ fn add_tree(tree: &[Node], columns: &[&[f32]], open: &mut [Leaves], scores: &mut
     scores.iter_mut().zip(open).for_each(|(score, open)| *score += tree[open.trailing_zeros() as usize].3);
 }
 
-/// A signed logarithm, and 0 for what is not known.
-#[inline]
-pub(crate) fn squashed(value: f32) -> f32 {
-    if value == 0.0 || value.abs() >= -UNKNOWN { 0.0 } else { (1.0 + value.abs()).ln().copysign(value) }
-}
-
 #[inline]
 fn step(tree: &[Node], at: usize, columns: &[&[f32]], row: usize) -> Option<usize> {
     let Node(feature, threshold, right, _) = tree[at];
@@ -185,6 +179,7 @@ fn step(tree: &[Node], at: usize, columns: &[&[f32]], row: usize) -> Option<usiz
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::features::UNKNOWN;
 
     #[test]
     fn each_tree_gives_the_leaf_that_walking_it_reaches() {

@@ -2,7 +2,10 @@
 
 use serde::Deserialize;
 
-use crate::{Family, Table, features::UNKNOWN, model::squashed};
+use crate::{
+    Family, Table,
+    features::{UNKNOWN, squashed},
+};
 
 /// Weights are stored as whole numbers, which are quick to parse.
 const WEIGHT_UNIT: f32 = 1e-3;

@@ -1,9 +1,9 @@
 //! Recalls the commits worth ranking. Hints add commits and never exclude one.
 
 use patchsleuth_domain::PathKind;
-use patchsleuth_index::{Error, Field, Ordinal, best, bm25, terms::Terms};
+use patchsleuth_index::{Error, Field, Ordinal, best, bm25, query::weakness::SECURITY_WORDS, terms::Terms};
 
-use crate::{context::RankingContext, features::SECURITY_WORDS, timeline::closeness};
+use crate::{context::RankingContext, timeline::closeness};
 
 /// A window of up to this many commits is taken whole.
 const WINDOW: usize = 300;

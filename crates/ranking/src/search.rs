@@ -22,6 +22,9 @@ use crate::{
 
 /// What is left of a confidence if the advisory seems to be about another product. It may be an old name of this one.
 const OTHER_PRODUCT: f64 = 0.5;
+/// What is left of a candidate's odds where the fix may be among the commits that a shallow clone lacks. The model was
+/// calibrated on whole histories, in which the fix is seldom absent. It is assumed, not learned.
+const CUT_OFF: f64 = 0.25;
 
 #[derive(Clone, Copy)]
 pub struct RankRequest<'a> {
@@ -146,6 +149,11 @@ impl<'a> RankingRun<'a> {
         let mismatch = case.product.mismatch(knows_named_code).filter(|_| !vouched_for);
         if mismatch.is_some() {
             order.iter_mut().for_each(|placed| placed.confidence *= OTHER_PRODUCT);
+        }
+        if case.may_lack_fix() {
+            for placed in order.iter_mut().filter(|placed| placed.claim.is_none()) {
+                placed.confidence *= CUT_OFF / (1.0 - (1.0 - CUT_OFF) * placed.confidence);
+            }
         }
         order.retain(|placed| !matches!(shown[placed.row], Shown::Within(_)));
         let id = |placed: &Placed| case.graph.id(pool.groups[placed.row].lead);

@@ -2,10 +2,11 @@
 
 use std::{io, sync::Arc};
 
-use super::{lineage::Lineage, prefix, twins};
+use super::{lineage::Lineage, twins};
 use crate::{
     CONTENT_VERSION, Facts, Field, Flag, Ordinal, Summary,
     bundle::Draft,
+    facts::prefix,
     generation::{Manifest, first_slots, locate},
     graph::{NONE, Node},
     segment::Segment,

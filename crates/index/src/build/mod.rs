@@ -14,7 +14,6 @@ mod writer;
 
 use std::{path::Path, sync::Arc};
 
-use patchsleuth_domain::CommitId;
 use patchsleuth_history::{ObjectId, Refs, Repository};
 
 use self::{
@@ -22,7 +21,10 @@ use self::{
     lineage::Lineage,
 };
 use crate::{
-    Error, Flag, Generation, Ordinal, generation::first_slots, graph::NONE, segment::Segment, store::generation_path,
+    Error, Flag, Generation, Ordinal,
+    generation::{first_slots, generation_path, refs_stamp},
+    graph::NONE,
+    segment::Segment,
 };
 
 /// Told how many commits are done and how many there are to do. Returning false cancels the work.
@@ -126,11 +128,9 @@ fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-pub fn refs_stamp(refs: &Refs) -> String {
-    format!("{:032x}", refs.stamp())
-}
-
-/// The first eight bytes of a hash, as [`Facts`](crate::Facts) store it.
-pub fn prefix(id: CommitId) -> u64 {
-    u64::from_be_bytes(std::array::from_fn(|at| id.0[at]))
+impl Generation {
+    /// The index as it would be if the history ended at this commit, with only the tags that it reaches.
+    pub fn rewound(&self, tip: Ordinal) -> Result<Self, Error> {
+        rewind(self, tip)
+    }
 }

@@ -1,5 +1,8 @@
 //! Classes of weakness, and the words that fixes for each tend to use where advisories do not.
 
+/// Words that mark a fix of any class.
+pub const SECURITY_WORDS: &str = "security vulnerability vuln cve ghsa exploit attacker malicious advisory disclosure huntr hackerone unsafe insecure dos harden";
+
 pub struct Weakness {
     pub name: &'static str,
     cwes: &'static [u32],

@@ -11,7 +11,6 @@ mod vocabulary;
 
 use patchsleuth_index::{Error, Field};
 
-pub use self::vocabulary::SECURITY_WORDS;
 use crate::{context::RankingContext, matches::Matches, pool::Pool};
 
 /// Stands for "the advisory does not say". It is below every real value, so one split sets it apart.
@@ -119,6 +118,12 @@ impl Features {
         contest::add(&mut table, case, &terms);
         Ok(Self { table, terms, names })
     }
+}
+
+/// A signed logarithm, and 0 for what is not known.
+#[inline]
+pub fn squashed(value: f32) -> f32 {
+    if value == 0.0 || value.abs() >= -UNKNOWN { 0.0 } else { (1.0 + value.abs()).ln().copysign(value) }
 }
 
 pub fn flag(on: bool) -> f32 {

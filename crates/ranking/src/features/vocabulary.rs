@@ -1,11 +1,10 @@
 //! Words that mark a commit as a fix, as a fix for this kind of weakness, or as other work.
 
-use patchsleuth_index::{Error, Field};
+use patchsleuth_index::{Error, Field, query::weakness::SECURITY_WORDS};
 
 use super::{Family, Table, UNKNOWN};
 use crate::{context::RankingContext, matches::Matches, pool::Pool};
 
-pub const SECURITY_WORDS: &str = "security vulnerability vuln cve ghsa exploit attacker malicious advisory disclosure huntr hackerone unsafe insecure dos harden";
 const SUBJECT: &[Field] = &[Field::Subject];
 const VOCABULARIES: [(&str, &[Field], &str); 9] = [
     ("security_in_message", Field::MESSAGE, SECURITY_WORDS),

@@ -90,3 +90,17 @@ fn a_history_that_ends_at_the_disclosure_is_trusted_less() {
     let later = ranking_for(&project, &advisory).candidates.remove(0);
     assert!(at_once.commit == later.commit && at_once.confidence < later.confidence, "{at_once:?} {later:?}");
 }
+
+#[test]
+fn a_history_that_is_cut_where_the_fix_may_be_lowers_the_confidence() {
+    let confidence_if_cut_at = |boundary: &dyn Fn(&Project, patchsleuth_domain::CommitId) -> String| {
+        let (project, fix) = Project::with_fix();
+        std::fs::write(project.path().join(".git/shallow"), boundary(&project, fix) + "\n").unwrap();
+        let best = crate::choice::candidates(&project, patchsleuth_testkit::DESCRIPTION).remove(0);
+        assert_eq!(best.commit, fix);
+        best.confidence / (1.0 - best.confidence)
+    };
+    let before_window = confidence_if_cut_at(&|project, _| project.resolve("v1.1.0^{commit}").to_string());
+    let in_window = confidence_if_cut_at(&|project, fix| project.resolve(&format!("{fix}~")).to_string());
+    assert!(in_window < before_window / 2.0, "odds of {in_window} against {before_window}");
+}
