@@ -8,6 +8,7 @@ use crate::{
     context::FixContext,
     fix::{Fix, Series},
     holders::Holders,
+    line_match::{LineMatch, match_lines},
     shipping::changes_what_runs,
 };
 
@@ -16,7 +17,8 @@ const MAX_COMPARED: usize = 3;
 
 pub fn audit(context: &FixContext, fix: &Fix, holders: &Holders, origin: Option<Ordinal>) -> Vec<Warning> {
     let primary = fix.primary().commit;
-    let compare = |release: &Release| {
+    let by_lines = |release: &Release| match_lines(&context.commits, primary, release.commit);
+    let by_parsing = |release: &Release| {
         let prepared = context.preparer.prepared(&context.commits, &Series::of(primary, vec![(primary, true)]));
         let tree = context.commits.tree(release.commit).limited_to(prepared.paths());
         Survey::of(prepared, &tree, &context.preparer.memory.sources).leaning(false)
@@ -25,7 +27,11 @@ pub fn audit(context: &FixContext, fix: &Fix, holders: &Holders, origin: Option<
 
     let stated = context.claims.stated_fixes();
     for release in stated.iter().filter(|release| !holders.holds_any(release.commit)).take(MAX_COMPARED) {
-        if compare(release) != Leaning::Fixed {
+        let has_fix = match by_lines(release) {
+            LineMatch::Unclear => by_parsing(release) == Leaning::Fixed,
+            clear => clear == LineMatch::After,
+        };
+        if !has_fix {
             let first = context.claims.releases.first_with(primary);
             let first = first.map_or("in no release".into(), |first| format!("first in {}", first.tag));
             let (version, fix) = (&release.version, context.commits.short(primary));
@@ -41,7 +47,7 @@ pub fn audit(context: &FixContext, fix: &Fix, holders: &Holders, origin: Option<
             && matches!(context.claims.stated(last), Status::Fixed | Status::NotAffected)
             && stated.iter().all(|release| release.commit != last.commit)
     });
-    let unfixed = |last: &&Release| compare(last) == Leaning::Untouched;
+    let unfixed = |last: &&Release| by_lines(last) == LineMatch::Before;
     let omitted: Vec<&str> = cleared.take(MAX_COMPARED).filter(unfixed).map(|last| last.tag.as_str()).collect();
     if !omitted.is_empty() {
         let message = format!(

@@ -15,6 +15,7 @@ mod fix;
 mod functions;
 mod grow;
 mod holders;
+mod line_match;
 mod memory;
 mod merges;
 mod origin;
