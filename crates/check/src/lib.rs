@@ -8,6 +8,7 @@ mod align;
 mod answer;
 mod draft;
 mod guess;
+mod inheritance;
 mod known;
 mod leaning;
 mod paths;
@@ -23,6 +24,7 @@ mod wording;
 
 pub use answer::{StatusInputs, TreeHistory};
 pub use draft::{Draft, FileEdit};
+pub use inheritance::{CopyAndRelease, Inheritance, Resemblance};
 pub use leaning::Leaning;
 pub use paths::{SourceTree, Unread, file_name};
 pub use prepared::{FixCommit, PreparedFix};

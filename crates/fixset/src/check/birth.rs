@@ -2,7 +2,7 @@
 
 use patchsleuth_domain::{Code, Evidence, FileChange, Source};
 
-use super::history::History;
+use super::ancestry::History;
 use crate::{
     change::words,
     context::FixContext,

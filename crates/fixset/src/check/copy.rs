@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use bstr::{BString, ByteSlice};
 use foldhash::HashMap;
-use patchsleuth_check::{Shipping, SourceTree, Unread};
+use patchsleuth_check::{CopyAndRelease, Inheritance, Resemblance, Shipping, SourceTree, Unread};
 use patchsleuth_domain::{
-    Basis, Check, Code, CopiedFile, CopyCheck, CopyState, Doubt, Evidence, Invalid, Language, Likeness, PathKind,
-    Sought, Source, Status, VendoredCopy,
+    Basis, Check, CopiedFile, CopyCheck, CopyState, Doubt, Evidence, Invalid, Language, Likeness, PathKind, Sought,
+    Source, Status, VendoredCopy,
 };
 use patchsleuth_history::ObjectId;
 
@@ -54,13 +54,10 @@ impl SourceTree for CopyTree<'_> {
     }
 }
 
-/// How the files that bear on a fix compare with the nearest release's.
-#[derive(PartialEq)]
-enum Comparison {
-    Same,
-    /// The release has them, and the copy has none of them.
-    LeftOut(Vec<String>),
-    Different,
+struct NearestRelease {
+    revision: Revision,
+    /// Whether it descends from the fix or, where no fix is known, the advisory calls it fixed.
+    has_fix: bool,
 }
 
 pub fn check_copy(context: &FixContext, sought: &Sought, copy: &VendoredCopy) -> Result<CopyCheck, Invalid> {
@@ -83,7 +80,15 @@ pub fn check_copy(context: &FixContext, sought: &Sought, copy: &VendoredCopy) ->
     check.listed = stated == Status::Affected;
     let (commit, version) = (nearest.commit, nearest.version.clone());
     if check.status == Status::Unknown || check.status == Status::Affected && inherited {
-        check = with_release(context, check, sought, known, copy, &tree, inherited)?;
+        check = with_release(
+            context,
+            check,
+            sought,
+            known,
+            copy,
+            &tree,
+            NearestRelease { revision: nearest, has_fix: inherited },
+        );
     }
     let mut check = completed(context, check, sought, known, version.as_deref(), commit);
     let paths = check.locations.iter_mut().map(|own| &mut own.path);
@@ -108,17 +113,16 @@ fn with_release(
     known: Option<&GrownFix>,
     copy: &VendoredCopy,
     tree: &CopyTree,
-    inherited: bool,
-) -> Result<Check, Invalid> {
+    nearest: NearestRelease,
+) -> Check {
     let name = copy.release.clone().unwrap_or_else(|| copy.commit.short());
-    let nearest = nearest_revision(context, copy)?;
-    let stated = Check::by_advisory(context.advisory, None, &copy.path, nearest.version.as_deref());
+    let stated = Check::by_advisory(context.advisory, None, &copy.path, nearest.revision.version.as_deref());
     // Following the flaw back through all releases, as `check` does, would cost more than the rest of a scan.
     let release = known.map_or(stated.clone(), |grown| {
-        judge(context, stated.clone(), grown, sought, &nearest, &context.commits.tree_of(copy.commit))
+        judge(context, stated.clone(), grown, sought, &nearest.revision, &context.commits.tree_of(copy.commit))
     });
     let is_unedited = copy.members().all(|file| file.likeness == Likeness::Same);
-    let comparison = match known.filter(|_| sought.chance.is_none()) {
+    let resemblance = match known.filter(|_| sought.chance.is_none()) {
         Some(GrownFix { fix, .. }) => {
             let edited =
                 fix.parts.iter().flat_map(|part| context.commits.files(part.commit)).map(|file| file.path.to_string());
@@ -128,7 +132,7 @@ fn with_release(
         }
         None => None,
     };
-    let comparison = comparison.unwrap_or(if is_unedited { Comparison::Same } else { Comparison::Different });
+    let resemblance = resemblance.unwrap_or(if is_unedited { Resemblance::Same } else { Resemblance::Different });
     check.listed |= release.listed;
     let was_all_read =
         check.copies.iter().all(|file| file.state != CopyState::Unread) && !copy.files.iter().any(is_unread_code);
@@ -141,45 +145,43 @@ fn with_release(
         theirs.status != Status::Affected
             || own.locations.iter().any(|at| count(own, &at.path) > count(&theirs, &at.path))
     };
-    // Where history and the advisory both say that the release is fixed, lines alone do not outweigh them.
-    let is_vouched =
-        inherited && stated.status == Status::Fixed && !release.evidence.iter().any(|own| own.is(Code::FixReverted));
-    let standing = if is_vouched && release.status == Status::Affected { Status::Unknown } else { release.status };
-    match (comparison, standing) {
-        (Comparison::Same, Status::Fixed) if inherited && was_all_read => {
+    let may_inherit_fix = nearest.has_fix && was_all_read;
+    let pair =
+        CopyAndRelease { copy: check.status, release: release.status, resemblance: &resemblance, may_inherit_fix };
+    match (pair.inheritance(|| has_more_flaws(&check)), resemblance) {
+        (Inheritance::Nothing, _) => {}
+        (Inheritance::Fixed, _) => {
             (check.status, check.likely, check.basis) = (Status::Fixed, Status::Fixed, Basis::Advisory);
             (check.locations, check.differences) = (Vec::new(), Vec::new());
             check.evidence = [same].into_iter().chain(release.evidence).collect();
         }
-        // Old lines that upstream has since brought back harmlessly are no sign that the copy undid the fix.
-        (_, Status::Fixed | Status::Unknown) if check.status == Status::Affected && !has_more_flaws(&check) => {
+        (Inheritance::Doubt, _) => {
             let message = format!("{name} has the fix, and the lines that look flawed here are in {name} too");
             (check.status, check.likely, check.locations) = (Status::Unknown, release.likely, Vec::new());
             check.doubts = vec![Doubt::new("code_differs", message)];
         }
-        _ if check.status == Status::Affected => {}
-        (Comparison::Same, Status::Affected) => {
+        (Inheritance::Affected, _) => {
             (check.status, check.likely, check.basis) = (Status::Affected, Status::Affected, release.basis);
             (check.locations, check.doubts) = (release.locations, release.doubts);
             check.evidence = [same].into_iter().chain(release.evidence).collect();
         }
-        (Comparison::Same, _) => {
+        (Inheritance::Guess, Resemblance::Same) => {
             check.likely = release.likely;
             // Only a copy that is the release, file for file, has that release's version.
             if let Some(grown) = known.filter(|_| is_unedited && release.clearance.is_some()) {
-                let revision = Revision { id: None, commit: None, ..nearest };
+                let revision = Revision { id: None, commit: None, ..nearest.revision };
                 let proved = judge(context, stated, grown, sought, &revision, tree);
                 check = if proved.clearance.is_some() { proved } else { check };
             }
         }
-        (Comparison::LeftOut(paths), _) if check.likely == Status::Unknown => {
+        (Inheritance::Guess, _) if check.likely != Status::Unknown => {}
+        (Inheritance::Guess, Resemblance::LeftOut(paths)) => {
             let message = format!("the copy leaves out {}, and may have that code in another shape", paths.join(", "));
             (check.likely, check.doubts) = (Status::NotAffected, vec![Doubt::new("code_not_found", message)]);
         }
-        _ if check.likely == Status::Unknown => check.likely = release.likely,
-        _ => {}
+        (Inheritance::Guess, Resemblance::Different) => check.likely = release.likely,
     }
-    Ok(check)
+    check
 }
 
 /// `None` where the files cannot tell: neither side has one, or the copy is build output made from them.
@@ -188,7 +190,7 @@ fn compare_with_release(
     paths: BTreeSet<String>,
     copy: &VendoredCopy,
     tree: &CopyTree,
-) -> Option<Comparison> {
+) -> Option<Resemblance> {
     let (release, mut has_one, mut left_out) = (context.commits.tree_of(copy.commit), false, Vec::new());
     for path in paths {
         let (file, theirs) = (tree.files.get(path.as_bytes()), release.entry(path.as_bytes()));
@@ -198,15 +200,15 @@ fn compare_with_release(
         };
         match (file, theirs) {
             (Some(file), Some(_)) if file.likeness == Likeness::Same || is_same_text() => has_one = true,
-            (Some(_), _) => return Some(Comparison::Different),
+            (Some(_), _) => return Some(Resemblance::Different),
             (None, Some(_)) => left_out.push(path),
             (None, None) => {}
         }
     }
     let is_built = || copy.members().all(|file| PathKind::of(file.upstream_path.as_bytes()) == PathKind::Generated);
     match has_one {
-        true => Some(Comparison::Same),
-        false => (!left_out.is_empty() && !is_built()).then_some(Comparison::LeftOut(left_out)),
+        true => Some(Resemblance::Same),
+        false => (!left_out.is_empty() && !is_built()).then_some(Resemblance::LeftOut(left_out)),
     }
 }
 

@@ -4,9 +4,9 @@ use bstr::ByteSlice;
 use foldhash::HashSet;
 use patchsleuth_check::{SourceTree, Survey, TreeHistory};
 use patchsleuth_domain::{Code, Evidence, Source};
-use patchsleuth_index::{CommitSet, Ordinal, Release};
+use patchsleuth_index::{Ordinal, Release};
 
-use super::{birth::unborn, revision::Revision};
+use super::{ancestry::History, birth::unborn, revision::Revision};
 use crate::{
     context::FixContext,
     fix::{Fix, Part, Series},
@@ -16,19 +16,6 @@ use crate::{
 /// How many later releases are compared with a copy, to find the one that it was taken from.
 const MAX_COMPARED: usize = 400;
 const MAX_PARSED: usize = 4;
-
-/// The checked commit and its ancestors. A folder has none.
-pub struct History(Option<CommitSet>);
-
-impl History {
-    pub fn of(context: &FixContext, commit: Option<Ordinal>) -> Self {
-        Self(commit.map(|commit| context.graph.ancestors([commit])))
-    }
-
-    pub fn holds(&self, commit: Ordinal) -> bool {
-        self.0.as_ref().is_some_and(|history| history.contains(commit))
-    }
-}
 
 pub struct Subject<'a> {
     pub context: &'a FixContext<'a>,
@@ -119,7 +106,7 @@ impl TreeHistory for Subject<'_> {
     }
 
     fn evidence(&self) -> Vec<Evidence> {
-        self.required().filter(|_| self.history.0.is_some()).map(|part| self.describe(part)).collect()
+        self.required().filter(|_| self.history.is_known()).map(|part| self.describe(part)).collect()
     }
 
     fn predates_flaw(&self) -> Option<Evidence> {

@@ -4,8 +4,9 @@ use patchsleuth_check::{Leaning, SourceTree, StatusInputs, Survey};
 use patchsleuth_domain::{Check, Code, Doubt, RightCode, Sought, Status, Warning};
 
 use super::{
+    ancestry::History,
     grown::GrownFix,
-    history::{History, Subject},
+    history::Subject,
     proofs::{explained, whole_fix},
     revision::Revision,
     series::{known_forms, series_for},

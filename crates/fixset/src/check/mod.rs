@@ -1,5 +1,6 @@
 //! Answers "is this affected?": gathers from git and the advisory what the `check` crate needs to decide.
 
+mod ancestry;
 mod answer;
 mod birth;
 mod copy;

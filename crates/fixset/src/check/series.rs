@@ -3,7 +3,7 @@
 use patchsleuth_domain::Role;
 use patchsleuth_index::{Ordinal, Release};
 
-use super::history::History;
+use super::ancestry::History;
 use crate::{
     context::FixContext,
     fix::{Fix, Part, Series},
