@@ -1,6 +1,9 @@
 //! Lookups by repository rather than by package: where to read it from, and all of its advisories.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
 
 use patchsleuth_domain::{Advisory, Package, RepoSource};
 use patchsleuth_formats::{Component, merge_aliases, purl::package_key};
@@ -18,6 +21,12 @@ const GIT: &str = "GIT";
 /// Returns the repository that an untrusted link leads to. With `declared`, the link is known to be a repository.
 pub fn linked_repository(url: &str, declared: bool) -> Option<String> {
     Some(link::parse(url, declared)?.repository)
+}
+
+/// One spelling for a local repository, whose path may have `..`, links or a final `.git`. `None` for a URL.
+fn real_folder(address: &str) -> Option<PathBuf> {
+    let path = Some(Path::new(address)).filter(|path| path.is_absolute())?;
+    if path.ends_with(".git") { path.parent()? } else { path }.canonicalize().ok()
 }
 
 impl Catalog {
@@ -47,8 +56,11 @@ impl Catalog {
     /// and the package's name, but nothing about the code.
     pub async fn all_advisories(&self, addresses: &[String], package: Option<&Package>) -> Result<Matches, Error> {
         let keys: BTreeSet<String> = addresses.iter().filter_map(|address| repository_key(address)).collect();
+        let folders = Vec::from_iter(addresses.iter().filter_map(|address| real_folder(address)));
         let is_own = |place: &str| {
-            addresses.iter().any(|own| own == place) || repository_key(place).is_some_and(|key| keys.contains(&key))
+            addresses.iter().any(|own| own == place)
+                || repository_key(place).is_some_and(|key| keys.contains(&key))
+                || !folders.is_empty() && real_folder(place).is_some_and(|folder| folders.contains(&folder))
         };
         let (mut packages, ids) = self.mapping.leading_to(is_own);
         packages.extend(package.map(package_key));
