@@ -340,3 +340,79 @@ fn old_lines_in_a_release_that_is_called_fixed_are_only_a_doubt() {
     let own = row(&scan, "box", IDS[0]);
     assert_eq!([&own["status"], &own["likely"]], ["unknown", "affected"], "{own:#}");
 }
+
+#[test]
+fn a_file_that_was_renamed_and_edited_is_checked_and_repaired() {
+    let setting = Setting::new();
+    let ours = |text: String| text + "int our_own_counter = 0;\n";
+    setting.vendor("third_party/box", "v1.3.0", |_, text| text);
+    fs::remove_file(setting.product().join("third_party/box/read.c")).unwrap();
+    setting.put("app/io/input.c", &ours(source("read", "")));
+    (0..12).for_each(|number| setting.put(&format!("app/io/own{number}.c"), &source(&format!("own{number}"), "")));
+    let scan = setting.scan();
+    assert_eq!(components(&scan), ["third_party/box v1.3.0 []"]);
+    assert_eq!(statuses(&scan, "third_party/box"), ["affected", "fixed", "fixed"]);
+    assert_eq!(row(&scan, "third_party/box", IDS[0])["check"]["locations"][0]["path"], "app/io/input.c");
+    setting.user.text(&["repair", "product", "--upstream", URL, "--output", "all.patch"]);
+    setting.git_in_product(&["apply", "../all.patch"]);
+    assert_eq!(statuses(&setting.scan(), "third_party/box"), ["fixed"; 3]);
+
+    fs::remove_dir_all(setting.product()).unwrap();
+    for (number, name) in FILES.iter().enumerate() {
+        setting.put(&format!("box/part{number}.c"), &ours(source(name, "")));
+    }
+    assert_eq!(statuses(&setting.scan(), "box"), ["affected"; 3]);
+}
+
+#[test]
+fn flawed_code_that_was_pasted_into_a_renamed_file_is_found() {
+    let setting = Setting::new();
+    setting.vendor("box", "v1.3.0", |_, text| text);
+    fs::remove_file(setting.product().join("box/table.c")).unwrap();
+    let flawed = source("read", "");
+    setting.put("box/lookup.c", &(source("table", "") + &flawed[flawed.find("int crate_read(").unwrap()..]));
+    let scan = setting.scan();
+    assert_eq!(components(&scan), ["box v1.3.0 [box/lookup.c]"]);
+    assert_eq!(statuses(&scan, "box")[0], "affected");
+}
+
+#[test]
+fn a_one_file_copy_is_still_found_after_its_repair() {
+    let upstream = Project::default();
+    upstream.commit("Start", &[("read.c", &source("read", ""))]);
+    upstream.release("1.0.0");
+    upstream.commit("Bound read", &[("read.c", &source("read", GUARD)), ("write.c", &source("write", ""))]);
+    upstream.release("1.1.0");
+    let user = User::of(&upstream);
+    fs::create_dir_all(upstream.scratch().join("product/box")).unwrap();
+    for (name, text, expected) in [
+        ("read.c", source("read", ""), &["box v1.0.0 []"][..]),
+        ("read.c", source("read", GUARD), &["box v1.1.0 []"]),
+        ("read.c", source("read", GUARD) + "int our_own_counter;\n", &["box v1.1.0 [box/read.c]"]),
+        ("read.c", source("own", GUARD), &[]),
+        // This file was never most of a release.
+        ("write.c", source("write", ""), &[]),
+    ] {
+        user.write(&format!("product/box/{name}"), text);
+        assert_eq!(components(&user.json(&["scan", "product", "--upstream", "repo"])), expected);
+        fs::remove_file(upstream.scratch().join("product/box").join(name)).unwrap();
+    }
+}
+
+#[test]
+fn the_mapping_file_may_spell_the_upstreams_path_in_any_way() {
+    let setting = Setting::new();
+    setting.vendor("box", "v1.0.0", |_, text| text);
+    let id = "EXAMPLE-2031-1";
+    let unlinked = json!({"id": id, "details": "crate_read overflows its buffer.",
+        "affected": [{"package": {"ecosystem": "PyPI", "name": "crate"}, "versions": ["1.0.0"]}]});
+    setting.user.write("unlinked.json", unlinked.to_string());
+    setting.user.text(&["db", "import", "unlinked.json"]);
+    symlink("repo", setting.upstream.scratch().join("link")).unwrap();
+    for (mapped, given) in [("../repo", "repo"), ("../link/", "product/../repo"), ("../repo/.git", "link")] {
+        let mapping = format!("[packages]\n'pkg:pypi/crate' = '{mapped}'\n");
+        fs::write(setting.user.home.join("repositories.toml"), mapping).unwrap();
+        let scan = setting.user.json(&["scan", "product", "--upstream", given]);
+        assert_eq!(row(&scan, "box", id)["likely"], "affected", "{mapped}");
+    }
+}

@@ -5,9 +5,10 @@ use std::{collections::BTreeMap, ops::Range, sync::Arc};
 use bstr::{BString, ByteSlice};
 use patchsleuth_domain::{CommitId, Doubt};
 use patchsleuth_syntax::ItemKind;
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    FixCommit, SourceFile,
+    SourceFile,
     align::{self, carry, counterpart, with_neighbours},
     guess::Sketch,
     place::{Flaw, Place, Run},
@@ -18,6 +19,13 @@ use crate::{
 /// With fewer tokens, flawed code counts only in its own function and under its own conditions.
 const MIN_DISTINCT_TOKENS: usize = 14;
 const MAX_WORDS: usize = 6;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FixCommit {
+    pub commit: CommitId,
+    /// Whether the flaw stands without it. The others repair or refine the fix, and a proof needs them too.
+    pub required: bool,
+}
 
 /// One file that a part changes. A side on which it does not exist is empty.
 pub struct FileEdit {

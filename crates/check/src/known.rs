@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{prepared::Reading, survey::Found};
+use crate::found::{Found, Reading};
 
 const MAX_TREES: usize = 4096;
 

@@ -7,6 +7,7 @@
 mod align;
 mod answer;
 mod draft;
+mod found;
 mod guess;
 mod inheritance;
 mod known;
@@ -23,11 +24,11 @@ mod trail;
 mod wording;
 
 pub use answer::{StatusInputs, TreeHistory};
-pub use draft::{Draft, FileEdit};
+pub use draft::{Draft, FileEdit, FixCommit};
 pub use inheritance::{CopyAndRelease, Inheritance, Resemblance};
 pub use leaning::Leaning;
-pub use paths::{SourceTree, Unread, file_name};
-pub use prepared::{FixCommit, PreparedFix};
+pub use paths::{SourceTree, Unread, file_name, is_backup};
+pub use prepared::PreparedFix;
 pub use recent::Recent;
 pub use release::{FixedRelease, ReleaseKind};
 pub use shipping::{Shipping, is_manifest, is_program, states_version};

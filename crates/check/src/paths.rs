@@ -18,6 +18,10 @@ pub trait SourceTree {
     fn is_upstreams(&self, _path: &[u8]) -> bool {
         false
     }
+    /// Whether the file is an edited one that is listed under upstream's name for it, and really has another name.
+    fn is_renamed(&self, _path: &[u8]) -> bool {
+        false
+    }
     /// Whether any file can be read without asking its owner to send it.
     fn is_at_hand(&self) -> bool {
         self.identity().is_some()
@@ -92,7 +96,12 @@ pub(crate) fn is_set_aside(path: &[u8]) -> bool {
     let packaged =
         packaged.filter(|(above, _)| !PathKind::serves_tests(&[above, &b"a"[..]].concat())).map(|(_, rest)| rest);
     let inside = packaged.and_then(|rest| rest.splitn_str(2 + usize::from(rest.starts_with(b"@")), "/").last());
-    PathKind::serves_tests(inside.unwrap_or(path)) || path.rsplit_str("/").skip(1).any(|folder| folder == b".pc")
+    PathKind::serves_tests(inside.unwrap_or(path)) || is_backup(path)
+}
+
+/// Whether the file is under `.pc`, where quilt keeps each file as it was before a patch.
+pub fn is_backup(path: &[u8]) -> bool {
+    path.starts_with(b".pc/") || path.contains_str("/.pc/")
 }
 
 /// The other files in the same language, those whose paths are most alike first.

@@ -5,12 +5,13 @@ use std::{collections::BTreeSet, sync::Arc};
 use bstr::{BString, ByteSlice};
 use foldhash::HashSet;
 use patchsleuth_domain::{CommitId, Doubt};
-use patchsleuth_syntax::ItemKind;
+use patchsleuth_syntax::{ItemKind, bare_name};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Draft, FixedRelease, ParseCache, Recent, ReleaseKind, SourceFile,
-    draft::DraftFile,
+    draft::{DraftFile, FixCommit},
+    found::Reading,
     known::Known,
     paths::{family, file_name, is_named_after, is_set_aside, overlap},
     place::{Place, Sighting},
@@ -23,13 +24,6 @@ const MAX_PLACES: usize = 1500;
 const SAMPLE: usize = 96;
 /// The share of a file's statements that makes a file at another path a copy of it.
 const SAME_FILE: f64 = 0.3;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct FixCommit {
-    pub commit: CommitId,
-    /// Whether the flaw stands without it. The others repair or refine the fix, and a proof needs them too.
-    pub required: bool,
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct PreparedFix {
@@ -69,18 +63,6 @@ pub(crate) enum Fate {
     /// A new file, which the other places need.
     Added,
     Deleted,
-}
-
-/// One file of a tree, judged.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Reading {
-    pub content: u128,
-    /// One for each place.
-    pub sightings: Vec<Sighting>,
-    /// Whether it is a known fixed version of the file, token for token.
-    pub is_known: bool,
-    /// Whether it has much of the same code.
-    pub is_kin: bool,
 }
 
 /// One file as a release has it.
@@ -231,7 +213,7 @@ impl PreparedFile {
         let mut names = self
             .places
             .iter()
-            .filter_map(|place| place.name.as_deref()?.trim_end_matches(')').rsplit(['.', ':', '(']).next());
+            .filter_map(|place| bare_name(place.name.as_deref()?).trim_end_matches(')').rsplit('(').next());
         names.any(|name| text.contains_str(name))
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use foldhash::HashSet;
-use patchsleuth_syntax::{ItemKind, Statement};
+use patchsleuth_syntax::{ItemKind, Statement, bare_name};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
@@ -87,8 +87,7 @@ fn heirs(release: &SourceFile, draft: &DraftPlace, same: Option<usize>) -> Vec<u
         let name = release.name_of(item);
         let gained = |own: &_| left.contains(&digest(own)) && !had.contains(&(name, digest(own)));
         let called = name.filter(|_| new.items[item].kind == ItemKind::Function).is_some_and(|name| {
-            let own = name.rsplit(['.', ':']).next().unwrap_or(name);
-            used.contains(&xxh3_64(own.as_bytes())) && draft.source.definitions_of(name) == 0
+            used.contains(&xxh3_64(bare_name(name).as_bytes())) && draft.source.definitions_of(name) == 0
         });
         Some(item) != same && (called || new.statements[release.span_of(item)].iter().any(gained))
     };

@@ -7,10 +7,11 @@ use patchsleuth_domain::{Doubt, Language, PathKind, Presence};
 
 use crate::{
     ParseCache, PreparedFix, SourceFile, SourceTree, Unread,
+    found::Found,
     guess::Lean,
     paths::{family, file_name, is_named_after, is_own, is_set_aside, relatives},
     place::{Place, Sighting},
-    prepared::{Fate, Reading, name_hash},
+    prepared::{Fate, name_hash},
 };
 
 /// With more files of one name, such as `index.js`, a text search picks those that are parsed.
@@ -26,14 +27,6 @@ pub struct Survey {
     pub(crate) unread: Vec<(BString, Unread)>,
     /// Whether all the tree was searched for the flawed code that is not in its own file.
     swept: bool,
-}
-
-/// A copy of one of the fix's files, or another file with some of its code.
-pub(crate) struct Found {
-    pub file: usize,
-    pub path: BString,
-    pub reading: Arc<Reading>,
-    pub is_copy: bool,
 }
 
 /// One place in one copy.
@@ -144,7 +137,7 @@ impl Survey {
         let families: Vec<_> =
             fix.files.iter().map(|file| Language::of(&file.paths[0]).and(family(&file.paths[0]))).collect();
         let is_foreign = |path: &&BString| {
-            let is_upstreams = || fix.upstream_names.binary_search(&name_hash(path)).is_ok();
+            let is_upstreams = || fix.upstream_names.binary_search(&name_hash(path)).is_ok() && !tree.is_renamed(path);
             family(path).is_some()
                 && families.contains(&family(path))
                 && match PathKind::of(path) {

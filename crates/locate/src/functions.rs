@@ -8,6 +8,7 @@ use patchsleuth_index::{
     query::Query,
     terms::{self, Terms},
 };
+use patchsleuth_syntax::bare_name;
 
 use crate::{
     best,
@@ -34,7 +35,7 @@ pub fn likeliest(objects: &mut Objects, file: &File<'_>, query: &Query) -> Vec<S
     };
     let bodies: Vec<(Vec<f32>, f32)> = functions.iter().map(body).collect();
     let average = (bodies.iter().map(|body| body.1).sum::<f32>() / bodies.len() as f32).max(1.0);
-    let names: Vec<Terms> = functions.iter().map(|function| Terms::of(function.own_name())).collect();
+    let names: Vec<Terms> = functions.iter().map(|function| Terms::of(bare_name(&function.name))).collect();
     let mut scores = vec![0.0; functions.len()];
     for (place, term) in query.terms.iter().enumerate() {
         let holders = bodies.iter().filter(|body| body.0[place] > 0.0).count();
@@ -46,7 +47,7 @@ pub fn likeliest(objects: &mut Objects, file: &File<'_>, query: &Query) -> Vec<S
     }
     let above_all = 1.0 + scores.iter().copied().fold(0.0, f32::max);
     for (score, function) in scores.iter_mut().zip(&functions) {
-        let name = terms::whole(function.own_name());
+        let name = terms::whole(bare_name(&function.name));
         *score += above_all * f32::from(query.names.iter().any(|named| Some(&named.stem) == name.as_ref()));
     }
     let suspect = |at: usize| SuspectFunction { name: functions[at].name.clone(), line: functions[at].lines.start + 1 };

@@ -4,9 +4,8 @@ use std::io::Write;
 
 use bstr::{BString, ByteVec};
 use flate2::{Compression, write::ZlibEncoder};
-use gix::{hash::Kind::Sha1, objs::Kind::Blob};
 use patchsleuth_domain::{CommitView, FileChange, FilePatch, Invalid};
-use patchsleuth_history::{hunks, is_binary};
+use patchsleuth_history::{ObjectId, hash_blob, hunks, is_binary};
 use patchsleuth_report::patch_series;
 
 use crate::{File, FileEdit};
@@ -47,9 +46,7 @@ fn diff(path: &BString, before: Option<&File>, after: Option<&File>) -> BString 
     let mut text = patch.unified();
     if binary {
         // A fix's test often needs a crafted file, and the patch must be what was tested.
-        let id = |file: Option<&File>| {
-            file.and_then(|file| gix::objs::compute_hash(Sha1, Blob, &file.content).ok()).unwrap_or(Sha1.null())
-        };
+        let id = |file: Option<&File>| ObjectId::from(file.map_or([0; 20], |file| hash_blob(&file.content).0));
         text.push_str(format!("index {}..{}\nGIT binary patch\nliteral {}\n", id(before), id(after), new.len()));
         text.push_str(literal(new));
     }

@@ -5,7 +5,10 @@ use std::cell::LazyCell;
 use bstr::ByteSlice;
 use patchsleuth_domain::{FilePatch, LineKind};
 
-use crate::{enclosing, excerpt::excerpt, functions};
+use crate::{
+    excerpt::excerpt,
+    outline::{enclosing, functions},
+};
 
 /// The functions with an added or removed line, in the patch's order. `old` and `new` are the file's whole text on
 /// each side. `budget` is how many bytes may still be parsed. Past it, or without a grammar for the file, the names

@@ -75,7 +75,7 @@ fn unclosed_before(text: &[u8], lines: &[&[u8]]) -> Vec<([i32; PAIRS.len()], u8)
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{enclosing, functions};
+    use crate::outline::{enclosing, functions};
 
     #[test]
     fn every_line_keeps_its_function_and_the_rest_goes() {

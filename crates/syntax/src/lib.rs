@@ -12,6 +12,7 @@ mod naming;
 mod nodes;
 mod outline;
 mod reader;
+mod unparsed;
 mod writer;
 
 pub use changed::{changed_functions, name_in_header};
@@ -19,5 +20,5 @@ pub use code::{Code, Item, ItemKind, Statement, mix};
 pub use comment::is_comment;
 pub use faults::syntax_faults;
 pub use names::{Import, Name, NameRole, Names};
-pub use outline::{Function, enclosing, functions};
+pub use outline::{Function, bare_name, functions};
 pub use patchsleuth_domain::Language;

@@ -20,11 +20,9 @@ pub struct Function {
     pub lines: Range<u32>,
 }
 
-impl Function {
-    /// The name without what qualifies it.
-    pub fn own_name(&self) -> &str {
-        self.name.rsplit(['.', ':']).next().unwrap_or_default()
-    }
+/// Strips the types and outer functions from a qualified name: `State::set_complete` gives `set_complete`.
+pub fn bare_name(qualified: &str) -> &str {
+    qualified.rsplit(['.', ':']).next().unwrap_or(qualified)
 }
 
 /// The functions in the order in which they start. `None` if the language has no grammar or the file is too large.

@@ -13,8 +13,10 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::{
     c_head::{Head, Opens},
     code::{Code, ItemKind, in_word, mix, words},
+    grammar::{language_of, parse},
     naming::{Definition, definition, separator},
     nodes,
+    unparsed::by_lines,
     writer::{Block, Writer},
 };
 
@@ -56,7 +58,15 @@ struct Reader<'a> {
     head: Head,
 }
 
-pub fn read(language: Language, tree: &Tree, text: &[u8]) -> Code {
+impl Code {
+    /// Splits a file into statements. `path` only picks the language.
+    pub fn read(path: &[u8], text: &[u8]) -> Self {
+        let parsed = language_of(path, text).and_then(|language| Some((language, parse(language, text)?)));
+        parsed.map_or_else(|| by_lines(text), |(language, tree)| read_tree(language, &tree, text))
+    }
+}
+
+fn read_tree(language: Language, tree: &Tree, text: &[u8]) -> Code {
     let mut reader = Reader {
         language,
         text,

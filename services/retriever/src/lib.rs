@@ -1,5 +1,6 @@
 //! The retriever service: the reader of a shard's volume. Each call's work is in the module of its name.
 
+mod best_series;
 mod browse;
 mod copy;
 mod expand;

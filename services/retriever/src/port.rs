@@ -7,16 +7,15 @@ use std::{
 
 use bstr::{BString, ByteVec};
 use patchsleuth_domain::{CommitId, PortState, PortedCommit, Warning};
-use patchsleuth_history::{ObjectId, Objects};
+use patchsleuth_history::{ObjectId, Objects, blob_id};
 use patchsleuth_index::{CommitSet, Generation, Ordinal};
 use patchsleuth_port::{Blobs, Entry, FileEdit, FileListing, MissingName, Porter, is_within, mail};
 use patchsleuth_shard::Opened;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
 
-use crate::{prerequisite, revision};
+use crate::{best_series::best_series, prerequisite, revision};
 
-const MAX_SERIES: usize = 8;
 const MAX_COMMITS: usize = 64;
 const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_CHANGED_FILES: usize = 1000;
@@ -37,8 +36,7 @@ impl Blobs for Reader {
 impl Reader {
     fn tree(&self, commit: CommitId) -> Result<FileListing, Status> {
         let files = revision::files(&mut self.0.borrow_mut(), commit)?.into_iter();
-        let blob = |id: ObjectId| std::array::from_fn(|at| id.as_bytes()[at]);
-        Ok(files.map(|(path, entry)| (path, Entry { mode: entry.mode, blob: blob(entry.id) })).collect())
+        Ok(files.map(|(path, entry)| (path, Entry { mode: entry.mode, blob: blob_id(entry.id).0 })).collect())
     }
 }
 
@@ -82,25 +80,16 @@ pub fn port(opened: &Opened, request: pb::PortFixRequest) -> Result<pb::PortFixR
         opened.resolve(name).map(|commit| graph.id(commit)).or_else(unreachable)
     };
 
-    let mut best: Option<Attempt> = None;
-    for series in request.series.iter().take(MAX_SERIES) {
+    let best = best_series(request.series, (0, 0, 0), |position, series| {
         if series.commits.len() > MAX_COMMITS {
             return Err(Status::invalid_argument(format!("at most {MAX_COMMITS} commits can be ported at once")));
         }
         let series = series.commits.iter().map(resolve).collect::<Result<Vec<_>, _>>()?;
         let attempt = target.attempt(&series).map(|alone| target.completed(alone, &series, request.with_prerequisites));
-        best = match (best, attempt) {
-            (None, attempt) => Some(attempt?),
-            // A backport that the target holds may be a partial one, so it cannot show that nothing is left to do.
-            (Some(best), Ok(attempt)) if attempt.trouble() < best.trouble() && !attempt.edits.is_empty() => {
-                Some(attempt)
-            }
-            (best, _) => best,
-        };
-        if best.as_ref().is_some_and(|best| best.trouble() == (0, 0, 0)) {
-            break;
-        }
-    }
+        // A backport that the target already has may be a partial one, so it cannot show that nothing is left to do.
+        let attempt = if position == 0 { Some(attempt?) } else { attempt.ok().filter(|own| !own.edits.is_empty()) };
+        Ok(attempt.map(|attempt| (attempt.trouble(), attempt)))
+    })?;
     best.ok_or_else(|| Status::invalid_argument("there is no commit to port")).and_then(response)
 }
 

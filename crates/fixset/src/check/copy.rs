@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bstr::{BString, ByteSlice};
 use foldhash::HashMap;
-use patchsleuth_check::{CopyAndRelease, Inheritance, Resemblance, Shipping, SourceTree, Unread};
+use patchsleuth_check::{CopyAndRelease, Inheritance, Resemblance, Shipping, SourceTree, Unread, file_name};
 use patchsleuth_domain::{
     Basis, Check, CopiedFile, CopyCheck, CopyState, Doubt, Evidence, Invalid, Language, Likeness, PathKind, Sought,
     Source, Status, VendoredCopy,
@@ -47,6 +47,11 @@ impl SourceTree for CopyTree<'_> {
 
     fn is_upstreams(&self, path: &[u8]) -> bool {
         self.files.get(path).is_some_and(|file| file.blob.is_some())
+    }
+
+    fn is_renamed(&self, path: &[u8]) -> bool {
+        let is_renamed = |file: &&CopiedFile| file.blob.is_none() && file_name(file.path.as_bytes()) != file_name(path);
+        self.files.get(path).is_some_and(is_renamed)
     }
 
     fn is_at_hand(&self) -> bool {

@@ -3,7 +3,7 @@
 mod patching;
 pub mod series;
 
-use patchsleuth_domain::{Advisory, CommitId, Folder, Status as Standing, TreeEntry, VendoredCopy, path_text};
+use patchsleuth_domain::{Advisory, Fit, Folder, Status as Standing, TreeEntry, VendoredCopy, path_text};
 use patchsleuth_fixset::{self as fixset, FixContext, Memory};
 use patchsleuth_history::blob_id;
 use patchsleuth_shard::Opened;
@@ -12,7 +12,7 @@ use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
 
 use self::patching::Patched;
-use crate::{expand::sought, revision};
+use crate::{best_series::best_series, expand::sought, revision};
 
 pub fn find(opened: &Opened, request: pb::FindCopiesRequest) -> Result<pb::FindCopiesResponse, Status> {
     let mut objects = opened.repository.objects();
@@ -68,8 +68,11 @@ pub fn judge(opened: &Opened, memory: &Memory, request: pb::JudgeCopyRequest) ->
     let context = FixContext::new(&opened.generation, opened.repository.objects(), &advisory, memory);
     let mut answer = fixset::check_copy(&context, &sought, &copy).map_err(|invalid| Status::not_found(invalid.0))?;
     if answer.check.likely == Standing::Affected && !answer.check.fix_commits.is_empty() {
-        let ways = request.series.into_iter().map(|series| decode(series.commits));
-        answer.picks = Patched::new(opened, &copy).best_of(ways.collect::<Result<Vec<Vec<CommitId>>, _>>()?);
+        let patched = Patched::new(opened, &copy);
+        answer.picks = best_series(request.series, Fit::Clean, |_, series| {
+            let picks = patched.picks(decode(series.commits)?);
+            Ok(Some((picks.fit, picks)))
+        })?;
     }
     Ok(pb::JudgeCopyResponse {
         check: answer.check.encode(),

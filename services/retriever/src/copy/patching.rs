@@ -12,7 +12,6 @@ use patchsleuth_shard::Opened;
 use crate::revision;
 
 const PLAIN_FILE: u32 = 0o100_644;
-const MAX_WAYS: usize = 8;
 
 pub struct Patched<'a> {
     pub objects: RefCell<Objects>,
@@ -62,22 +61,16 @@ impl<'a> Patched<'a> {
         patched
     }
 
-    /// Of the fix and its backports, the first that needs least adapting.
-    pub fn best_of(&self, ways: Vec<Vec<CommitId>>) -> Option<Picks> {
-        let mut best: Option<Picks> = None;
-        for commits in ways.into_iter().take(MAX_WAYS) {
-            let trial = self.try_out(&commits);
-            let (fit, is_there) =
-                (trial.fit(), |commit: &CommitId| trial.steps.iter().any(|own| own.0 == *commit && own.1.is_empty()));
-            let commits = commits.into_iter().filter(|commit| fit == Fit::Conflict || !is_there(commit)).collect();
-            best = best.filter(|best| best.fit <= fit).or(Some(Picks { commits, fit }));
-            if fit == Fit::Clean {
-                break;
-            }
-        }
-        best
+    /// Returns how well the commits apply, and which of them to cherry-pick: those that the copy does not have yet.
+    pub fn picks(&self, mut commits: Vec<CommitId>) -> Picks {
+        let trial = self.try_out(&commits);
+        let is_present = |commit: &CommitId| trial.steps.iter().any(|(own, edits)| own == commit && edits.is_empty());
+        let fit = trial.fit();
+        commits.retain(|commit| fit == Fit::Conflict || !is_present(commit));
+        Picks { commits, fit }
     }
 
+    /// Ports the commits without changing the copy.
     pub fn try_out(&self, commits: &[CommitId]) -> Trial {
         let mut trial = Trial::default();
         let Some(sides) = commits.iter().map(|&commit| self.sides(commit)).collect::<Option<Vec<_>>>() else {
