@@ -1,4 +1,4 @@
-//! Relates the statements of two versions of a file.
+//! Matches up the statements and items of two versions of a file.
 
 use std::ops::Range;
 
@@ -9,9 +9,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::SourceFile;
 
-/// The share of an item's phrases that makes another item, with no name in common, the same one.
+/// The fraction of phrases that two items with different names must share to count as the same item.
 const SAME_ITEM: f64 = 0.5;
-/// Bounds the look past ends of blocks for a statement that says something.
+/// How many short statements, such as block ends, are passed in search of a meaningful neighbour.
 const MAX_NEIGHBOURS: usize = 6;
 
 /// The statements of `old` are replaced by those of `new`.
@@ -20,7 +20,7 @@ pub(crate) struct Edit {
     pub new: Range<usize>,
 }
 
-/// Between stretches of two files. A statement matches only one in a function of the same name, if `by_name`.
+/// Diffs two spans of statements. With `by_name`, statements match only if their functions have the same name.
 pub(crate) fn edits(old: (&SourceFile, Range<usize>), new: (&SourceFile, Range<usize>), by_name: bool) -> Vec<Edit> {
     let keys = |(source, span): &(&SourceFile, Range<usize>)| -> Vec<u64> {
         let name = |item| source.name_of(item).filter(|_| by_name).map_or(0, |name| xxh3_64(name.as_bytes()));
@@ -37,8 +37,8 @@ pub(crate) fn edits(old: (&SourceFile, Range<usize>), new: (&SourceFile, Range<u
         .collect()
 }
 
-/// What became of a span of one item in another. An edit across its end is taken in whole.
-pub(crate) fn carry(span: &Range<usize>, from: (&SourceFile, usize), to: (&SourceFile, usize)) -> Range<usize> {
+/// Maps a span from one version of an item to another. It grows to cover any edit that crosses one of its ends.
+pub(crate) fn map_span(span: &Range<usize>, from: (&SourceFile, usize), to: (&SourceFile, usize)) -> Range<usize> {
     let (old, new) = (from.0.span_of(from.1), to.0.span_of(to.1));
     let edits = edits((from.0, old.clone()), (to.0, new.clone()), false);
     let shift =
@@ -54,7 +54,7 @@ pub(crate) fn carry(span: &Range<usize>, from: (&SourceFile, usize), to: (&Sourc
     start..end.max(start)
 }
 
-/// The span with the statement on each side, as far as the item has one.
+/// Extends the span by one meaningful statement on each side, without leaving the item.
 pub(crate) fn with_neighbours(source: &SourceFile, item: usize, span: &Range<usize>) -> Range<usize> {
     let (code, whole) = (source.code(), source.span_of(item));
     let reach = |side: &mut dyn Iterator<Item = usize>| {
@@ -71,12 +71,12 @@ pub(crate) fn with_neighbours(source: &SourceFile, item: usize, span: &Range<usi
     span.start - reach(&mut (whole.start..span.start).rev())..span.end + reach(&mut (span.end..whole.end))
 }
 
-/// Runs of three tokens, which survive most edits nearby.
+/// Hashes each run of three tokens. Most runs survive an edit nearby.
 pub(crate) fn phrases(tokens: &[u64]) -> impl Iterator<Item = u64> {
     tokens.windows(3).map(|run| mix(mix(run[0], run[1]), run[2]))
 }
 
-/// The item that has this name, or else most of these phrases.
+/// Finds the item with this name, or else the one that shares most of these phrases.
 pub(crate) fn find_item(source: &SourceFile, name: Option<&str>, wanted: &HashSet<u64>) -> Option<usize> {
     let code = source.code();
     let likeness = |item: usize| {
@@ -91,6 +91,7 @@ pub(crate) fn find_item(source: &SourceFile, name: Option<&str>, wanted: &HashSe
     named.or_else(|| best(&mut (0..code.items.len())).filter(|found| found.1 >= SAME_ITEM)).map(|found| found.0)
 }
 
+/// Finds an item of `from` in another version of the file.
 pub(crate) fn counterpart(from: &SourceFile, item: usize, to: &SourceFile) -> Option<usize> {
     find_item(to, from.name_of(item), &phrases(from.code().tokens_of(from.span_of(item))).collect())
 }

@@ -6,44 +6,52 @@ use patchsleuth_domain::{
 
 use crate::{Leaning, Survey};
 
-/// Everything but the code.
+/// What decides a status besides the code itself: the other three proofs, the advisory's claims, and git history.
 pub struct StatusInputs<'a> {
+    /// The proof that the tree is the package and version that was asked about.
     pub right_code: Result<RightCode, Doubt>,
-    /// Where the fix is only the best candidate, the chance that it is the fix.
+    /// The proof that these commits are the whole fix. If they are only the best candidate, the error is the
+    /// probability that they are the fix.
     pub whole_fix: Result<WholeFix, f64>,
-    /// Whether that candidate may raise an alarm, as a model's pick may.
+    /// Whether an unproved candidate is trusted enough to report `affected`, as a language model's pick is.
     pub vouched: bool,
+    /// The proof that the fix accounts for the advisory.
     pub explained: Result<Explained, Doubt>,
-    /// Whether the advisory's prose calls the release affected, and whether it starts its range above it.
+    /// Whether the advisory's prose calls this release affected.
     pub listed_in_prose: bool,
+    /// Whether the release is older than the first one that the advisory's prose calls affected.
     pub below_prose: bool,
+    /// Whether the release is older than the start of the advisory's affected range.
     pub below_lower_bound: bool,
-    /// Whether the tree is upstream's, and stands in for a vendor's rebuild that may differ.
+    /// Whether upstream's tree is checked in place of a vendor's rebuild, whose code may differ.
     pub stands_in: bool,
-    /// Whether it is one of upstream's own releases, where reworked code has seldom lost its fix.
+    /// Whether the tree is an upstream release. Code that upstream reworked has seldom lost its fix.
     pub is_release: bool,
-    /// Whether it is a copy whose owner may have ported the fix in their own way.
+    /// Whether the tree is a vendored copy, whose owner may have ported the fix differently.
     pub is_copy: bool,
     pub lineage: &'a dyn TreeHistory,
 }
 
-/// What the history says of the tree. Some of it is costly, and is asked for only where the code does not tell.
+/// What git history says about the checked tree. Some answers are costly, so they are asked for only when the code is
+/// inconclusive.
 pub trait TreeHistory {
-    /// Whether the tree descends from every required part, or from a port of it.
+    /// Whether the tree descends from every required commit of the fix, or from a backport of each.
     fn holds_fix(&self) -> bool;
-    /// Whether it descends from a commit that may be a port.
+    /// Whether the tree descends from a commit that may be a backport, but is not certain to be.
     fn holds_loose_port(&self) -> bool;
+    /// Says which required commits of the fix are in the tree's history.
     fn evidence(&self) -> Vec<Evidence>;
-    /// That it is older than the functions that the fix edits.
+    /// Evidence that the tree is older than the functions that the fix edits.
     fn predates_flaw(&self) -> Option<Evidence>;
-    /// That it lies between the flaw's origin and its fix.
+    /// Evidence that the tree comes after the commit that introduced the flaw, and before the fix.
     fn exposure(&self) -> Option<Evidence>;
-    /// That it is a release which the advisory calls fixed, or has such a release's code.
+    /// Evidence that the tree is a release that the advisory calls fixed, or has the same code as one.
     fn called_fixed(&self) -> Option<Vec<Evidence>>;
 }
 
 impl StatusInputs<'_> {
-    /// `check` holds the advisory's own answer, which stands wherever git has no better one.
+    /// Fills in the status, the best guess and the evidence. `check` comes in with the advisory's own answer, which
+    /// stands unless the code or history gives a better one.
     pub fn answer(&self, mut check: Check, survey: &Survey) -> Check {
         let (stated, by_advisory) = (check.status, std::mem::take(&mut check.evidence));
         let holds = self.lineage.holds_fix();
@@ -99,12 +107,14 @@ impl StatusInputs<'_> {
         check
     }
 
-    /// Whether the flaw may be younger than the tree, so that old lines which the fix merely tidies raise no alarm.
+    /// Whether the flaw may have been introduced after this tree. If so, old lines that the fix merely tidies raise no
+    /// alarm.
     fn may_predate(&self, stated: Status, leaning: Leaning, survey: &Survey) -> bool {
         (stated == Status::NotAffected || self.below_prose)
             && (leaning != Leaning::Untouched || survey.misses_a_place())
     }
 
+    /// The best guess at the status when nothing is proved. `stated` is the advisory's answer.
     fn likely(&self, stated: Status, leaning: Leaning, survey: &Survey, evidence: &mut Vec<Evidence>) -> Status {
         let stated = if stated == Status::Unknown && self.listed_in_prose { Status::Affected } else { stated };
         let holds = self.lineage.holds_fix();
@@ -130,7 +140,7 @@ impl StatusInputs<'_> {
         }
     }
 
-    /// For a known fix that is not proved to be there.
+    /// The status and its basis when the fix is known, but is not proved to be present.
     fn status(&self, stated: Status, leaning: Leaning, survey: &Survey, check: &mut Check) -> (Status, Basis) {
         let contested = self.lineage.holds_fix() || self.lineage.holds_loose_port() || stated == Status::Fixed;
         let contested = contested || self.is_copy && survey.looks_ported();
@@ -164,6 +174,7 @@ fn ships_nothing(survey: &Survey) -> Doubt {
     Doubt::new("fix_ships_nothing", format!("{commit} changes no code that ships, so it is not the whole fix"))
 }
 
+/// The doubt for a fix that is only a candidate. It also says whether the checked code has that candidate.
 fn uncertain(chance: Option<f64>, survey: &Survey, is_there: bool, leaning: Leaning) -> Doubt {
     let commit = survey.fix.pick.short();
     let standing = match leaning {

@@ -1,4 +1,4 @@
-//! Follows the parts of a fix through their files, and gathers the places that they edit.
+//! Reads the commits of a fix in order, and collects the places that they edit.
 
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
@@ -9,25 +9,28 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     SourceFile,
-    align::{self, carry, counterpart, with_neighbours},
-    guess::Sketch,
+    align::{self, counterpart, map_span, with_neighbours},
+    guess::PhraseProfile,
     place::{Flaw, Place, Run},
-    source::{is_telling, placed},
+    source::{digest_in_context, is_distinctive},
     states_version,
 };
 
-/// With fewer tokens, flawed code counts only in its own function and under its own conditions.
+/// Flawed code with fewer tokens is too common to recognise anywhere but in its own function, under its own conditions.
 const MIN_DISTINCT_TOKENS: usize = 14;
+/// How many words of a flaw are kept for the text search that rules files out.
 const MAX_WORDS: usize = 6;
 
+/// One commit of a fix, also called a part.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FixCommit {
     pub commit: CommitId,
-    /// Whether the flaw stands without it. The others repair or refine the fix, and a proof needs them too.
+    /// Whether code without this commit is still vulnerable. The other commits repair or refine the fix, and a proof
+    /// needs them too.
     pub required: bool,
 }
 
-/// One file that a part changes. A side on which it does not exist is empty.
+/// One file that a commit changes. `before` is empty for an added file, and `after` for a deleted one.
 pub struct FileEdit {
     pub path: BString,
     pub old_path: BString,
@@ -35,7 +38,7 @@ pub struct FileEdit {
     pub after: Arc<SourceFile>,
 }
 
-/// A fix on one line of history, while it is being prepared.
+/// A fix on one branch, while its commits are being added.
 pub struct Draft {
     pub(crate) pick: CommitId,
     pub(crate) parts: Vec<FixCommit>,
@@ -44,9 +47,11 @@ pub struct Draft {
 }
 
 pub(crate) struct DraftFile {
-    /// The latest first.
+    /// Every path that the file has had during the fix, the latest first.
     pub paths: Vec<BString>,
+    /// The file before the first commit that changes it.
     pub first: Arc<SourceFile>,
+    /// The file after the last commit that changes it.
     pub last: Arc<SourceFile>,
     pub places: Vec<DraftPlace>,
 }
@@ -54,20 +59,20 @@ pub(crate) struct DraftFile {
 pub(crate) struct DraftPlace {
     pub name: Option<String>,
     is_import: bool,
-    /// The parts that edit it.
+    /// The commits that edit this place, as indexes into the draft's parts.
     pub parts: Vec<usize>,
-    /// The file after the last of those.
+    /// The file after the last of those commits.
     pub source: Arc<SourceFile>,
-    /// The item there, and the statements from its first edit to its last. `None` if the fix deletes the item.
+    /// The item in `source`, and its statements from the first edit to the last. `None` if the fix deletes the item.
     pub edited: Option<(usize, Range<usize>)>,
-    /// The statements that the fix writes.
+    /// Digests of the distinctive statements that the fix adds.
     pub written: Vec<u64>,
     replaced: Vec<Replaced>,
-    /// The file before the last of its parts, which must not pass for fixed.
+    /// The file before the last of those commits. It must not be mistaken for fixed.
     before: Arc<SourceFile>,
 }
 
-/// What one edit replaced. The span is empty where it only adds.
+/// The statements that one edit replaced. The span is empty if the edit only adds code.
 struct Replaced {
     part: usize,
     source: Arc<SourceFile>,
@@ -80,7 +85,7 @@ impl Draft {
         Self { pick, parts: Vec::new(), files: Vec::new(), gaps: Vec::new() }
     }
 
-    /// Parts come in the order in which they apply. `follows` says whether this one descends from an earlier one.
+    /// Adds the next commit, in the order in which they apply. `follows(i)` says whether it descends from part `i`.
     pub fn add(&mut self, part: FixCommit, edits: Vec<FileEdit>, follows: impl Fn(usize) -> bool) {
         let number = self.parts.len();
         self.parts.push(part);
@@ -103,32 +108,32 @@ impl Draft {
         }
     }
 
-    /// Notes that some of the fix could not be read, so that the rest cannot pass for all of it.
+    /// Records that some of the fix could not be read, so that the rest is not taken for the whole fix.
     pub fn note_gap(&mut self, message: String) {
         self.gaps.push(Doubt::new("fix_unread", message));
     }
 }
 
 impl DraftFile {
-    /// A place that an earlier part edited too becomes one place, whose run covers the edits of both.
+    /// Adds a later commit's places. One that an earlier commit edited too is merged with it, and covers both edits.
     fn absorb(&mut self, mut later: Vec<DraftPlace>, follows: &dyn Fn(usize) -> bool) {
         for earlier in std::mem::take(&mut self.places) {
-            let heir = earlier.edited.as_ref().filter(|_| earlier.parts.iter().all(|&part| follows(part)));
-            let heir = heir.and_then(|(item, span)| {
+            let successor = earlier.edited.as_ref().filter(|_| earlier.parts.iter().all(|&part| follows(part)));
+            let successor = successor.and_then(|(item, span)| {
                 let same = counterpart(&earlier.source, *item, &later.first()?.before)?;
-                let heir =
+                let successor =
                     later.iter_mut().find(|place| place.replaced.iter().any(|own| own.is_last_in(place, same)))?;
-                if let Some((own_item, own)) = &mut heir.edited {
-                    let carried = carry(span, (&earlier.source, *item), (&heir.source, *own_item));
-                    *own = own.start.min(carried.start)..own.end.max(carried.end);
+                if let Some((own_item, own)) = &mut successor.edited {
+                    let mapped = map_span(span, (&earlier.source, *item), (&successor.source, *own_item));
+                    *own = own.start.min(mapped.start)..own.end.max(mapped.end);
                 }
-                Some(heir)
+                Some(successor)
             });
-            match heir {
-                Some(heir) => {
-                    heir.parts.splice(0..0, earlier.parts);
-                    heir.written.extend(earlier.written);
-                    heir.replaced.splice(0..0, earlier.replaced);
+            match successor {
+                Some(successor) => {
+                    successor.parts.splice(0..0, earlier.parts);
+                    successor.written.extend(earlier.written);
+                    successor.replaced.splice(0..0, earlier.replaced);
                 }
                 None => self.places.push(earlier),
             }
@@ -142,6 +147,7 @@ impl Replaced {
         self.item == item && place.parts.last() == Some(&self.part)
     }
 
+    /// Describes the replaced code so that it can be searched for. `fixed` is the file after the fix.
     fn flaw(&self, fixed: &SourceFile) -> Flaw {
         let (code, run) = (self.source.code(), with_neighbours(&self.source, self.item, &self.span));
         let statements = &code.statements[run.clone()];
@@ -156,12 +162,12 @@ impl Replaced {
         if code.tokens_of(run).len() >= MIN_DISTINCT_TOKENS && flaw.occurrences(fixed).next().is_none() {
             return flaw;
         }
-        Flaw { statements: statements.iter().map(placed).collect(), anywhere: false, ..flaw }
+        Flaw { statements: statements.iter().map(digest_in_context).collect(), anywhere: false, ..flaw }
     }
 }
 
 impl DraftPlace {
-    /// The statements that the fix removes, and those that it puts new code in front of.
+    /// Digests of the statements that the fix removes, and of those that it inserts code before.
     pub fn watched(&self) -> Vec<u64> {
         let mut watched = Vec::new();
         for Replaced { source, item, span, .. } in &self.replaced {
@@ -171,17 +177,17 @@ impl DraftPlace {
                 .filter(|own| !source.code().ends_block(own) && (source.code().parsed || own.tokens.len() > 1));
             let guarded = statements[span.end..source.span_of(*item).end]
                 .first()
-                .filter(|own| span.is_empty() && is_telling(own));
+                .filter(|own| span.is_empty() && is_distinctive(own));
             watched.extend(removed.chain(guarded).map(|own| own.digest));
         }
         watched
     }
 
-    /// `None` if nothing tells its two sides apart, as when a function only moves.
+    /// Returns `None` if the code before and after the fix cannot be told apart, as when a function only moves.
     pub fn prepare(&self) -> Option<Place> {
         let code = self.source.code();
         let run = self.edited.as_ref().map(|(item, span)| with_neighbours(&self.source, *item, span));
-        // What an earlier part added was not there before the fix.
+        // A place that an earlier commit of the fix created has no code from before the fix.
         let oldest = self.replaced.first().filter(|own| own.part == self.parts[0]);
         let before = oldest.map_or(&[][..], |own| own.source.code().tokens_of(own.source.span_of(own.item)));
         let after = self.edited.as_ref().map_or(&[][..], |(item, _)| code.tokens_of(self.source.span_of(*item)));
@@ -193,21 +199,21 @@ impl DraftPlace {
             name: self.name.clone(),
             part: self.parts[0],
             is_import: self.is_import,
-            is_taken_back: false,
+            is_undone: false,
             fixed: Vec::new(),
             flaws: self.replaced.iter().map(|own| own.flaw(&self.source)).collect(),
-            sketch: Sketch::of([before, after], &Vec::from_iter(near), run.as_ref().map_or(1, Range::len)),
+            profile: PhraseProfile::of([before, after], &Vec::from_iter(near), run.as_ref().map_or(1, Range::len)),
             quote: run.clone().map(|run| self.source.quote(run)).unwrap_or_default(),
         };
         let runs = run.map(|run| Run::of(&self.source, run)).into_iter().collect();
         place.fixed.push(place.state_in(&self.source, runs, &self.watched()));
-        place.is_taken_back = oldest.is_some_and(|own| place.proof_in(&own.source).is_some());
+        place.is_undone = oldest.is_some_and(|own| place.proof_in(&own.source).is_some());
         let mut earlier = self.replaced.iter().map(|own| &own.source).chain([&self.before]);
         earlier.any(|source| place.proof_in(source).is_none()).then_some(place)
     }
 }
 
-/// The stretch of a span that each item has.
+/// Splits a span into the piece that lies in each item.
 fn by_item(source: &SourceFile, span: Range<usize>) -> Vec<(usize, Range<usize>)> {
     let statements = &source.code().statements;
     let items = statements[span.clone()].chunk_by(|a, b| a.item == b.item).map(|run| run[0].item);
@@ -217,6 +223,7 @@ fn by_item(source: &SourceFile, span: Range<usize>) -> Vec<(usize, Range<usize>)
         .collect()
 }
 
+/// Diffs one commit's change to a file, and returns the places that it edits. Version bumps are skipped.
 fn edited_places(part: usize, before: &Arc<SourceFile>, after: &Arc<SourceFile>) -> Vec<DraftPlace> {
     let (old, new) = (before.code(), after.code());
     let edits = align::edits((before, 0..old.statements.len()), (after, 0..new.statements.len()), true);
@@ -235,11 +242,11 @@ fn edited_places(part: usize, before: &Arc<SourceFile>, after: &Arc<SourceFile>)
             && by_item(source, span.clone()).iter().all(|(item, _)| source.name_of(*item).is_none())
             && source.lines_of(span.clone()).all(|line| line.trim_ascii().is_empty() || states_version(line))
     };
-    // By the item after the fix, or by the one before it that the fix deletes.
+    // The key is `Ok(item after the fix)`, or `Err(item before the fix)` for one that the fix deletes.
     let mut places: BTreeMap<Result<usize, usize>, DraftPlace> = BTreeMap::new();
     for edit in edits.iter().filter(|edit| !only_versions(before, &edit.old) || !only_versions(after, &edit.new)) {
         let (mut removed, mut added) = (by_item(before, edit.old.clone()), by_item(after, edit.new.clone()));
-        // An edit inside an item touches it on both sides, though one side may have no statement.
+        // An edit inside an item belongs to that item on both sides, even if it only adds or only removes statements.
         let above = edit.old.start.checked_sub(1).zip(edit.new.start.checked_sub(1));
         let below = (edit.old.end < old.statements.len()).then_some((edit.old.end, edit.new.end));
         let mut pairs = Vec::new();
@@ -259,7 +266,8 @@ fn edited_places(part: usize, before: &Arc<SourceFile>, after: &Arc<SourceFile>)
             let own = places.entry(Ok(*item)).or_insert_with(|| place(after, *item));
             let known = own.edited.take().map_or(span.clone(), |(_, known)| known);
             own.edited = Some((*item, known.start.min(span.start)..known.end.max(span.end)));
-            own.written.extend(new.statements[span.clone()].iter().filter(|own| is_telling(own)).map(|own| own.digest));
+            own.written
+                .extend(new.statements[span.clone()].iter().filter(|own| is_distinctive(own)).map(|own| own.digest));
         }
         for (item, span) in removed {
             let kept = pairs.iter().find(|pair| pair.0 == item).map(|pair| pair.1);
@@ -268,9 +276,9 @@ fn edited_places(part: usize, before: &Arc<SourceFile>, after: &Arc<SourceFile>)
                     && new.items[*other].kind == old.items[item].kind
                     && pairs.iter().all(|pair| pair.1 != *other)
             };
-            let heir = kept.or_else(|| added.iter().map(|piece| piece.0).find(alike));
-            pairs.extend(heir.map(|heir| (item, heir)));
-            let own = places.entry(heir.ok_or(item)).or_insert_with(|| place(before, item));
+            let successor = kept.or_else(|| added.iter().map(|piece| piece.0).find(alike));
+            pairs.extend(successor.map(|successor| (item, successor)));
+            let own = places.entry(successor.ok_or(item)).or_insert_with(|| place(before, item));
             own.replaced.push(Replaced { part, source: before.clone(), item, span });
         }
     }

@@ -5,24 +5,27 @@ use std::sync::Arc;
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use crate::place::Sighting;
+use crate::place::PlaceResult;
 
-/// A copy of one of the fix's files, or another file with some of its code.
-pub(crate) struct Found {
+/// A file of the tree that is a copy of one of the fix's files, or has some of its code.
+pub(crate) struct FoundFile {
+    /// The index of the fix's file that it was compared with.
     pub file: usize,
     pub path: BString,
-    pub reading: Arc<Reading>,
+    pub result: Arc<FileResult>,
+    /// Whether it is a copy of that file. If so, every place in it must be proved.
     pub is_copy: bool,
 }
 
-/// One file of a tree, judged.
+/// The result of comparing one file's content with one of the fix's files.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Reading {
+pub(crate) struct FileResult {
+    /// The digest of the content.
     pub content: u128,
-    /// One for each place.
-    pub sightings: Vec<Sighting>,
-    /// Whether it is a known fixed version of the file, token for token.
+    /// One result for each place in the fix's file.
+    pub place_results: Vec<PlaceResult>,
+    /// Whether the content equals a known fixed version of the file, token for token.
     pub is_known: bool,
-    /// Whether it has much of the same code.
-    pub is_kin: bool,
+    /// Whether the content shares many statements with the fix's file.
+    pub is_similar: bool,
 }

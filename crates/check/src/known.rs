@@ -1,4 +1,4 @@
-//! What a prepared fix has already found in a repository's own trees. It is stored with the fix.
+//! Caches a prepared fix's results for the repository's own files and trees. The cache is stored with the fix.
 
 use std::{
     collections::BTreeMap,
@@ -7,20 +7,21 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::found::{Found, Reading};
+use crate::found::{FileResult, FoundFile};
 
 const MAX_TREES: usize = 4096;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Known(Mutex<Entries>);
+pub(crate) struct ResultCache(Mutex<Entries>);
 
 #[derive(Default, Serialize, Deserialize)]
 struct Entries {
-    /// By the number of the fix's file and the content that was judged.
-    readings: BTreeMap<String, Arc<Reading>>,
+    /// Keyed by the index of the fix's file and the digest of the content.
+    results: BTreeMap<String, Arc<FileResult>>,
+    /// The files that were found in each tree, keyed by the tree's identity.
     trees: BTreeMap<String, Vec<Copy>>,
     #[serde(skip)]
-    has_grown: bool,
+    has_changed: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,48 +36,49 @@ fn key(file: usize, content: u128) -> String {
     format!("{file}:{content:x}")
 }
 
-impl Known {
+impl ResultCache {
     fn entries(&self) -> MutexGuard<'_, Entries> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn reading(&self, file: usize, content: u128) -> Option<Arc<Reading>> {
-        self.entries().readings.get(&key(file, content)).cloned()
+    pub fn result(&self, file: usize, content: u128) -> Option<Arc<FileResult>> {
+        self.entries().results.get(&key(file, content)).cloned()
     }
 
-    pub fn keep_reading(&self, file: usize, reading: &Arc<Reading>) {
+    pub fn keep_result(&self, file: usize, result: &Arc<FileResult>) {
         let mut entries = self.entries();
-        entries.has_grown |= entries.readings.insert(key(file, reading.content), reading.clone()).is_none();
+        entries.has_changed |= entries.results.insert(key(file, result.content), result.clone()).is_none();
     }
 
-    pub fn copies(&self, tree: &str) -> Option<Vec<Found>> {
+    pub fn copies(&self, tree: &str) -> Option<Vec<FoundFile>> {
         let entries = self.entries();
         let found = |&Copy { file, ref path, content, is_copy }: &Copy| {
-            Some(Found {
+            Some(FoundFile {
                 file,
                 path: path.as_str().into(),
-                reading: entries.readings.get(&key(file, content))?.clone(),
+                result: entries.results.get(&key(file, content))?.clone(),
                 is_copy,
             })
         };
         entries.trees.get(tree)?.iter().map(found).collect()
     }
 
-    pub fn keep_copies(&self, tree: String, copies: &[Found]) {
+    pub fn keep_copies(&self, tree: String, copies: &[FoundFile]) {
         if self.entries().trees.len() >= MAX_TREES {
             return;
         }
-        let copy = |Found { file, path, reading, is_copy }: &Found| {
-            self.keep_reading(*file, reading);
-            Copy { file: *file, path: path.to_string(), content: reading.content, is_copy: *is_copy }
+        let copy = |FoundFile { file, path, result, is_copy }: &FoundFile| {
+            self.keep_result(*file, result);
+            Copy { file: *file, path: path.to_string(), content: result.content, is_copy: *is_copy }
         };
         let copies = copies.iter().map(copy).collect();
         let mut entries = self.entries();
         entries.trees.insert(tree, copies);
-        entries.has_grown = true;
+        entries.has_changed = true;
     }
 
-    pub fn take_growth(&self) -> bool {
-        std::mem::take(&mut self.entries().has_grown)
+    /// Whether anything was added since the last call.
+    pub fn take_changed(&self) -> bool {
+        std::mem::take(&mut self.entries().has_changed)
     }
 }

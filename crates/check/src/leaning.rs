@@ -1,16 +1,21 @@
-//! What the places of a tree suggest together, where they prove nothing.
+//! Combines the results of all places into one guess about the tree, for when they prove nothing.
 
 use crate::{Survey, guess::Lean, place::Place, survey::Spot};
 
+/// What the code of a tree suggests, from the most alarming to the least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Leaning {
-    /// Most of the code is exactly as it was before the fix, which outweighs anyone's word.
+    /// Most places are exactly as they were before the fix. This outweighs history and the advisory.
     Untouched,
+    /// At least as many places look flawed as look fixed.
     Flawed,
-    /// Most of it looks fixed, and some is exactly as it was before.
+    /// Some places are exactly as they were before the fix, but too few for `Flawed`.
     Partial,
+    /// None of the places was found.
     Missing,
+    /// The places were found, but resemble neither side.
     Unclear,
+    /// At least half of the places that were found look fixed.
     Fixed,
 }
 
@@ -43,15 +48,17 @@ impl Tally {
 }
 
 impl Survey {
-    /// One copy that lacks the fix speaks for the tree. So does one required part that is lacking, if `by_part`.
+    /// Guesses for the whole tree. One copy that lacks the fix decides the guess. With `by_part`, so does one missing
+    /// required commit.
     pub fn leaning(&self, by_part: bool) -> Leaning {
         let places = || self.fix.files.iter().flat_map(|file| &file.places);
-        // Changes to old code say most. New code, and then imports, count where the fix has nothing else.
+        // Edits to existing code are the best evidence. New code, and then imports, count only if the fix has nothing
+        // better.
         let rank = |place: &Place| (place.is_import, place.flaws.is_empty());
         let best = places().filter(|place| self.fix.parts[place.part].required).map(rank).min();
         let required = |spot: &Spot| self.fix.parts[part_of(spot)].required || self.fix.parts[spot.place.part].required;
-        let speaks = |spot: &Spot| Some(rank(spot.place)) <= best || spot.is_proved() && !spot.place.is_import;
-        let spots: Vec<Spot> = self.spots().filter(|spot| speaks(spot) && required(spot)).collect();
+        let is_evidence = |spot: &Spot| Some(rank(spot.place)) <= best || spot.is_proved() && !spot.place.is_import;
+        let spots: Vec<Spot> = self.spots().filter(|spot| is_evidence(spot) && required(spot)).collect();
         let tally = |test: &dyn Fn(&Spot) -> bool| {
             let mut tally = Tally::default();
             spots.iter().filter(|spot| test(spot)).for_each(|spot| self.count(spot, &mut tally));
@@ -72,12 +79,12 @@ impl Survey {
     }
 
     fn count(&self, spot: &Spot, tally: &mut Tally) {
-        let count = match spot.sighting.lean {
-            _ if spot.is_proved() && !spot.place.shows_code() && !spot.found.reading.is_known => return,
+        let count = match spot.result.lean {
+            _ if spot.is_proved() && !spot.place.shows_code() && !spot.found.result.is_known => return,
             _ if spot.is_proved() => &mut tally.fixed,
             // The fix may only have moved within its function.
-            Lean::Fixed if spot.sighting.has_written => &mut tally.fixed,
-            _ if spot.sighting.flawed.is_some_and(|part| self.fix.parts[part].required) => &mut tally.untouched,
+            Lean::Fixed if spot.result.has_added_code => &mut tally.fixed,
+            _ if spot.result.flawed.is_some_and(|part| self.fix.parts[part].required) => &mut tally.untouched,
             Lean::Fixed => &mut tally.fixed,
             Lean::Flawed => &mut tally.flawed,
             Lean::Missing if spot.place.flaws.is_empty() => &mut tally.flawed,
@@ -87,27 +94,28 @@ impl Survey {
         *count += 1;
     }
 
-    /// Whether some of the fix is there, and no flawed code is left but such as the fix only deletes.
+    /// Whether some of the fix is present, and the only flawed code left is code that the fix merely deletes.
     pub(crate) fn looks_ported(&self) -> bool {
         let places = || self.spots().filter(|spot| !spot.place.is_import && spot.place.shows_code());
-        places().any(|spot| spot.is_proved() || spot.sighting.has_written || spot.sighting.lean == Lean::Fixed)
-            && places().all(|spot| spot.is_proved() || spot.sighting.flawed.is_none())
+        places().any(|spot| spot.is_proved() || spot.result.has_added_code || spot.result.lean == Lean::Fixed)
+            && places().all(|spot| spot.is_proved() || spot.result.flawed.is_none())
     }
 
     /// Whether some place that the fix edits is not in the tree at all.
     pub(crate) fn misses_a_place(&self) -> bool {
-        let is_missing = |spot: Spot| !spot.place.flaws.is_empty() && spot.sighting.lean == Lean::Missing;
+        let is_missing = |spot: Spot| !spot.place.flaws.is_empty() && spot.result.lean == Lean::Missing;
         self.spots().any(is_missing)
             || self.lacking().any(|file| self.fix.files[file].places.iter().any(|p| !p.flaws.is_empty()))
     }
 
-    /// The first part whose earlier code is still there exactly, among the required ones or among the others.
+    /// The first commit of the fix whose old code is still present exactly. `required` says whether to look among the
+    /// required commits or the others.
     pub fn lacked_part(&self, required: bool) -> Option<usize> {
         let open = self.spots().filter(|spot| !spot.is_proved() && !spot.place.is_import);
-        open.filter_map(|spot| spot.sighting.flawed).filter(|&part| self.fix.parts[part].required == required).min()
+        open.filter_map(|spot| spot.result.flawed).filter(|&part| self.fix.parts[part].required == required).min()
     }
 }
 
 fn part_of(spot: &Spot) -> usize {
-    spot.sighting.flawed.unwrap_or(spot.place.part)
+    spot.result.flawed.unwrap_or(spot.place.part)
 }

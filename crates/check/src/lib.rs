@@ -1,8 +1,16 @@
 //! Prepares a fix, looks for it in a tree, and decides what that proves. No I/O happens here.
 //!
-//! A [`Draft`] takes the fix's commits and becomes a [`PreparedFix`]: its places, with the states of each that are
-//! known to be fixed or flawed. A [`Survey`] reads every copy of those places in a [`SourceTree`], and
-//! [`StatusInputs::answer`] weighs the survey with what git and the advisory say.
+//! 1. A [`Draft`] collects the fix's commits and becomes a [`PreparedFix`].
+//! 2. A [`Survey`] compares every copy of the fix's files in a [`SourceTree`] with it.
+//! 3. [`StatusInputs::answer`] combines the survey with git history and the advisory to give a status.
+//!
+//! Terms used throughout:
+//!
+//! - An *item* is a function or a top-level declaration, and a *span* is a range of statements.
+//! - A *place* is an item that the fix edits. It is *proved* in a file that has one of its known fixed states exactly.
+//! - A *part* is one commit of the fix.
+//! - A *flaw* is the code that one edit replaced, with the statements next to it.
+//! - A *phrase* is three consecutive tokens. Phrases measure similarity, which may raise an alarm and never clears.
 
 mod align;
 mod answer;

@@ -1,4 +1,4 @@
-//! The tree that is checked, and which of its files may be a copy of one that the fix edits.
+//! The tree that is checked, and tests for which of its files may be a copy of one that the fix edits.
 
 use std::cmp::Reverse;
 
@@ -10,11 +10,12 @@ pub trait SourceTree {
     /// Every file. A path that ends in `/` is a folder that could not be listed.
     fn paths(&self) -> &[BString];
     fn read(&self, path: &[u8]) -> Result<Vec<u8>, Unread>;
-    /// A name that only this content has, if it is the repository's own. What is found in it is then stored.
+    /// A unique key for the tree's content, if the tree is in the repository. Results for such a tree are cached on
+    /// disk.
     fn identity(&self) -> Option<String> {
         None
     }
-    /// Whether the repository has this file's content too. What is found in it is then stored.
+    /// Whether the repository has this file's content too. Results for such a file are cached on disk.
     fn is_upstreams(&self, _path: &[u8]) -> bool {
         false
     }
@@ -22,20 +23,21 @@ pub trait SourceTree {
     fn is_renamed(&self, _path: &[u8]) -> bool {
         false
     }
-    /// Whether any file can be read without asking its owner to send it.
+    /// Whether files can be read directly, without asking a client to upload them.
     fn is_at_hand(&self) -> bool {
         self.identity().is_some()
     }
 }
 
+/// Why a file could not be read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Unread {
     TooLarge,
     Link,
     MissingBlob,
-    /// A folder's sender gives no cause.
+    /// The client did not send it, and gave no reason.
     Withheld,
-    /// A folder's sender has yet to be asked for it.
+    /// The client has not been asked for it yet.
     Awaited,
     TooMany,
 }
@@ -56,17 +58,18 @@ pub fn file_name(path: &[u8]) -> &[u8] {
     path.rsplit_str("/").next().unwrap_or(path)
 }
 
-/// How many parts two paths share at their ends.
+/// Counts the trailing components that two paths share.
 pub(crate) fn overlap(a: &[u8], b: &[u8]) -> usize {
     a.rsplit_str("/").zip(b.rsplit_str("/")).take_while(|(a, b)| a == b).count()
 }
 
-/// Whether the path is the wanted one, perhaps under another root. A bare name could be any project's.
-pub(crate) fn is_own(path: &[u8], wanted: &[u8]) -> bool {
+/// Whether `path` is `wanted`, perhaps under another root. A name with no folder must match exactly, since any project
+/// could have it.
+pub(crate) fn is_same_path(path: &[u8], wanted: &[u8]) -> bool {
     path == wanted || wanted.contains(&b'/') && path.strip_suffix(wanted).is_some_and(|root| root.ends_with(b"/"))
 }
 
-/// Whether the name is the wanted one, or an ornament of it, such as `zlib_inflate.c` or `jquery-1.2.js`.
+/// Whether the file has the wanted name, or a variant of it such as `zlib_inflate.c` or `jquery-1.2.js`.
 pub(crate) fn is_named_after(path: &[u8], wanted: &[u8]) -> bool {
     let (name, wanted) = (file_name(path), file_name(wanted));
     let Some((own, _)) = wanted.rsplit_once_str(".") else { return name == wanted };
@@ -80,7 +83,7 @@ pub(crate) fn is_named_after(path: &[u8], wanted: &[u8]) -> bool {
     name == wanted || !own.is_empty() && has_stem() && family(name) == family(wanted)
 }
 
-/// The same for files that can hold the same code.
+/// A key that is equal for files that can hold the same code, such as C and C++ files.
 pub(crate) fn family(path: &[u8]) -> Option<&[u8]> {
     match Language::of(path) {
         Some(Language::C | Language::Cpp) => Some(b"c"),
@@ -89,8 +92,8 @@ pub(crate) fn family(path: &[u8]) -> Option<&[u8]> {
     }
 }
 
-/// Tests do not ship, and quilt keeps each file as it was before a patch under `.pc`.
-pub(crate) fn is_set_aside(path: &[u8]) -> bool {
+/// Whether a check ignores the file, because it is a test or a backup and so does not ship.
+pub(crate) fn is_test_or_backup(path: &[u8]) -> bool {
     // A package may itself be called `test`.
     let packaged = ["node_modules/", "vendor/", "third_party/"].iter().find_map(|folder| path.rsplit_once_str(folder));
     let packaged =
@@ -104,10 +107,10 @@ pub fn is_backup(path: &[u8]) -> bool {
     path.starts_with(b".pc/") || path.contains_str("/.pc/")
 }
 
-/// The other files in the same language, those whose paths are most alike first.
-pub(crate) fn relatives<'a>(wanted: &[u8], paths: &'a [BString]) -> Vec<&'a BString> {
+/// The files in the same language as `wanted`, the most similar paths first.
+pub(crate) fn same_language_files<'a>(wanted: &[u8], paths: &'a [BString]) -> Vec<&'a BString> {
     let own = family(wanted);
-    let fits = |path: &&BString| own.is_some() && family(path) == own && !is_set_aside(path);
+    let fits = |path: &&BString| own.is_some() && family(path) == own && !is_test_or_backup(path);
     let shared = |a: &[u8], b: &[u8]| a.windows(4).filter(|piece| b.contains_str(piece)).count();
     let mut found: Vec<&BString> = paths.iter().filter(fits).collect();
     found.sort_by_cached_key(|path| {

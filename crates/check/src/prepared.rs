@@ -1,4 +1,4 @@
-//! A fix that is ready to be looked for: a plain value, built once.
+//! A fix that is ready to be searched for: a plain value that is built once and can be stored.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -11,70 +11,75 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Draft, FixedRelease, ParseCache, Recent, ReleaseKind, SourceFile,
     draft::{DraftFile, FixCommit},
-    found::Reading,
-    known::Known,
-    paths::{family, file_name, is_named_after, is_set_aside, overlap},
-    place::{Place, Sighting},
+    found::FileResult,
+    known::ResultCache,
+    paths::{family, file_name, is_named_after, is_test_or_backup, overlap},
+    place::{Place, PlaceResult},
     release,
-    source::is_telling,
+    source::is_distinctive,
 };
 
-/// More places than this are a release or a rewrite.
+/// A change with more places than this is a release or a rewrite.
 const MAX_PLACES: usize = 1500;
+/// How many of a file's statements are kept to recognise copies of it.
 const SAMPLE: usize = 96;
-/// The share of a file's statements that makes a file at another path a copy of it.
+/// The fraction of those statements that makes a file at another path a copy.
 const SAME_FILE: f64 = 0.3;
 
+/// The places that a fix edits, with the states of each that are known to be fixed or flawed.
 #[derive(Serialize, Deserialize)]
 pub struct PreparedFix {
-    /// The commit that it was grown from.
+    /// The commit from which the rest of the fix was found.
     pub pick: CommitId,
     pub parts: Vec<FixCommit>,
     pub(crate) files: Vec<PreparedFile>,
-    /// What could not be read of the fix itself.
+    /// What could not be read of the fix itself. Any gap prevents a proof.
     pub gaps: Vec<Doubt>,
-    /// Hashes of the names of upstream's files in the fix's languages, in order.
+    /// Sorted hashes of the names of upstream's files in the fix's languages.
     pub(crate) upstream_names: Vec<u32>,
-    pub(crate) known: Known,
-    /// By the file's number and the content that was judged. A user's own files are remembered only here.
+    pub(crate) known: ResultCache,
+    /// Recent results, keyed by file index and content digest. Results for a user's own files stay here, and never
+    /// reach the disk.
     #[serde(skip)]
-    readings: Recent<(usize, u128), Reading, 4096>,
+    results: Recent<(usize, u128), FileResult, 4096>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct PreparedFile {
     pub path: String,
-    /// Every path that it has had, as bytes.
+    /// Every path that the file has had, as bytes.
     pub paths: Vec<Vec<u8>>,
-    pub fate: Fate,
+    pub fate: FileFate,
     pub places: Vec<Place>,
-    /// The whole file where it is known to be fixed, without comments and layout.
+    /// Hashes of the whole file, without comments and layout, in each version that is known to be fixed.
     fixed_shapes: Vec<u64>,
+    /// Digests of some distinctive statements, which recognise a copy at another path.
     sample: Vec<u64>,
-    /// Upstream's other files with a like name. They are no copies of this one.
+    /// Upstream's other files with a similar name. They are not copies of this one.
     siblings: Vec<Vec<u8>>,
-    /// Those of them that came between the fix and its release, and so may have taken flawed code along.
+    /// The siblings that were added between the fix and its release. Flawed code may have been copied into them.
     newcomers: Vec<Vec<u8>>,
 }
 
+/// What the fix does to a file.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Fate {
+pub(crate) enum FileFate {
     Edited,
-    /// A new file, which the other places need.
+    /// A new file. The rest of the fix depends on it, so a partial copy may not omit it.
     Added,
     Deleted,
 }
 
-/// One file as a release has it.
+/// One of the fix's files, as a fixed release has it.
 struct Released {
     path: BString,
     source: Arc<SourceFile>,
     kind: ReleaseKind,
-    namesakes: Vec<BString>,
+    same_names: Vec<BString>,
 }
 
 impl Draft {
-    /// `upstream` lists the tree that the fix was made in.
+    /// Finishes the draft. `upstream` lists the paths of the tree that the fix was made in.
     pub fn prepare(mut self, upstream: &[BString], releases: &[FixedRelease], sources: &ParseCache) -> PreparedFix {
         if self.files.iter().map(|file| file.places.len()).sum::<usize>() > MAX_PLACES {
             self.note_gap(format!("the fix edits over {MAX_PLACES} places, which is too many to look for"));
@@ -101,13 +106,13 @@ impl Draft {
             files,
             gaps,
             upstream_names,
-            known: Known::default(),
-            readings: Recent::default(),
+            known: ResultCache::default(),
+            results: Recent::default(),
         };
-        // Most copies are one of the versions that have just been parsed.
+        // Most files that will be checked equal one of these versions, so cache their results while they are parsed.
         for (number, (draft, released)) in versions.into_iter().enumerate() {
             for source in [&draft.first, &draft.last].into_iter().chain(released.iter().map(|own| &own.source)) {
-                fix.known.keep_reading(number, &fix.read(number, source));
+                fix.known.keep_result(number, &fix.read(number, source));
             }
         }
         fix
@@ -121,18 +126,18 @@ pub(crate) fn name_hash(path: &[u8]) -> u32 {
 fn sample(sources: [&SourceFile; 2]) -> Vec<u64> {
     // Unrelated files import the same things.
     let statements = sources.into_iter().map(SourceFile::code).flat_map(|code| {
-        code.statements.iter().filter(|own| is_telling(own) && code.items[own.item].kind != ItemKind::Import)
+        code.statements.iter().filter(|own| is_distinctive(own) && code.items[own.item].kind != ItemKind::Import)
     });
     statements.map(|own| own.digest).collect::<BTreeSet<u64>>().into_iter().take(SAMPLE).collect()
 }
 
-fn is_kin(sample: &[u64], source: &SourceFile) -> bool {
+fn is_similar(sample: &[u64], source: &SourceFile) -> bool {
     let own: HashSet<u64> = source.code().statements.iter().map(|own| own.digest).collect();
     sample.iter().filter(|digest| own.contains(digest)).count() as f64 >= SAME_FILE * sample.len().max(1) as f64
 }
 
 impl DraftFile {
-    /// The file in a release, where it may have moved to another folder.
+    /// Finds the file in a release, where it may have moved to another folder.
     fn find_in(
         &self,
         FixedRelease { tree, kind }: FixedRelease,
@@ -142,19 +147,19 @@ impl DraftFile {
         let own = &self.paths[0];
         let open = |path: &BString| {
             let source = sources.get(own, &tree.read(path).ok()?);
-            let namesakes = tree.paths().iter().filter(|other| file_name(other) == file_name(own)).cloned().collect();
-            Some(Released { path: path.clone(), source, kind, namesakes })
+            let same_names = tree.paths().iter().filter(|other| file_name(other) == file_name(own)).cloned().collect();
+            Some(Released { path: path.clone(), source, kind, same_names })
         };
         open(own).or_else(|| {
             let is_new = |path: &&BString| is_named_after(path, own) && !upstream.contains(path);
-            let mut moved = tree.paths().iter().filter(is_new).filter(|path| !is_set_aside(path)).filter_map(open);
-            moved.find(|moved| is_kin(&sample([&self.first, &self.last]), &moved.source))
+            let mut moved = tree.paths().iter().filter(is_new).filter(|path| !is_test_or_backup(path)).filter_map(open);
+            moved.find(|moved| is_similar(&sample([&self.first, &self.last]), &moved.source))
         })
     }
 
     fn prepare(&self, upstream: &[BString], releases: &[Released]) -> PreparedFile {
         let mut drafts: Vec<_> = self.places.iter().filter_map(|draft| Some((draft, draft.prepare()?))).collect();
-        // With parts from two branches, the last version has only some of the fix.
+        // If the commits come from two branches, the last version of the file has only some of the fix.
         let is_whole = drafts.iter().all(|(_, place)| place.proof_in(&self.last).is_some());
         let mut fixed_shapes = Vec::from_iter(is_whole.then(|| self.last.shape()));
         let mut paths: Vec<Vec<u8>> = self.paths.iter().map(|path| path.to_vec()).collect();
@@ -162,7 +167,7 @@ impl DraftFile {
             let mut is_whole = true;
             for (draft, place) in &mut drafts {
                 let state = release::state_in(source, *kind, draft, place);
-                // A function that is gone may have moved to another file. A declaration that is gone was dropped.
+                // A missing function may have moved to another file. A missing declaration was simply dropped.
                 is_whole &= state.is_some() || place.name.is_none() && place.flaw_in(source).is_none();
                 place.fixed.extend(state.filter(|state| !place.fixed.contains(state)));
             }
@@ -172,14 +177,14 @@ impl DraftFile {
         let is_sibling =
             |other: &&BString| !paths.contains(other) && paths.iter().any(|own| is_named_after(other, own));
         let newcomers =
-            releases.iter().flat_map(|own| &own.namesakes).filter(is_sibling).filter(|own| !upstream.contains(own));
+            releases.iter().flat_map(|own| &own.same_names).filter(is_sibling).filter(|own| !upstream.contains(own));
         PreparedFile {
             newcomers: newcomers.clone().map(|path| path.to_vec()).collect(),
             path: self.paths[0].to_string(),
             fate: match (self.first.text.is_empty(), self.last.text.is_empty()) {
-                (_, true) => Fate::Deleted,
-                (true, _) => Fate::Added,
-                _ => Fate::Edited,
+                (_, true) => FileFate::Deleted,
+                (true, _) => FileFate::Added,
+                _ => FileFate::Edited,
             },
             places: drafts.into_iter().map(|(_, place)| place).collect(),
             fixed_shapes,
@@ -191,7 +196,7 @@ impl DraftFile {
 }
 
 impl PreparedFile {
-    /// Whether the path fits another of upstream's files better than this one.
+    /// Whether the path matches another of upstream's files better than it matches this one.
     pub fn is_sibling(&self, path: &[u8]) -> bool {
         let own = self.paths.iter().map(|own| overlap(path, own)).max();
         self.paths.iter().all(|own| own != path)
@@ -202,13 +207,13 @@ impl PreparedFile {
         self.newcomers.iter().any(|own| path.ends_with(own))
     }
 
-    /// Whether a plain text search leaves it open that the file has flawed code.
+    /// A quick text search. If it returns false, the text has none of this file's flaws, imports aside.
     pub fn may_be_flawed(&self, text: &[u8]) -> bool {
         let mut flaws = self.places.iter().filter(|place| !place.is_import).flat_map(|place| &place.flaws);
         flaws.any(|flaw| flaw.words.iter().all(|word| text.contains_str(word)))
     }
 
-    /// Whether it has the name of a function that the fix edits.
+    /// Whether the text has the name of a function that the fix edits.
     pub fn is_mentioned(&self, text: &[u8]) -> bool {
         let mut names = self
             .places
@@ -224,29 +229,31 @@ impl PreparedFix {
         self.files.is_empty() && self.gaps.is_empty()
     }
 
-    /// The files that it edits, where upstream has them.
+    /// Upstream's paths for the files that the fix edits.
     pub fn paths(&self) -> Vec<BString> {
         self.files.iter().flat_map(|file| &file.paths).map(|path| path.as_bstr().to_owned()).collect()
     }
 
-    /// Whether it has judged more of the repository since this was last asked, and so is worth storing again.
+    /// Whether new results were cached since the last call, so that the fix is worth storing again.
     pub fn has_learnt(&self) -> bool {
-        self.known.take_growth()
+        self.known.take_changed()
     }
 
-    pub(crate) fn read(&self, number: usize, source: &SourceFile) -> Arc<Reading> {
-        if let Some(known) = self.known.reading(number, source.digest) {
+    /// Compares a file with the fix's file at index `number`, or returns the cached result.
+    pub(crate) fn read(&self, number: usize, source: &SourceFile) -> Arc<FileResult> {
+        if let Some(known) = self.known.result(number, source.digest) {
             return known;
         }
-        self.readings.get_or((number, source.digest), || {
+        self.results.get_or((number, source.digest), || {
             let file = &self.files[number];
-            let mut sightings: Vec<Sighting> = file.places.iter().map(|place| place.sight(source)).collect();
+            let mut place_results: Vec<PlaceResult> = file.places.iter().map(|place| place.result_in(source)).collect();
             let is_known = file.fixed_shapes.contains(&source.shape());
-            // Code that has only changed its shape is not gone.
-            if file.fate == Fate::Deleted && !is_known {
-                sightings.iter_mut().for_each(|sighting| sighting.proved = false);
+            // If the fix deletes a file that is still here, its code may only have been reworded, so nothing in it is
+            // proved.
+            if file.fate == FileFate::Deleted && !is_known {
+                place_results.iter_mut().for_each(|result| result.proved = false);
             }
-            Reading { content: source.digest, sightings, is_known, is_kin: is_kin(&file.sample, source) }
+            FileResult { content: source.digest, place_results, is_known, is_similar: is_similar(&file.sample, source) }
         })
     }
 }

@@ -1,4 +1,4 @@
-//! A bounded memory of results that threads share.
+//! A least-recently-used cache that threads can share.
 
 use std::{
     hash::Hash,

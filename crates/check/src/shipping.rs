@@ -1,11 +1,11 @@
-//! Which files and lines can hold a fix.
+//! Decides which files and lines ship to users, and so can hold a fix.
 
 use bstr::ByteSlice;
 use patchsleuth_domain::{Language, PathKind};
 
 use crate::file_name;
 
-/// How a file bears on what users run, from most to least.
+/// How directly a file affects what users run, from most to least.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Shipping {
     /// Code, committed build output, and the settings that a program reads.
@@ -38,13 +38,14 @@ impl Shipping {
     }
 }
 
-/// Whether the file is source of what runs. Maven keeps the templates of a project's web site among its sources.
+/// Whether the file is source code of the program. Maven keeps a project's web site templates under `src/site`, and
+/// those are not.
 pub fn is_program(path: &[u8]) -> bool {
     let is_page = PathKind::is_prose(file_name(path)) || path.contains_str("src/site/") && path.ends_with(b".vm");
     PathKind::of(path).ships() && !PathKind::serves_developers(path) && !is_page
 }
 
-/// A text file among the code, such as a list of blocked hosts.
+/// Whether the file is a `.txt` data file among the code, such as a list of blocked hosts.
 fn is_list(path: &[u8]) -> bool {
     let Some(stem) = path.strip_suffix(b".txt").filter(|_| path.contains(&b'/')) else { return false };
     !file_name(stem).iter().any(u8::is_ascii_uppercase)
@@ -94,7 +95,7 @@ pub fn states_version(line: &[u8]) -> bool {
         return false;
     }
     let lower = line.to_ascii_lowercase();
-    // In a POM, a dependency's version lies deeper than the project's.
+    // In a POM, a dependency's version is indented more deeply than the project's.
     if lower.trim_ascii_start().starts_with(b"<version>") {
         let indent: usize = lower.iter().map_while(|byte| b" \t".find_byte(*byte)).map(|tab| 1 + 2 * tab).sum();
         return indent <= 4 || lower.contains_str("-snapshot");

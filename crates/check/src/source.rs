@@ -14,10 +14,10 @@ use crate::{Recent, file_name};
 
 const MAX_SHOWN_LINES: usize = 300;
 const MAX_SHOWN_WIDTH: usize = 200;
-/// A shorter statement, such as `break;`, is everywhere.
-const MIN_TELLING_TOKENS: usize = 4;
+/// A shorter statement, such as `break;`, is too common to identify any code.
+const MIN_DISTINCTIVE_TOKENS: usize = 4;
 
-/// Remembers parses by content: most versions of a file are shared by many trees.
+/// Caches parsed files by their content, since many trees share most versions of a file.
 #[derive(Default)]
 pub struct ParseCache(Recent<u128, SourceFile, 96>);
 
@@ -25,16 +25,17 @@ impl ParseCache {
     /// `path` only picks the language.
     pub fn get(&self, path: &[u8], text: &[u8]) -> Arc<SourceFile> {
         let digest = |text: &[u8]| xxh3_128_with_seed(text, xxh3_64(file_name(path)));
-        // Telling an old encoding is slow, so the bytes themselves are the key.
+        // Detecting a legacy encoding is slow, so the key is a hash of the raw bytes.
         self.0.get_or(digest(text), || {
             let text = decode_text(text);
-            // Beside line feeds, a lone carriage return does not end a comment in every language.
+            // In a file that has line feeds, a lone carriage return stays: not every language ends a comment there.
             let text = text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n").into_bytes();
             SourceFile { path: path.into(), digest: digest(&text), text, code: OnceLock::new() }
         })
     }
 }
 
+/// One version of a file, decoded to UTF-8 with `\n` line ends.
 pub struct SourceFile {
     path: BString,
     pub(crate) text: Vec<u8>,
@@ -47,7 +48,7 @@ impl SourceFile {
         self.code.get_or_init(|| Code::read(&self.path, &self.text))
     }
 
-    /// Parses the versions side by side, since parsing is most of the work.
+    /// Parses the files in parallel, since parsing is most of the work.
     pub fn parse_all<'a>(sources: impl IntoIterator<Item = &'a Arc<SourceFile>>) {
         let mut waiting: Vec<&Arc<SourceFile>> =
             sources.into_iter().filter(|source| source.code.get().is_none()).collect();
@@ -63,9 +64,9 @@ impl SourceFile {
         });
     }
 
-    /// The same for two files that differ only in comments and layout.
+    /// A hash of the whole file that ignores comments and layout.
     pub(crate) fn shape(&self) -> u64 {
-        self.code().statements.iter().map(placed).fold(0, mix)
+        self.code().statements.iter().map(digest_in_context).fold(0, mix)
     }
 
     pub(crate) fn name_of(&self, item: usize) -> Option<&str> {
@@ -81,7 +82,7 @@ impl SourceFile {
         items.filter(|item| item.kind == ItemKind::Function && item.name.as_deref() == Some(name)).count()
     }
 
-    /// From 1.
+    /// The statement's line number, counted from 1.
     pub(crate) fn line_of(&self, statement: usize) -> u32 {
         let statements = &self.code().statements;
         statements.get(statement).or(statements.last()).map_or(1, |statement| statement.lines.start as u32 + 1)
@@ -101,11 +102,11 @@ impl SourceFile {
     }
 }
 
-/// A statement together with the conditions around it.
-pub(crate) fn placed(statement: &Statement) -> u64 {
+/// A hash of the statement together with its enclosing functions and conditions.
+pub(crate) fn digest_in_context(statement: &Statement) -> u64 {
     mix(statement.digest, statement.context)
 }
 
-pub(crate) fn is_telling(statement: &Statement) -> bool {
-    statement.tokens.len() >= MIN_TELLING_TOKENS
+pub(crate) fn is_distinctive(statement: &Statement) -> bool {
+    statement.tokens.len() >= MIN_DISTINCTIVE_TOKENS
 }

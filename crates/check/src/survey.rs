@@ -7,39 +7,42 @@ use patchsleuth_domain::{Doubt, Language, PathKind, Presence};
 
 use crate::{
     ParseCache, PreparedFix, SourceFile, SourceTree, Unread,
-    found::Found,
+    found::FoundFile,
     guess::Lean,
-    paths::{family, file_name, is_named_after, is_own, is_set_aside, relatives},
-    place::{Place, Sighting},
-    prepared::{Fate, name_hash},
+    paths::{family, file_name, is_named_after, is_same_path, is_test_or_backup, same_language_files},
+    place::{Place, PlaceResult},
+    prepared::{FileFate, name_hash},
 };
 
-/// With more files of one name, such as `index.js`, a text search picks those that are parsed.
-const MAX_PARSED_NAMESAKES: usize = 8;
-/// How many files are read to find moved code, and to show that flawed code is nowhere.
+/// If more files than this have the wanted name, as with `index.js`, a text search picks the ones to parse.
+const MAX_PARSED_SAME_NAMES: usize = 8;
+/// How many files with similar paths are read to find code that has moved.
 const MAX_NEAR: usize = 40;
+/// How many files are read to show that flawed code is nowhere in the tree.
 const MAX_READ: usize = 5000;
+/// How many files with unrelated names are searched for flawed code.
 const MAX_STRAYS: usize = 1000;
 
+/// The result of comparing one tree with one prepared fix.
 pub struct Survey {
     pub fix: Arc<PreparedFix>,
-    pub(crate) copies: Vec<Found>,
+    pub(crate) copies: Vec<FoundFile>,
     pub(crate) unread: Vec<(BString, Unread)>,
-    /// Whether all the tree was searched for the flawed code that is not in its own file.
+    /// Whether [`Self::sweep`] has searched the whole tree for flawed code that moved to another file.
     swept: bool,
 }
 
-/// One place in one copy.
+/// One place of the fix in one file of the tree, with its result.
 #[derive(Clone, Copy)]
 pub(crate) struct Spot<'a> {
-    pub found: &'a Found,
+    pub found: &'a FoundFile,
     pub place: &'a Place,
-    pub sighting: &'a Sighting,
+    pub result: &'a PlaceResult,
 }
 
 impl Spot<'_> {
     pub fn is_proved(&self) -> bool {
-        self.found.reading.is_known || self.sighting.proved
+        self.found.result.is_known || self.result.proved
     }
 }
 
@@ -48,11 +51,11 @@ impl Survey {
         if let Some(copies) = tree.identity().and_then(|tree| fix.known.copies(&tree)) {
             return Self { fix, copies, unread: Vec::new(), swept: false };
         }
-        let unlisted = tree.paths().iter().filter(|path| path.ends_with(b"/") && !is_set_aside(path));
+        let unlisted = tree.paths().iter().filter(|path| path.ends_with(b"/") && !is_test_or_backup(path));
         let unread = unlisted.map(|path| (path.clone(), Unread::Link)).collect();
         let mut survey = Self { fix, copies: Vec::new(), unread, swept: false };
         (0..survey.fix.files.len()).for_each(|file| survey.find_copies(file, tree, sources));
-        if survey.unread.is_empty() && survey.spots().all(|spot| spot.is_proved() || spot.sighting.flawed.is_none()) {
+        if survey.unread.is_empty() && survey.spots().all(|spot| spot.is_proved() || spot.result.flawed.is_none()) {
             survey.find_moved(tree, sources, MAX_NEAR);
         }
         if survey.is_fixed_so_far() {
@@ -60,19 +63,19 @@ impl Survey {
         }
         survey.remember(tree.identity());
         for found in survey.copies.iter().filter(|found| tree.is_upstreams(&found.path)) {
-            survey.fix.known.keep_reading(found.file, &found.reading);
+            survey.fix.known.keep_result(found.file, &found.result);
         }
         survey
     }
 
-    /// What could not be read may be there next time.
+    /// Caches the survey, unless a file could not be read: it may be readable next time.
     fn remember(&self, tree: Option<String>) {
         if let Some(tree) = tree.filter(|_| self.unread.is_empty()) {
             self.fix.known.keep_copies(tree, &self.copies);
         }
     }
 
-    /// Searches the whole tree for code that is not in its own file. Only a clearance needs that.
+    /// Searches the whole tree for code that is missing from its own file. This is slow, and only a clearance needs it.
     pub fn sweep(&mut self, tree: &dyn SourceTree, sources: &ParseCache) {
         if self.unread.is_empty() && !std::mem::replace(&mut self.swept, true) {
             let name = tree.identity().map(|tree| tree + " swept");
@@ -84,6 +87,7 @@ impl Survey {
         }
     }
 
+    /// Compares the files that are named like the fix's file at index `number`.
     fn find_copies(&mut self, number: usize, tree: &dyn SourceTree, sources: &ParseCache) {
         let fix = self.fix.clone();
         let file = &fix.files[number];
@@ -92,23 +96,23 @@ impl Survey {
         for path in tree.paths() {
             if any_path(&|own| own.strip_prefix(path.as_slice()).is_some_and(|rest| rest.starts_with(b"/"))) {
                 self.unread.push((path.clone(), Unread::Link));
-            } else if any_path(&|own| is_named_after(path, own) && (path == own || !is_set_aside(path))) {
+            } else if any_path(&|own| is_named_after(path, own) && (path == own || !is_test_or_backup(path))) {
                 // Upstream's own build output and vendored code ship too, and may be stale.
                 let stale =
                     matches!(PathKind::of(path), PathKind::Generated | PathKind::Vendored) || file.is_newcomer(path);
                 let sibling = file.is_sibling(path);
-                let namesake = !sibling && any_path(&|own| file_name(path) == file_name(own));
-                named.extend((!sibling || stale).then_some((path, namesake)));
+                let same_name = !sibling && any_path(&|own| file_name(path) == file_name(own));
+                named.extend((!sibling || stale).then_some((path, same_name)));
             }
         }
         self.unread.extend(named.get(MAX_READ).map(|(path, _)| ((*path).clone(), Unread::TooMany)));
-        for &(path, namesake) in named.iter().take(MAX_READ) {
-            let own = namesake && any_path(&|own| is_own(path, own));
+        for &(path, same_name) in named.iter().take(MAX_READ) {
+            let own = same_name && any_path(&|own| is_same_path(path, own));
             match tree.read(path) {
                 Ok(text) => {
-                    let likely = namesake && (named.len() <= MAX_PARSED_NAMESAKES || file.is_mentioned(&text));
+                    let likely = same_name && (named.len() <= MAX_PARSED_SAME_NAMES || file.is_mentioned(&text));
                     if own || likely || file.may_be_flawed(&text) {
-                        texts.push((path, own, namesake, sources.get(&file.paths[0], &text)));
+                        texts.push((path, own, same_name, sources.get(&file.paths[0], &text)));
                     }
                 }
                 Err(cause) if cause == Unread::Awaited || !file.is_sibling(path) => {
@@ -118,20 +122,20 @@ impl Survey {
             }
         }
         SourceFile::parse_all(
-            texts.iter().map(|text| &text.3).filter(|own| fix.known.reading(number, own.digest).is_none()),
+            texts.iter().map(|text| &text.3).filter(|own| fix.known.result(number, own.digest).is_none()),
         );
-        for (path, own, namesake, source) in texts {
-            let reading = fix.read(number, &source);
-            let mut places = file.places.iter().zip(&reading.sightings);
+        for (path, own, same_name, source) in texts {
+            let result = fix.read(number, &source);
+            let mut places = file.places.iter().zip(&result.place_results);
             let has_place =
                 places.any(|(place, seen)| place.name.is_some() && !place.flaws.is_empty() && seen.is_alike);
-            let is_copy = own || !file.is_sibling(path) && (reading.is_kin || namesake && has_place);
-            self.copies.push(Found { file: number, path: path.clone(), reading, is_copy });
+            let is_copy = own || !file.is_sibling(path) && (result.is_similar || same_name && has_place);
+            self.copies.push(FoundFile { file: number, path: path.clone(), result, is_copy });
         }
     }
 
-    /// Looks for the flawed code under any name: in bundles, in amalgamations, and in files that upstream does not have.
-    /// Of a folder it asks only for build output and vendored code, since the rest is the user's own.
+    /// Looks for the flawed code under any file name: in bundles, amalgamations, and files that upstream does not have.
+    /// From a client's folder it asks only for build output and vendored code, since the rest is the user's own.
     fn find_strays(&mut self, tree: &dyn SourceTree, sources: &ParseCache) {
         let (fix, is_folder) = (self.fix.clone(), !tree.is_at_hand());
         let families: Vec<_> =
@@ -147,7 +151,7 @@ impl Survey {
                 }
         };
         let mut paths: Vec<&BString> =
-            tree.paths().iter().filter(is_foreign).filter(|path| !is_set_aside(path)).collect();
+            tree.paths().iter().filter(is_foreign).filter(|path| !is_test_or_backup(path)).collect();
         paths.sort_by_key(|path| path.find_iter("/").count());
         for path in paths.into_iter().take(MAX_STRAYS) {
             let text = match tree.read(path) {
@@ -160,26 +164,26 @@ impl Survey {
             for (number, file) in fix.files.iter().enumerate().filter(|(number, _)| families[*number] == family(path)) {
                 let is_judged = self.copies.iter().any(|found| found.file == number && found.path == *path);
                 if !is_judged && file.may_be_flawed(&text) {
-                    let reading = fix.read(number, &sources.get(&file.paths[0], &text));
-                    self.copies.push(Found { file: number, path: path.clone(), reading, is_copy: false });
+                    let result = fix.read(number, &sources.get(&file.paths[0], &text));
+                    self.copies.push(FoundFile { file: number, path: path.clone(), result, is_copy: false });
                 }
             }
         }
     }
 
-    /// Whether there was anything to look for.
+    /// Looks in up to `limit` other files for each missing file or function. Returns whether any was missing.
     fn find_moved(&mut self, tree: &dyn SourceTree, sources: &ParseCache, limit: usize) -> bool {
         let (fix, mut searched) = (self.fix.clone(), false);
         for (number, file) in fix.files.iter().enumerate() {
             let is_lost = |spot: Spot| {
-                spot.found.file == number && spot.place.name.is_some() && spot.sighting.lean == Lean::Missing
+                spot.found.file == number && spot.place.name.is_some() && spot.result.lean == Lean::Missing
             };
             let has_copy = self.has_copy(number);
-            if file.fate == Fate::Deleted || has_copy && !self.spots().any(is_lost) {
+            if file.fate == FileFate::Deleted || has_copy && !self.spots().any(is_lost) {
                 continue;
             }
             searched = true;
-            let others = relatives(&file.paths[0], tree.paths());
+            let others = same_language_files(&file.paths[0], tree.paths());
             self.unread.extend(others.get(limit).filter(|_| self.swept).map(|&path| (path.clone(), Unread::TooMany)));
             for path in others.into_iter().take(limit) {
                 if self.copies.iter().any(|found| found.file == number && found.path == *path) {
@@ -187,9 +191,9 @@ impl Survey {
                 }
                 match tree.read(path) {
                     Ok(text) if file.may_be_flawed(&text) || !self.swept && file.is_mentioned(&text) => {
-                        let reading = fix.read(number, &sources.get(&file.paths[0], &text));
-                        let is_copy = !has_copy && reading.is_kin && !file.is_sibling(path);
-                        self.copies.push(Found { file: number, path: path.clone(), reading, is_copy });
+                        let result = fix.read(number, &sources.get(&file.paths[0], &text));
+                        let is_copy = !has_copy && result.is_similar && !file.is_sibling(path);
+                        self.copies.push(FoundFile { file: number, path: path.clone(), result, is_copy });
                     }
                     Err(cause) if self.swept || cause == Unread::Awaited => self.unread.push((path.clone(), cause)),
                     _ => {}
@@ -203,46 +207,47 @@ impl Survey {
         self.spots().any(|spot| spot.found.file == file)
     }
 
-    /// Every place of every copy, and those places of other files that are flawed or that a copy has lost.
+    /// The places that count: those in each copy, and those in other files that are flawed or have moved there from a
+    /// copy.
     pub(crate) fn spots(&self) -> impl Iterator<Item = Spot<'_>> {
         self.copies.iter().flat_map(move |found| {
-            let places = self.fix.files[found.file].places.iter().zip(&found.reading.sightings).enumerate();
-            places.filter(move |(at, _)| self.counts(found, *at)).map(move |(_, (place, sighting))| Spot {
+            let places = self.fix.files[found.file].places.iter().zip(&found.result.place_results).enumerate();
+            places.filter(move |(at, _)| self.counts(found, *at)).map(move |(_, (place, result))| Spot {
                 found,
                 place,
-                sighting,
+                result,
             })
         })
     }
 
-    fn counts(&self, found: &Found, at: usize) -> bool {
+    fn counts(&self, found: &FoundFile, at: usize) -> bool {
         let place = &self.fix.files[found.file].places[at];
         let peers = || self.copies.iter().filter(|other| other.file == found.file);
-        let is_lost = |found: &Found| found.reading.sightings[at].lean == Lean::Missing && !found.reading.is_known;
-        let has_moved_to = |found: &Found| {
-            !found.is_copy && found.reading.sightings[at].proved && place.name.is_some() && place.shows_code()
+        let is_lost =
+            |found: &FoundFile| found.result.place_results[at].lean == Lean::Missing && !found.result.is_known;
+        let has_moved_to = |found: &FoundFile| {
+            !found.is_copy && found.result.place_results[at].proved && place.name.is_some() && place.shows_code()
         };
         if found.is_copy {
             !is_lost(found) || !peers().any(has_moved_to)
-        } else if found.reading.sightings[at].flawed.is_some() {
+        } else if found.result.place_results[at].flawed.is_some() {
             !place.is_import
         } else {
             has_moved_to(found) && peers().any(|other| other.is_copy && is_lost(other))
         }
     }
 
-    /// The files of the fix that the tree has nothing of.
+    /// The indexes of the fix's files of which nothing was found in the tree.
     pub(crate) fn lacking(&self) -> impl Iterator<Item = usize> {
-        (0..self.fix.files.len()).filter(|&file| self.fix.files[file].fate != Fate::Deleted && !self.has_copy(file))
+        (0..self.fix.files.len()).filter(|&file| self.fix.files[file].fate != FileFate::Deleted && !self.has_copy(file))
     }
 
-    /// Whether all that was found is fixed, so that only lacking files can stand in the way of a proof.
+    /// Whether every place that was found is proved, so that only missing files can prevent a proof.
     pub fn is_fixed_so_far(&self) -> bool {
         let only_imports = self.fix.files.iter().flat_map(|file| &file.places).all(|place| place.is_import);
         let shows = |spot: Spot| {
-            let deleted = self.fix.files[spot.found.file].fate == Fate::Deleted;
-            spot.found.reading.is_known && !deleted
-                || spot.place.shows_code() && (only_imports || !spot.place.is_import)
+            let deleted = self.fix.files[spot.found.file].fate == FileFate::Deleted;
+            spot.found.result.is_known && !deleted || spot.place.shows_code() && (only_imports || !spot.place.is_import)
         };
         self.was_all_read() && self.spots().all(|spot| spot.is_proved()) && self.spots().any(shows)
     }
@@ -251,9 +256,9 @@ impl Survey {
         self.unread.is_empty() && self.fix.gaps.is_empty()
     }
 
-    /// The fourth proof, for `fixed`. A lacking file is skipped only after a sweep.
+    /// The proof that the fix is present. A missing file is skipped only after a sweep found its flawed code nowhere.
     pub fn presence(&self) -> Result<Presence, Vec<Doubt>> {
-        let skipped = |file: usize| self.swept && self.fix.files[file].fate == Fate::Edited;
+        let skipped = |file: usize| self.swept && self.fix.files[file].fate == FileFate::Edited;
         if self.is_fixed_so_far() && self.lacking().all(skipped) {
             Ok(Presence::FixedState)
         } else {
@@ -261,12 +266,12 @@ impl Survey {
         }
     }
 
-    /// Whether nothing that was found is like the flawed code.
+    /// Whether everything was read, and nothing that was found resembles the flawed code.
     pub fn shows_no_flaw(&self) -> bool {
         let is_flawed = |spot: Spot| {
             !spot.is_proved()
                 && !spot.place.is_import
-                && (spot.sighting.flawed.is_some() || spot.sighting.lean == Lean::Flawed)
+                && (spot.result.flawed.is_some() || spot.result.lean == Lean::Flawed)
         };
         self.was_all_read() && !self.spots().any(is_flawed)
     }
@@ -275,7 +280,8 @@ impl Survey {
         self.swept && self.shows_no_flaw()
     }
 
-    /// Whether a port's proof may stand for this fix: the port edits every place that is here and unproved.
+    /// Whether proving a backport is enough for this fix: the backport must edit every unproved place that the tree
+    /// has.
     pub fn is_covered_by(&self, port: &PreparedFix) -> bool {
         let is_edited = |spot: &Spot| {
             let own = &self.fix.files[spot.found.file];
@@ -287,13 +293,12 @@ impl Survey {
         };
         let mut open = self.spots().filter(|spot| !spot.is_proved() && !spot.place.is_import);
         self.unread.is_empty()
-            && open
-                .all(|spot| spot.sighting.lean == Lean::Missing && spot.sighting.flawed.is_none() || is_edited(&spot))
+            && open.all(|spot| spot.result.lean == Lean::Missing && spot.result.flawed.is_none() || is_edited(&spot))
     }
 
-    /// The lines of each place that has no known state, and where upstream has that file.
+    /// For each unproved place, returns upstream's path for its file and the lines that were found.
     pub fn unproved(&self) -> impl Iterator<Item = (&[u8], &[String])> {
         let open = self.spots().filter(|spot| !spot.is_proved());
-        open.map(|spot| (&self.fix.files[spot.found.file].paths[0][..], &spot.sighting.quote[..]))
+        open.map(|spot| (&self.fix.files[spot.found.file].paths[0][..], &spot.result.quote[..]))
     }
 }

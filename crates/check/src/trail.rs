@@ -6,12 +6,12 @@ use bstr::ByteSlice;
 use gix_imara_diff::{Algorithm, Diff, InternedInput};
 use xxhash_rust::xxh3::xxh3_64;
 
-/// How alike two lines must be to be one line that was edited: in the same hunk, and anywhere else.
+/// The similarity at which two lines count as one edited line: within the same hunk, and anywhere else.
 const EDITED: f64 = 0.55;
 const MOVED: f64 = 0.8;
 /// A shorter line is too common to be followed to another place.
 const MIN_MOVED_WORDS: usize = 4;
-/// How far the neighbours reach that show where a block of code went.
+/// How many lines on each side are used to find where a block of code moved.
 const BLOCK: usize = 6;
 
 /// One version of a file, as hashes of its lines without white space.
@@ -21,12 +21,12 @@ pub struct HashedLines {
     keys: Vec<u64>,
 }
 
-/// What became of a line in an older version.
+/// Where a line came from in an older version. Numbers are line indexes in that version.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ancestor {
     Same(usize),
     Edited(usize),
-    /// It took the place of other code, which may have had the flaw in another shape.
+    /// The line replaced other code, which may have had the flaw in another form.
     Rewritten,
     Inserted,
 }
@@ -51,7 +51,7 @@ impl HashedLines {
         &self.text[self.starts[at]..self.starts[at + 1]]
     }
 
-    /// For each of these lines, where it is in `older`.
+    /// Finds each of these lines in `older`.
     pub fn ancestors(&self, lines: &[usize], older: &Self) -> Vec<Ancestor> {
         let mut input = InternedInput::default();
         input.update_before(older.keys.iter().copied());
@@ -82,7 +82,7 @@ impl HashedLines {
         lines.iter().map(ancestor).collect()
     }
 
-    /// Where the line was in the `older` version of another file, whose `newer` version has lost it.
+    /// Finds the line in the `older` version of another file, if that file's `newer` version no longer has it.
     pub fn moved_from(&self, at: usize, older: &Self, newer: Option<&Self>) -> Option<usize> {
         let line = self.line(at);
         let has_left = |line: usize| newer.is_none_or(|newer| !newer.keys.contains(&older.keys[line]));
@@ -93,7 +93,7 @@ impl HashedLines {
         alone.or_else(|| self.moved_with_block(at, older, &has_left))
     }
 
-    /// A line that is too short or too changed to be followed alone is looked for beside its neighbours.
+    /// Finds a line through its neighbours, for when it is too short or too changed to be found alone.
     fn moved_with_block(&self, at: usize, older: &Self, has_left: &dyn Fn(usize) -> bool) -> Option<usize> {
         let around = |lines: &Self, at: usize| at.saturating_sub(BLOCK)..lines.count().min(at + BLOCK + 1);
         let neighbours = around(self, at).filter(|&own| own != at && is_distinct(self.line(own)));
@@ -116,7 +116,8 @@ fn is_distinct(line: &[u8]) -> bool {
     words(line).count() >= MIN_MOVED_WORDS
 }
 
-/// The line's words in lower case, split at underscores, so that a renamed variable keeps most of them. Sorted.
+/// Sorted hashes of the line's words, in lower case and split at underscores, so that a renamed variable keeps most of
+/// them.
 fn pieces(line: &[u8]) -> Vec<u64> {
     let hash = |word: &[u8]| {
         word.iter().fold(0u64, |sum, byte| sum.wrapping_mul(131).wrapping_add(byte.to_ascii_lowercase().into()))
@@ -126,6 +127,7 @@ fn pieces(line: &[u8]) -> Vec<u64> {
     pieces
 }
 
+/// Dice's coefficient of two sorted lists.
 fn likeness(a: &[u64], b: &[u64]) -> f64 {
     let (mut rest, mut shared) = (b, 0);
     for piece in a {

@@ -1,4 +1,4 @@
-//! Puts a survey into words.
+//! Turns a survey into the doubts, evidence, locations and excerpts that users see.
 
 use bstr::ByteSlice;
 use patchsleuth_domain::{Code, CopyState, Difference, Doubt, Evidence, FileCopy, Location, Source};
@@ -18,10 +18,10 @@ fn list(names: impl Iterator<Item = String>) -> Option<String> {
 }
 
 fn at(spot: Spot) -> String {
-    format!("{}:{}", spot.found.path.as_bstr(), spot.sighting.line)
+    format!("{}:{}", spot.found.path.as_bstr(), spot.result.line)
 }
 
-/// Both sides from just above the first of upstream's lines that the other does not have in its turn.
+/// Trims both excerpts to start two lines above their first difference.
 fn from_first_difference(upstream: &[String], checked: &[String]) -> [Vec<String>; 2] {
     let same = |(a, b): &(&String, &String)| a.trim() == b.trim();
     let start = checked.iter().position(|line| upstream.first().is_some_and(|first| same(&(first, line))));
@@ -34,10 +34,10 @@ fn from_first_difference(upstream: &[String], checked: &[String]) -> [Vec<String
 impl Survey {
     fn state_of(&self, spot: &Spot) -> CopyState {
         let required = |part: usize| self.fix.parts[part].required;
-        match spot.sighting.flawed {
+        match spot.result.flawed {
             _ if spot.is_proved() => CopyState::HasFix,
             Some(part) if required(part) => CopyState::Unfixed,
-            None if spot.sighting.lean == Lean::Flawed && required(spot.place.part) => CopyState::Unfixed,
+            None if spot.result.lean == Lean::Flawed && required(spot.place.part) => CopyState::Unfixed,
             _ => CopyState::Differs,
         }
     }
@@ -46,7 +46,7 @@ impl Survey {
         self.spots().filter(move |spot| self.state_of(spot) == state)
     }
 
-    /// What keeps the code from being a proof.
+    /// The reasons why the fix is not proved to be present.
     pub(crate) fn doubts(&self) -> Vec<Doubt> {
         let mut doubts = self.fix.gaps.clone();
         let mut note = |code, message: Option<String>| doubts.extend(message.map(|text| Doubt::new(code, text)));
@@ -61,11 +61,11 @@ impl Survey {
             Code::FollowUpMissing.as_str(),
             followed.map(|commit| format!("it lacks {commit}, which belongs with the fix")),
         );
-        let differing = || self.places(CopyState::Differs).filter(|spot| spot.sighting.flawed.is_none());
-        let changed = list(differing().filter(|spot| spot.sighting.lean != Lean::Missing).map(at));
+        let differing = || self.places(CopyState::Differs).filter(|spot| spot.result.flawed.is_none());
+        let changed = list(differing().filter(|spot| spot.result.lean != Lean::Missing).map(at));
         note("code_differs", changed.map(|at| format!("the code at {at} is in no state that is known to be fixed")));
         let lost = differing()
-            .filter(|spot| spot.sighting.lean == Lean::Missing)
+            .filter(|spot| spot.result.lean == Lean::Missing)
             .map(|spot| format!("{} in {}", spot.place.name.as_deref().unwrap_or("some of the code"), spot.found.path));
         let lost = list(lost.chain(self.lacking().map(|file| self.fix.files[file].path.clone())));
         note("code_not_found", lost.map(|names| format!("not found: {names}")));
@@ -107,7 +107,7 @@ impl Survey {
         if unfixed.iter().any(|spot| !spot.place.is_import) {
             unfixed.retain(|spot| !spot.place.is_import);
         }
-        unfixed.iter().map(|spot| Location { path: spot.found.path.to_string(), line: spot.sighting.line }).collect()
+        unfixed.iter().map(|spot| Location { path: spot.found.path.to_string(), line: spot.result.line }).collect()
     }
 
     pub(crate) fn file_copies(&self) -> Vec<FileCopy> {
@@ -124,11 +124,11 @@ impl Survey {
 
     pub(crate) fn differences(&self) -> Vec<Difference> {
         let shown =
-            self.spots().filter(|spot| !spot.is_proved() && !spot.place.is_import && !spot.sighting.quote.is_empty());
+            self.spots().filter(|spot| !spot.is_proved() && !spot.place.is_import && !spot.result.quote.is_empty());
         let difference = |spot: Spot| {
-            let [upstream, checked] = from_first_difference(&spot.place.quote, &spot.sighting.quote);
+            let [upstream, checked] = from_first_difference(&spot.place.quote, &spot.result.quote);
             let (path, function) = (spot.found.path.to_string(), spot.place.name.clone());
-            Difference { path, line: spot.sighting.line, function, upstream, checked }
+            Difference { path, line: spot.result.line, function, upstream, checked }
         };
         shown.take(MAX_DIFFERENCES).map(difference).collect()
     }

@@ -1,4 +1,5 @@
-//! Seeded programs in several languages get a guard. However it is then broken, it must not be proved.
+//! Generates programs in several languages and fixes each with a guard. However the guard is then broken, the fix must
+//! not be proved.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -248,7 +249,7 @@ fn each_program(test: impl Fn(&Program, &Arc<PreparedFix>, &mut Rng)) {
     for (seed, dialect) in (0..12).flat_map(|seed| DIALECTS.iter().map(move |dialect| (seed, dialect))) {
         let mut random = Rng::with_seed(seed);
         let program = Program::new(dialect, &mut random);
-        // A prepared fix is a plain value, so what is judged is one that was stored and read back.
+        // Prepared fixes are cached on disk, so test one that was stored and read back.
         let stored = serde_json::to_string(&program.prepare(&ParseCache::default())).unwrap();
         test(&program, &Arc::new(serde_json::from_str(&stored).unwrap()), &mut random);
     }

@@ -1,6 +1,7 @@
-//! Prints the rows that `benches/locate/train.py` learns from, one case a line, made by the code that serves.
+//! Prints the training rows for `benches/locate/train.py`, one case on each line, using the code that ranks in
+//! production.
 //!
-//! Arguments: a file of cases, where a repository is (with `{owner}` and `{name}`), and a data folder.
+//! Arguments: a file of cases, a repository path template (with `{owner}` and `{name}`), and a data folder.
 
 use std::error::Error;
 
@@ -23,7 +24,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// The state just before the case's only fix, unless a twin of the fix is in it already.
+/// The rows for the revision just before the case's only fix. `None` if that revision already has an equivalent of the
+/// fix.
 fn rows(case: &LabelledCase, repositories: &str, home: &Home) -> Result<Option<Value>, Box<dyn Error>> {
     let RepoSource::Path(path) = case.repository(Some(repositories))? else { return Err("expected a path".into()) };
     let repository = Repository::open(&path)?;

@@ -18,7 +18,8 @@ use crate::{
 const SHOWN: usize = 3;
 const MAX_BYTES: usize = 1 << 20;
 
-/// One that the report names comes first. The rest go by BM25 among the file's functions, where a name counts double.
+/// Ranks the file's functions. Those that the report names come first. The rest go by BM25, with a bonus for words in
+/// the function's name.
 pub fn likeliest(objects: &mut Objects, file: &File<'_>, query: &Query) -> Vec<SuspectFunction> {
     let text = objects.blob(file.blob, MAX_BYTES).unwrap_or_default();
     let functions = patchsleuth_syntax::functions(&file.path, &text).unwrap_or_default();

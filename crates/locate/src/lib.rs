@@ -21,7 +21,7 @@ pub use paper::{ALPHA, Streams};
 pub use precedent::{PRECEDENTS, Precedent, by_meaning, precedents};
 pub use revision::{Revision, index_files};
 
-/// Parsing costs more than ranking, so only this many files come with their functions.
+/// Parsing costs more than ranking, so functions are listed for only this many files.
 const OUTLINED: usize = 10;
 
 pub struct LocateRequest<'a> {
@@ -67,7 +67,7 @@ pub fn locate(
     Ok(ranked.into_iter().map(|(_, suspect)| suspect).collect())
 }
 
-/// The places of the highest positive scores. Ties keep their order, which is that of the paths.
+/// The indexes of the highest positive scores. Ties stay in path order.
 fn best(scores: &[f32], count: usize) -> Vec<usize> {
     let mut places: Vec<usize> = (0..scores.len()).filter(|&at| scores[at] > 0.0).collect();
     places.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
@@ -75,7 +75,7 @@ fn best(scores: &[f32], count: usize) -> Vec<usize> {
     places
 }
 
-/// Each score as a part of the highest.
+/// Divides each score by the highest.
 fn relative(mut scores: Vec<f32>) -> Vec<f32> {
     let highest = scores.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
     scores.iter_mut().for_each(|score| *score /= highest);

@@ -10,18 +10,18 @@ use patchsleuth_index::Error;
 const MAX_RENAMES: usize = 6;
 const MAX_CHANGES: usize = 20_000;
 
-pub struct Lineage<'a> {
+pub struct RenameHistory<'a> {
     past: &'a Generation,
     /// For each commit that was read, the old paths of the files that it renamed.
     renames: HashMap<Ordinal, HashMap<BString, BString>>,
 }
 
-impl<'a> Lineage<'a> {
+impl<'a> RenameHistory<'a> {
     pub fn new(past: &'a Generation) -> Self {
         Self { past, renames: HashMap::default() }
     }
 
-    /// Extends the commits of a path, which come parents first, by those from before it was renamed.
+    /// Prepends the commits from before the file was renamed. `commits` is ordered with parents first.
     pub fn follow(&mut self, objects: &mut Objects, path: &BString, commits: &mut Vec<Ordinal>) -> Result<(), Error> {
         let mut path = path.clone();
         for _ in 0..MAX_RENAMES {

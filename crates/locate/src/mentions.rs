@@ -7,7 +7,7 @@ use crate::{Revision, revision::File};
 
 const MAX_MENTIONS: usize = 400;
 
-/// For every file, how surely the report points at it in each way. Files that fit equally well share a mention.
+/// For every file, how strongly the report refers to it in each way. Files that match equally well share the score.
 pub struct Mentions {
     /// By its name and extension, with as many folders as were given.
     pub file: Vec<f32>,
@@ -21,7 +21,7 @@ pub struct Mentions {
     pub folder: Vec<f32>,
 }
 
-/// A name with separators in it.
+/// A name with separators in it, such as a path or a module.
 #[derive(Debug, PartialEq)]
 struct Mention {
     parts: Vec<String>,
@@ -93,7 +93,7 @@ impl Mentions {
     }
 }
 
-/// Names of files, found by how they end.
+/// An index of file names by their last component.
 struct Ends {
     names: Vec<Vec<String>>,
     by_last: HashMap<String, Vec<usize>>,

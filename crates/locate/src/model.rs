@@ -19,6 +19,7 @@ pub fn contributions(table: &Table, row: usize) -> impl Iterator<Item = (&'stati
     table.columns.iter().map(move |(name, values)| (*name, values[row] * MODEL.weights.get(*name).unwrap_or(&0.0)))
 }
 
+/// Each row's probability: a softmax over the table.
 pub fn shares(table: &Table) -> Vec<f32> {
     let scores: Vec<f32> =
         (0..table.files.len()).map(|row| contributions(table, row).map(|(_, part)| part).sum()).collect();

@@ -1,4 +1,4 @@
-//! PatchRecall as it was published (Dihan, Awal and Ahsan, arXiv:2604.10481): two streams, scaled and mixed.
+//! PatchRecall as published (Dihan, Awal and Ahsan, arXiv:2604.10481): a weighted sum of two normalised scores.
 
 use patchsleuth_domain::Advisory;
 
@@ -7,7 +7,7 @@ use crate::{Precedent, Revision, precedent};
 /// The paper's weight of the precedents.
 pub const ALPHA: f32 = 0.4;
 
-/// By file, each scaled from 0 to 1. A file that a stream does not bring has 0 in it.
+/// Each file's score by its code and by similar past changes, from 0 to 1. A file that was not retrieved scores 0.
 pub struct Streams {
     pub code: Vec<f32>,
     pub history: Vec<f32>,
@@ -25,7 +25,8 @@ impl Streams {
     }
 }
 
-/// Scales over the files that the stream brings. Its last keeps a trace, which sets it before those not brought.
+/// Min-max scales the positive scores. The lowest stays just above 0, so that it ranks above files that were not
+/// retrieved.
 fn min_max(scores: Vec<f32>) -> Vec<f32> {
     const EPSILON: f32 = 1e-6;
     let brought = scores.iter().copied().filter(|&score| score > 0.0);

@@ -10,15 +10,16 @@ use crate::{Error, Revision};
 
 /// How many precedents count.
 pub const PRECEDENTS: usize = 10;
-/// A commit with more files is a sweep over the code, not the answer to an issue.
+/// A commit with more files is a bulk change rather than the fix for one issue.
 const MAX_FILES: u32 = 30;
 const MAX_TERMS: usize = 1000;
 
+/// A past commit or issue whose text is similar to the report.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Precedent {
     /// `None` for an issue.
     pub commit: Option<CommitId>,
-    /// How people know it.
+    /// The short hash and subject, or the issue's id, as shown to users.
     pub label: String,
     pub text: String,
     pub similarity: f32,
@@ -77,7 +78,8 @@ pub(crate) fn counted_terms(text: &str) -> BTreeMap<String, f32> {
     counts
 }
 
-/// The `count` most similar by BM25, the most similar first. Issues are scored as if they were commit messages.
+/// Finds the `count` most similar precedents by BM25, the best first. Issues are scored as if they were commit
+/// messages.
 pub fn precedents(
     revision: &Revision<'_>,
     objects: &mut Objects,

@@ -1,4 +1,4 @@
-//! Says in plain words why a file is where it is.
+//! Explains a file's rank in plain words.
 
 use std::collections::BTreeMap;
 
@@ -13,14 +13,14 @@ use patchsleuth_index::{
 use crate::{PRECEDENTS, Precedent, Revision, Table, model, revision::File};
 
 const MAX_REASONS: usize = 4;
-/// A family that adds less than this to the log-odds is not worth a line.
+/// A feature family that adds less than this to the log-odds is not given as a reason.
 const MIN_CONTRIBUTION: f32 = 0.25;
 
 pub fn of_paper(revision: &Revision<'_>, query: &Query, precedents: &[Precedent], file: usize) -> Vec<Evidence> {
     [shared_words(&revision.files[file], query), precedent(precedents, file)].into_iter().flatten().collect()
 }
 
-/// The families of features that add most, each with the facts behind it.
+/// Gives a reason for each of the feature families that add most to the row's score.
 pub fn of_row(
     revision: &Revision<'_>,
     query: &Query,
@@ -73,7 +73,7 @@ pub fn of_row(
     kept.map(|(_, (reason, _))| reason).take(MAX_REASONS).collect()
 }
 
-/// As the project's own name often is.
+/// Whether most paths have this word, as they often have the project's name.
 fn in_most_paths(revision: &Revision<'_>, stem: &str) -> bool {
     let sources = || revision.files.iter().filter(|file| file.kind.ships());
     2 * sources().filter(|file| file.path.to_ascii_lowercase().contains_str(stem)).count() > sources().count()
@@ -93,7 +93,7 @@ fn precedent(precedents: &[Precedent], file: usize) -> Option<Evidence> {
     ))
 }
 
-/// The first few of the terms that pass, as the report spells them.
+/// Lists the first four terms that pass the test, as the report spells them.
 fn listed(terms: &[Term], passes: impl Fn(&str) -> bool) -> Option<String> {
     let mut words: Vec<&str> = Vec::new();
     for term in terms.iter().filter(|term| passes(&term.stem)) {

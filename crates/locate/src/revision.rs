@@ -10,11 +10,11 @@ const K1: f32 = 1.2;
 const B: f32 = 0.75;
 
 pub struct Revision<'a> {
-    /// Holds no commit that the revision lacks, so later ones cannot even sway a statistic.
+    /// The index as of this revision, so that later commits cannot affect any statistic.
     pub(crate) past: Generation,
     /// The text files, in order of path.
     pub(crate) files: Vec<File<'a>>,
-    /// Files whose content is not in the repository.
+    /// How many files are left out because the repository lacks their content.
     pub missing: usize,
 }
 
@@ -34,7 +34,7 @@ impl File<'_> {
     }
 }
 
-/// BM25's worth of a term's count, in a text that is `length` times as long as the average.
+/// BM25's term-frequency factor, for a text that is `length` times as long as the average.
 pub(crate) fn saturated(count: f32, length: f32) -> f32 {
     count / (count + K1 * (1.0 - B + B * length))
 }
@@ -49,7 +49,7 @@ fn searched_files(objects: &mut Objects, commit: CommitId) -> Result<Vec<(BStrin
     Ok(files)
 }
 
-/// Indexes the files of a commit that no revision before it has brought, and returns their number.
+/// Indexes the commit's files that are not indexed yet, and returns how many there were.
 pub fn index_files(store: &Store, objects: &mut Objects, commit: CommitId) -> Result<usize, Error> {
     let blobs = searched_files(objects, commit)?.into_iter().map(|(_, entry)| entry.id);
     Ok(FileTerms::update(store, objects, blobs)?)
@@ -104,7 +104,8 @@ impl<'a> Revision<'a> {
         scores
     }
 
-    /// Each term gives what `worth` makes of its weight and its number of holders to every file that has it.
+    /// For every file, sums `weight * worth(n)` over the terms that it has, where `n` is how many source files have the
+    /// term.
     pub(crate) fn tally(&self, terms: impl IntoIterator<Item = (TermId, f32)>, worth: impl Fn(u32) -> f32) -> Vec<f32> {
         let mut sums = vec![0.0; self.files.len()];
         for (term, weight) in terms {

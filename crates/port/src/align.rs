@@ -1,4 +1,4 @@
-//! Tells which line of the target each line of the base corresponds to: equal, moved, or merely alike.
+//! Matches each line of the base with a line of the target that is equal, moved, or similar.
 
 use std::ops::Range;
 
@@ -6,26 +6,27 @@ use foldhash::{HashMap, HashMapExt};
 
 use crate::text::{self, Edit};
 
-/// Lines that share less than this part of their words are different lines.
+/// Two lines are similar if they share at least this fraction of their words.
 const MIN_LIKENESS: f32 = 0.5;
 /// The most pairs of lines that are compared in one stretch of differences.
 const MAX_PAIRS: usize = 100_000;
-/// A block with less weight than this may well be the same by chance.
+/// The least [`text::weight`] of a moved block. A lighter one may be equal by chance.
 const MIN_MOVED_WEIGHT: usize = 45;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kinship {
-    /// The same but for white space.
+pub enum LineMatch {
+    /// Equal apart from white space.
     Same,
-    /// The same, in a block that stands elsewhere in the file.
+    /// Equal, and in a block that has moved within the file.
     Moved,
     Alike,
 }
 
+/// The line of the target that matches a line of the base.
 #[derive(Debug, Clone, Copy)]
 pub struct Partner {
     pub line: usize,
-    pub kinship: Kinship,
+    pub kind: LineMatch,
 }
 
 pub fn align(base: &[&[u8]], target: &[&[u8]]) -> Vec<Option<Partner>> {
@@ -33,7 +34,7 @@ pub fn align(base: &[&[u8]], target: &[&[u8]]) -> Vec<Option<Partner>> {
         [base, target].map(|lines| lines.iter().map(|line| text::without_ending(line)).collect::<Vec<_>>());
     let [base_keys, target_keys] =
         [base, target].map(|lines| lines.iter().map(|line| text::squeezed(line)).collect::<Vec<_>>());
-    // Indentation tells closing braces apart, so it is ignored only where that finds more of the text again.
+    // Indentation distinguishes closing braces, so it is ignored only if that matches more of the text.
     let found = |kept: &Vec<Option<usize>>| -> usize {
         kept.iter().zip(base).filter(|(place, _)| place.is_some()).map(|(_, line)| text::weight(line)).sum()
     };
@@ -41,13 +42,13 @@ pub fn align(base: &[&[u8]], target: &[&[u8]]) -> Vec<Option<Partner>> {
     let loose = text::kept(&text::edits(&base_keys, &target_keys), base.len());
     let kept = if found(&loose) > found(&exact) { loose } else { exact };
     let mut partners: Vec<_> =
-        kept.into_iter().map(|line| Some(Partner { line: line?, kinship: Kinship::Same })).collect();
+        kept.into_iter().map(|line| Some(Partner { line: line?, kind: LineMatch::Same })).collect();
     pair_moved(&base_keys, &target_keys, &mut partners);
     for gap in gaps(&partners, target.len()) {
         for (old, new) in pair_alike(&base[gap.old.clone()], &target[gap.new.clone()]) {
             let (old, line) = (gap.old.start + old, gap.new.start + new);
-            let kinship = if base_keys[old] == target_keys[line] { Kinship::Same } else { Kinship::Alike };
-            partners[old] = Some(Partner { line, kinship });
+            let kind = if base_keys[old] == target_keys[line] { LineMatch::Same } else { LineMatch::Alike };
+            partners[old] = Some(Partner { line, kind });
         }
     }
     partners
@@ -74,7 +75,7 @@ fn pair_moved(base: &[Vec<u8>], target: &[Vec<u8>], partners: &mut [Option<Partn
         grown_to = block.end;
         if base[block.clone()].iter().map(|line| text::weight(line)).sum::<usize>() >= MIN_MOVED_WEIGHT {
             for (old, line) in block.zip(place - above..) {
-                partners[old] = Some(Partner { line, kinship: Kinship::Moved });
+                partners[old] = Some(Partner { line, kind: LineMatch::Moved });
             }
         }
     }
@@ -102,7 +103,7 @@ pub fn between(partners: &[Option<Partner>], old: &Range<usize>, target_length: 
     start..end.max(start)
 }
 
-/// The pairs, in order, whose likeness sums highest.
+/// Pairs similar lines without changing their order, so that the total similarity is highest.
 fn pair_alike(old: &[&[u8]], new: &[&[u8]]) -> Vec<(usize, usize)> {
     let [old, new] = [old, new].map(|lines| lines.iter().map(|line| sorted_words(line)).collect::<Vec<_>>());
     let mut best = vec![vec![0f32; new.len() + 1]; old.len() + 1];
@@ -132,7 +133,7 @@ fn sorted_words(line: &[u8]) -> Vec<&[u8]> {
     words
 }
 
-/// Dice's coefficient, with a name worth more than a mark.
+/// Dice's coefficient of two sorted word lists. A name weighs more than a punctuation mark.
 fn likeness(a: &[&[u8]], b: &[&[u8]]) -> f32 {
     let worth = |word: &[u8]| word.len().min(4);
     let (mut shared, mut rest) = (0, b);

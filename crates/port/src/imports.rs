@@ -1,4 +1,4 @@
-//! Carries an import of the fix's file into the target's, and finds the files that an import stands for.
+//! Copies an import from the fix's file to the target's, and finds the files that an import refers to.
 
 use bstr::{BString, ByteSlice};
 use patchsleuth_domain::Language;
@@ -24,7 +24,7 @@ pub fn statement_for(name: &str, import: &Import, path: &[u8], lines: &[&[u8]]) 
     }
 }
 
-/// The file with the statement beside the import that is most like it. `None` if it has no import to go by.
+/// Inserts the statement next to the most similar import. `None` if the file has no import with the same indentation.
 pub fn insert(path: &[u8], content: &[u8], statement: &[u8]) -> Option<Vec<u8>> {
     let (lines, imports) = (text::lines(content), Names::read(path, content)?.imports);
     let first_line = |import: &Import| lines[import.lines.start];
@@ -39,7 +39,7 @@ pub fn insert(path: &[u8], content: &[u8], statement: &[u8]) -> Option<Vec<u8>> 
     Some([lines[..at].concat(), inserted, lines[at..].concat()].concat())
 }
 
-/// The files of a tree that a module's name may stand for, whatever folder the sources are rooted in.
+/// The files that a module name may refer to, under any source root.
 pub fn files_of<'t>(module: &str, tree: &'t FileListing) -> Vec<&'t BString> {
     let is_path = module.contains('/');
     let module = module.trim_start_matches(['.', '/']);

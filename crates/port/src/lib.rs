@@ -1,4 +1,7 @@
-//! Carries a fix over to another version of the code. Start reading at [`Porter`]. No I/O happens here.
+//! Ports a fix to another version of the code. Start reading at [`Porter`]. No I/O happens here.
+//!
+//! Three versions take part: the *base* is the parent of the fix's commit, the *fix* is that commit, and the *target*
+//! is the version that receives the change.
 
 mod align;
 mod imports;

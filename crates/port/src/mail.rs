@@ -13,7 +13,7 @@ use crate::{File, FileEdit};
 const BASE85: &[u8; 85] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 const BINARY_LINE_BYTES: usize = 52;
 
-/// The original's author and message, with these edits as its diff. The original's own files are ignored.
+/// Writes a mail with the original commit's author and message, and with `edits` in place of its diff.
 pub fn mail(original: CommitView, edits: &[FileEdit]) -> Result<BString, Invalid> {
     let message = format!("{}\n\n(cherry picked from commit {})", original.message.trim_end(), original.commit);
     let mut mail = patch_series(&[CommitView { message, files: Vec::new(), files_left_out: 0, ..original }], None)?;
@@ -53,7 +53,8 @@ fn diff(path: &BString, before: Option<&File>, after: Option<&File>) -> BString 
     text
 }
 
-/// Deflated, in lines of base 85 that each start with a letter for their length.
+/// Encodes content for a git binary patch: deflated, in lines of base 85 that each start with a letter for their
+/// length.
 fn literal(content: &[u8]) -> Vec<u8> {
     let mut encoder = ZlibEncoder::new(Vec::new(), Compression::default());
     let deflated = encoder.write_all(content).and_then(|()| encoder.finish()).expect("writing to memory succeeds");

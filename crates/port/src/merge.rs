@@ -35,7 +35,7 @@ impl<'a> Change<'a> {
         Self { edits: text::edits(&base, &fix), base, fix }
     }
 
-    /// Makes some of this change's edits in the target.
+    /// Applies some of this change's edits to the target.
     pub fn merge(&self, edits: &[Edit], path: &[u8], target: &[u8]) -> Merged {
         let lines = text::lines(target);
         let versions = Versions::new(&self.base, &self.fix, &lines);
@@ -90,7 +90,7 @@ impl<'a> Change<'a> {
         language.is_some() && is_whole(removed) && is_whole(added) && removed.iter().chain(added).all(is_idle)
     }
 
-    /// An edit that only adds imports needs no particular place. `None` for any other edit.
+    /// Applies an edit that only adds imports, which need no exact position. `None` for any other edit.
     fn with_imports_of(&self, edit: &Edit, path: &[u8], target: &[u8]) -> Option<Vec<u8>> {
         let mut added = edit.old.is_empty().then(|| Names::read(path, &self.fix.concat()))??.imports;
         added.retain(|import| edit.new.start <= import.lines.start && import.lines.end <= edit.new.end);
@@ -123,7 +123,7 @@ impl<'a> Change<'a> {
         }
     }
 
-    /// An edit as a person would look for it in the fix.
+    /// Formats an edit that could not be applied as a hunk of the fix.
     pub fn rejection(&self, edit: &Edit, reason: String) -> RejectedHunk {
         let line = |kind| move |text: &&[u8]| Line { kind, text: (*text).into() };
         let removed = self.base[edit.old.clone()].iter().map(line(LineKind::Removed));

@@ -10,13 +10,13 @@ use crate::{FileListing, text};
 /// The most files that are read to find one.
 const MAX_CANDIDATES: usize = 1500;
 
-/// The telling lines of a text, whatever their order.
+/// The distinctive lines of a text, as a set.
 pub struct Fingerprint(HashSet<Vec<u8>>);
 
 impl Fingerprint {
     /// Comments are left out, since a licence would make all small files alike.
     pub fn of(lines: &[&[u8]]) -> Self {
-        Self(telling(lines).map(text::squeezed).collect())
+        Self(distinctive(lines).map(text::squeezed).collect())
     }
 
     pub fn without(mut self, other: &Self) -> Self {
@@ -28,7 +28,7 @@ impl Fingerprint {
         self.0.len()
     }
 
-    /// The part of these lines that the other text has too.
+    /// The fraction of these lines that the other text has too.
     pub fn found_in(&self, other: &Self) -> f32 {
         self.0.intersection(&other.0).count() as f32 / self.0.len().max(1) as f32
     }
@@ -40,10 +40,10 @@ impl Fingerprint {
 
 /// The longest word of each line that a [`Fingerprint`] counts.
 pub fn longest_words<'a>(lines: &[&'a [u8]]) -> Vec<&'a [u8]> {
-    telling(lines).filter_map(|line| text::words(line).max_by_key(|word| word.len())).collect()
+    distinctive(lines).filter_map(|line| text::words(line).max_by_key(|word| word.len())).collect()
 }
 
-fn telling<'a>(lines: &[&'a [u8]]) -> impl Iterator<Item = &'a [u8]> {
+fn distinctive<'a>(lines: &[&'a [u8]]) -> impl Iterator<Item = &'a [u8]> {
     lines.iter().copied().filter(|line| text::weight(line) > 3 && !text::is_comment(line))
 }
 
@@ -56,7 +56,7 @@ fn stem_and_extension(path: &[u8]) -> (&[u8], &[u8]) {
     name.rsplit_once_str(".").unwrap_or((name, b""))
 }
 
-/// Of these paths, the ones that the file could have had, the likeliest first.
+/// Picks the paths that the file could have moved to, the likeliest first.
 pub fn candidates<'a>(path: &[u8], among: impl Iterator<Item = &'a BString>) -> Vec<&'a BStr> {
     let (stem, extension) = stem_and_extension(path);
     let parts: HashSet<&[u8]> = text::words(path).collect();
@@ -70,7 +70,7 @@ pub fn candidates<'a>(path: &[u8], among: impl Iterator<Item = &'a BString>) -> 
     found
 }
 
-/// The candidate that is the same file. A kept name is evidence too, so it needs less of the content.
+/// Picks the candidate that is the same file. One with the same name needs less matching content.
 pub fn same_file<'a>(
     path: &[u8],
     content: &[u8],
@@ -87,14 +87,15 @@ pub fn same_file<'a>(
     clear_winner(scored.filter(|&(_, score)| score >= 0.5).collect())
 }
 
-/// The best, unless another is as good: a guess between two copies could leave the one in use unfixed.
+/// Returns the highest score's item, or `None` for a tie: a guess between two copies could leave the one in use
+/// unfixed.
 pub fn clear_winner<T: Copy>(mut scored: Vec<(T, f32)>) -> Option<T> {
     scored.sort_by(|a, b| b.1.total_cmp(&a.1));
     let (best, score) = *scored.first()?;
     scored.get(1).is_none_or(|rival| rival.1 < score).then_some(best)
 }
 
-/// Where a new file belongs: in the folder that the target keeps its neighbours in.
+/// The target's path for a file that the fix adds: in the folder that has its neighbours.
 pub fn new_file_path(path: &[u8], base: &FileListing, target: &FileListing) -> BString {
     let (folder, name) = split(path);
     if target.keys().any(|other| split(other).0 == folder) {

@@ -1,6 +1,6 @@
-//! Finds the names that ported lines use, that the fix's own version provides, and that the target lacks.
+//! Finds the names that ported lines use, that exist in the fix's version, and that the target lacks.
 //!
-//! Only a name whose definition is seen beside the fix counts as missing, so a library's or the language's never does.
+//! A name is missing only if the fix's own tree defines it, so names from libraries or the language never are.
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
@@ -37,7 +37,7 @@ impl Version<'_> {
     }
 }
 
-/// One file of the target, before and after the fix's edits, and the fix's own file that they came from.
+/// One file of the target before and after porting, and the fix's file that the edits came from.
 pub struct Ported<'a> {
     pub path: &'a BStr,
     pub before: &'a [u8],
@@ -48,7 +48,7 @@ pub struct Ported<'a> {
 
 #[derive(Default)]
 pub struct Needs {
-    /// The file with the imports that its new lines rely on, if it lacked any.
+    /// The file with its missing imports added, if there were any.
     pub completed: Option<Vec<u8>>,
     pub missing: BTreeSet<MissingName>,
     /// What the new lines define for other files to use.
@@ -61,7 +61,7 @@ impl Ported<'_> {
         let (ours, theirs) = (Names::read(self.path, self.after)?, Names::read(self.source_path, self.source)?);
         let edits = text::edits(&text::lines(self.before), &text::lines(self.after));
         let is_new = |line: usize| edits.iter().any(|edit| edit.new.contains(&line));
-        // That `a.b` was there says nothing of a plain `b`.
+        // An existing `a.b` does not show that a plain `b` is defined.
         let known = Names::read(self.path, self.before)?.names.into_iter();
         let known: BTreeSet<_> = known.map(|name| (name.text, name.role != NameRole::Member)).collect();
         let fresh = ours.names.iter().filter(|name| {
@@ -98,13 +98,13 @@ impl Ported<'_> {
         Some(needs)
     }
 
-    /// Whether the file sees no name of another without importing it.
+    /// Whether the file must import every name that it uses from another file.
     fn is_its_own_scope(&self) -> bool {
         Language::of(self.path) == Some(Language::Python) && !self.after.contains_str("import *")
             || matches!(Language::of(self.path), Some(Language::TypeScript | Language::Tsx))
     }
 
-    /// Of these names, those that no other file of the target has, and that a file beside the fix defines.
+    /// Keeps the names that no other file of the target has, and that a file in the fix's tree defines.
     fn absent(&self, mut names: BTreeSet<&str>, fix: &Version, target: &Version) -> Vec<MissingName> {
         let is_code = |path: &&BString| {
             Language::of(path).is_some() && (PathKind::serves_tests(self.path) || !PathKind::serves_tests(path))
@@ -130,10 +130,10 @@ impl Ported<'_> {
     }
 }
 
-/// What an import takes from the project itself beside the fix, and cannot find in the target.
+/// The imported names that the project defines in the fix's tree, but not in the target.
 fn unresolved(import: &Import, fix: &Version, target: &Version) -> Vec<MissingName> {
     let [theirs, ours] = [fix, target].map(|version| imports::files_of(&import.module, version.tree));
-    // One word may well be a library's name too.
+    // A one-word module name may refer to a library instead.
     let lost_module = theirs.first().filter(|_| ours.is_empty() && import.module.contains(['.', '/']));
     let missing = |name: &String| {
         let submodule = |version: &Version| {

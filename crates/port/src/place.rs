@@ -1,4 +1,4 @@
-//! Decides where in the target one edit of the fix goes, and how it must read there.
+//! Decides where one edit of the fix goes in the target, and how its text must be adapted.
 
 use std::ops::Range;
 
@@ -7,15 +7,15 @@ use foldhash::HashSet;
 use patchsleuth_domain::Adaptation;
 
 use crate::{
-    align::{self, Kinship, Partner},
+    align::{self, LineMatch, Partner},
     renames::{self, Renames},
     text::{self, Edit},
     words,
 };
 
-/// How many lines on each side of an edit vouch for its place.
+/// How many lines on each side of an edit are used to confirm its position.
 const SURROUNDINGS: usize = 6;
-/// The part of those that must be found again, unless the lines next to the edit are untouched.
+/// The fraction of that text that the target must have, unless the lines next to the edit are unchanged.
 const MIN_SUPPORT: f32 = 0.4;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -55,7 +55,7 @@ impl<'a> Versions<'a> {
             return Placement::Rejected("the code that it changes is not in the target".into());
         };
         let beside = [self.follows(&edit.old, &lines), self.precedes(&edit.old, &lines)];
-        let untouched = beside.iter().all(|kinship| matches!(kinship, Some(Kinship::Same | Kinship::Moved)));
+        let untouched = beside.iter().all(|kind| matches!(kind, Some(LineMatch::Same | LineMatch::Moved)));
         if !untouched && self.support(&edit.old, &lines) < MIN_SUPPORT {
             return Placement::Rejected("the code around it is too different in the target".into());
         }
@@ -63,7 +63,7 @@ impl<'a> Versions<'a> {
         let mut adaptations = Vec::new();
         let (removed, added) =
             (self.restyled(edit, &self.base[edit.old.clone()]), self.restyled(edit, &self.fix[edit.new.clone()]));
-        let standing: Vec<u8> = self.target[lines.clone()]
+        let current: Vec<u8> = self.target[lines.clone()]
             .iter()
             .flat_map(|line| [text::without_ending(line), b"\n"])
             .flatten()
@@ -75,30 +75,30 @@ impl<'a> Versions<'a> {
         } else if added.trim_ascii_end() != written.trim_ascii_end() {
             adaptations.push(Adaptation::Whitespace);
         }
-        let with = if text::squeezed(&removed) == text::squeezed(&standing) {
+        let with = if text::squeezed(&removed) == text::squeezed(&current) {
             added
-        } else if let Some(merged) = words::merge(&removed, &added, &standing) {
+        } else if let Some(merged) = words::merge(&removed, &added, &current) {
             adaptations.push(Adaptation::MergedWords);
             merged
-        } else if [&removed, &added, &standing].iter().all(|text| is_one_inner_comment_line(text)) {
-            // As for the year of a copyright: the fix's is the later.
+        } else if [&removed, &added, &current].iter().all(|text| is_one_inner_comment_line(text)) {
+            // For a line such as a copyright year, the fix's version is the newer one.
             adaptations.push(Adaptation::MergedWords);
             added
         } else {
             return Placement::Rejected("the target changed the same words".into());
         };
         adaptations.extend((!untouched).then_some(Adaptation::ChangedContext));
-        adaptations.extend(beside.contains(&Some(Kinship::Moved)).then_some(Adaptation::MovedCode));
+        adaptations.extend(beside.contains(&Some(LineMatch::Moved)).then_some(Adaptation::MovedCode));
         Placement::Replace { lines, with, adaptations }
     }
 
-    /// Whether the lines that an edit removes stand in the target as code, whatever they are in the base.
+    /// Whether any line that the edit removes is code in the target, even if it is a comment in the base.
     pub fn stands_as_code(&self, edit: &Edit) -> bool {
-        let mut standing = self.partners[edit.old.clone()].iter().flatten().map(|partner| self.target[partner.line]);
-        standing.any(|line| !text::is_blank(line) && !text::is_comment(line))
+        let mut current = self.partners[edit.old.clone()].iter().flatten().map(|partner| self.target[partner.line]);
+        current.any(|line| !text::is_blank(line) && !text::is_comment(line))
     }
 
-    /// The names in these lines that the fix found in its file, and the target's file does not have.
+    /// The names in these lines that the base's file has and the target's file lacks.
     pub fn lacking_names(&self, lines: &[u8]) -> Vec<String> {
         let used = renames::identifiers(&text::lines(lines));
         used.intersection(&self.lacking).map(|name| name.to_str_lossy().into_owned()).collect()
@@ -121,8 +121,8 @@ impl<'a> Versions<'a> {
             return there.is_empty() && self.follows(&edit.old, &lines).and(self.precedes(&edit.old, &lines)).is_some();
         }
         let remains = removed.iter().any(|line| there.contains(line) && !added.contains(line));
-        let telling = added.iter().any(|line| text::weight(line) > 0);
-        there == added || (telling && !remains && there.windows(added.len()).any(|window| window == added))
+        let distinctive = added.iter().any(|line| text::weight(line) > 0);
+        there == added || (distinctive && !remains && there.windows(added.len()).any(|window| window == added))
     }
 
     /// The target's lines for the lines that an edit removes.
@@ -148,8 +148,8 @@ impl<'a> Versions<'a> {
         Some(point..point)
     }
 
-    /// The target lacks the lines on both sides. That leaves one place only if those above are plain statements of
-    /// the new lines' own block, and the target has nothing in their stead.
+    /// Finds the insertion point when the target lacks the lines on both sides of it. That is unambiguous only if the
+    /// missing lines above are plain statements of the same block, and the target has nothing in their place.
     fn after_absent_siblings(&self, edit: &Edit) -> Option<usize> {
         let depth = text::indent(self.fix[edit.new.clone()].iter().find(|line| !text::is_blank(line))?);
         let anchor = self.partners[..edit.old.start].iter().rposition(Option::is_some)?;
@@ -159,7 +159,7 @@ impl<'a> Versions<'a> {
         (anchored && self.base[anchor..edit.old.start].iter().all(is_sibling)).then_some(theirs.start)
     }
 
-    /// The target has lines of its own where the fix adds some.
+    /// Picks the insertion point when the target has added lines of its own at the same position.
     fn among_new_lines(&self, edit: &Edit, theirs: Range<usize>) -> usize {
         // Imports and the like keep their order.
         let first = self.fix[edit.new.start];
@@ -172,24 +172,24 @@ impl<'a> Versions<'a> {
         theirs.start
     }
 
-    /// How the line above the edit relates to the line above its place. The start of both files counts as the same.
-    fn follows(&self, old: &Range<usize>, lines: &Range<usize>) -> Option<Kinship> {
-        let Some(above) = old.start.checked_sub(1) else { return (lines.start == 0).then_some(Kinship::Same) };
-        self.partners[above].filter(|partner| partner.line + 1 == lines.start).map(|partner| partner.kinship)
+    /// How the line above the edit matches the line above its position in the target. The starts of both files match.
+    fn follows(&self, old: &Range<usize>, lines: &Range<usize>) -> Option<LineMatch> {
+        let Some(above) = old.start.checked_sub(1) else { return (lines.start == 0).then_some(LineMatch::Same) };
+        self.partners[above].filter(|partner| partner.line + 1 == lines.start).map(|partner| partner.kind)
     }
 
-    fn precedes(&self, old: &Range<usize>, lines: &Range<usize>) -> Option<Kinship> {
+    fn precedes(&self, old: &Range<usize>, lines: &Range<usize>) -> Option<LineMatch> {
         let Some(below) = self.partners.get(old.end) else {
-            return (lines.end == self.target.len()).then_some(Kinship::Same);
+            return (lines.end == self.target.len()).then_some(LineMatch::Same);
         };
-        below.filter(|partner| partner.line == lines.end).map(|partner| partner.kinship)
+        below.filter(|partner| partner.line == lines.end).map(|partner| partner.kind)
     }
 
     fn surroundings(&self, old: &Range<usize>) -> Range<usize> {
         old.start.saturating_sub(SURROUNDINGS)..(old.end + SURROUNDINGS).min(self.base.len())
     }
 
-    /// The part of the text in and around an edit that is found again near its place.
+    /// The fraction of the text in and around an edit that the target has near the chosen position.
     fn support(&self, old: &Range<usize>, lines: &Range<usize>) -> f32 {
         let near = lines.start.saturating_sub(4 * SURROUNDINGS)..lines.end + 4 * SURROUNDINGS;
         let (mut found, mut all) = (0, 0);
@@ -201,7 +201,7 @@ impl<'a> Versions<'a> {
         found as f32 / all.max(1) as f32
     }
 
-    /// Lines of the base or the fix with the target's names and indentation, each ending in a line feed.
+    /// Rewrites lines of the base or the fix with the target's names and indentation, each ending in a line feed.
     fn restyled(&self, edit: &Edit, lines: &[&[u8]]) -> Vec<u8> {
         let mut nearby: Vec<usize> =
             self.surroundings(&edit.old).filter(|&at| !text::is_blank(self.base[at])).collect();
@@ -211,7 +211,7 @@ impl<'a> Versions<'a> {
         let indents: Vec<(&[u8], &[u8])> = (nearby.into_iter())
             .filter_map(|at| Some((text::indent(self.base[at]), text::indent(self.target[self.partners[at]?.line]))))
             .collect();
-        // Where the nearest line kept its indentation, a farther one that did not belongs to another block.
+        // If the nearest lines kept their indentation, a farther one that changed belongs to another block.
         let shifted = indents.iter().take(2).any(|(old, new)| old != new)
             || indents.iter().take_while(|(old, new)| old == new).all(|(old, _)| old.is_empty());
         let mut styled = Vec::new();

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::{
-    align::{Kinship, Partner},
+    align::{LineMatch, Partner},
     text,
 };
 
@@ -14,12 +14,12 @@ pub fn identifiers<'a>(lines: &[&'a [u8]]) -> HashSet<&'a [u8]> {
     code.flat_map(|line| text::words(line)).filter(|word| text::is_identifier(word)).collect()
 }
 
-/// A name counts as renamed if the target never uses it, and has one name that the fix never uses in its places.
+/// A name counts as renamed if the target never uses it, and always has the same new name in its positions.
 pub fn learn<'a>(base: &[&'a [u8]], fix: &[&[u8]], target: &[&'a [u8]], partners: &[Option<Partner>]) -> Renames<'a> {
     let (in_base, in_fix, in_target) = (identifiers(base), identifiers(fix), identifiers(target));
     let mut seen: HashMap<&[u8], Option<&[u8]>> = HashMap::default();
     for (line, partner) in base.iter().zip(partners) {
-        let Some(partner) = partner.filter(|partner| partner.kinship == Kinship::Alike) else { continue };
+        let Some(partner) = partner.filter(|partner| partner.kind == LineMatch::Alike) else { continue };
         let [old, new] = [*line, target[partner.line]]
             .map(|line| text::words(line).filter(|word| !text::is_blank(word)).collect::<Vec<_>>());
         let differing: Vec<_> = old.iter().zip(&new).filter(|(old, new)| old != new).collect();

@@ -22,7 +22,7 @@ pub fn edits<T: AsRef<[u8]>>(old: &[T], new: &[T]) -> Vec<Edit> {
     diff.hunks().map(|hunk| Edit { old: range(hunk.before), new: range(hunk.after) }).collect()
 }
 
-/// For each item of `old` that the edits keep, its place in `new`.
+/// For each item of `old`, its index in `new`, or `None` if the edits remove it.
 pub fn kept(edits: &[Edit], old_length: usize) -> Vec<Option<usize>> {
     let mut places = Vec::with_capacity(old_length);
     let mut next = 0;
@@ -64,7 +64,7 @@ pub fn is_identifier(word: &[u8]) -> bool {
     word.first().is_some_and(|byte| byte.is_ascii_alphabetic() || *byte == b'_')
 }
 
-/// A port compares bare lines, often across files, so it goes by the marks that most languages share.
+/// Uses the comment markers that most languages share, since a port compares single lines, often across files.
 pub fn is_comment(line: &[u8]) -> bool {
     patchsleuth_syntax::is_comment(None, line)
 }
@@ -74,7 +74,7 @@ pub fn squeezed(line: &[u8]) -> Vec<u8> {
     line.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect()
 }
 
-/// How much a line says about where in a file one is: a brace nothing, a long statement most.
+/// How well a line identifies a position in a file: 0 for a brace, and most for a long statement.
 pub fn weight(line: &[u8]) -> usize {
     line.iter().filter(|&&byte| in_word(byte)).take(30).count()
 }

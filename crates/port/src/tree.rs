@@ -1,4 +1,4 @@
-//! The little that porting needs to know of a repository.
+//! The files and blobs of a repository, as porting needs them.
 
 use std::collections::BTreeMap;
 

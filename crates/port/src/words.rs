@@ -8,7 +8,7 @@ const COMMENT_MARKS: [&str; 4] = ["//", "/*", "*/", "#"];
 
 /// `None` if both sides changed the same words, or added words in the same place.
 pub fn merge(base: &[u8], fix: &[u8], target: &[u8]) -> Option<Vec<u8>> {
-    // A mark that the target adds or drops would turn the fix's words from code into comment, or back.
+    // A comment marker that the target adds or drops would turn the fix's words from code into comment, or back.
     let marks = |text: &[u8]| COMMENT_MARKS.map(|mark| text.find_iter(mark).count());
     if marks(base) != marks(target) {
         return None;

@@ -1,18 +1,19 @@
-//! What a top-level `{` opens in C or C++, told from the tokens before it. Macros hide that from the parser.
+//! Works out what a top-level `{` opens in C or C++ from the tokens before it, since macros confuse the parser.
 
 use bstr::ByteSlice;
 
 use crate::code::in_word;
 
+/// What is known from the tokens of a declaration so far.
 #[derive(Default)]
 pub struct Head {
     /// The last word, with the classes that qualify it.
     word: Vec<u8>,
     function: Option<String>,
-    /// The function before the last `;`. In old C, the parameters' types stand between it and its body.
+    /// The function named before the last `;`. In K&R C, parameter declarations come between the name and the body.
     earlier: Option<String>,
     has_tokens: bool,
-    /// Past a `=`, or a constructor's `:`, no name is the function's.
+    /// Set after `=` or a constructor's `:`, since no later name can be the function's.
     is_settled: bool,
     is_scope: bool,
 }
@@ -30,7 +31,7 @@ impl Head {
         self.has_tokens = true;
         let is_word = token.iter().all(|byte| in_word(*byte));
         match token {
-            // A macro such as `PHP_FUNCTION(strlen)` names its function inside.
+            // In a macro such as `PHP_FUNCTION(strlen)`, the argument is the function's name.
             _ if depth > 0 => {
                 let is_macro = |name: &&mut String| !name.contains(|c: char| c.is_lowercase() || c == '(' || c == ':');
                 if let Some(name) = self.function.as_mut().filter(is_macro).filter(|_| is_word) {

@@ -26,7 +26,7 @@ pub fn changed_functions(patch: &FilePatch, old: &[u8], new: &[u8], budget: &mut
         patch.hunks.iter().for_each(|hunk| note(name_in_header(&hunk.header)));
         return names;
     };
-    // Parsing is the slow part, and most removed lines can be placed by the new side alone.
+    // Parsing is slow, and the new version alone usually shows which function a removed line was in.
     let before = LazyCell::new(|| outline(&patch.old_path, old, 0, budget).unwrap_or_default());
     for &(kind, [old_line, new_line]) in &edits {
         let function = match kind {
@@ -40,7 +40,7 @@ pub fn changed_functions(patch: &FilePatch, old: &[u8], new: &[u8], budget: &mut
     names
 }
 
-/// Each added or removed line that is not blank, with its place in the old and in the new file.
+/// Each added or removed line that is not blank, with its line numbers in the old and the new file.
 fn edited_lines(patch: &FilePatch) -> Vec<(LineKind, [u32; 2])> {
     let mut edits = Vec::new();
     for hunk in &patch.hunks {

@@ -10,9 +10,9 @@ pub struct Code {
     /// A hash of each token.
     pub tokens: Vec<u64>,
     pub statements: Vec<Statement>,
-    /// They follow one another, and together hold every statement.
+    /// The items in order. Every statement is in exactly one.
     pub items: Vec<Item>,
-    /// False where there is no grammar. Each line is then a statement, comments included.
+    /// False if the file could not be parsed. Each line is then a statement, comments included.
     pub parsed: bool,
 }
 
@@ -26,7 +26,7 @@ pub struct Statement {
     pub tokens: Range<usize>,
     /// Counted from 0.
     pub lines: Range<usize>,
-    /// The bytes of its longest word, by which a plain text search can rule a file out.
+    /// The byte range of its longest word. A file without that word cannot have the statement.
     pub word: Range<usize>,
     pub item: usize,
 }
@@ -63,13 +63,13 @@ impl Code {
     }
 }
 
-/// One number for two, in order.
+/// Combines two hashes into one. Their order matters.
 pub fn mix(first: u64, second: u64) -> u64 {
     let product = u128::from(first ^ 0x9e37_79b9_7f4a_7c15) * u128::from(second ^ 0xc2b2_ae3d_27d4_eb4f);
     (product >> 64) as u64 ^ product as u64 ^ first.rotate_left(29)
 }
 
-/// Words, and each other mark by itself, as ranges of the text.
+/// Splits text into words and single punctuation marks, as byte ranges.
 pub(crate) fn words(text: &[u8], within: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let pieces = text[within.clone()].chunk_by(|a, b| in_word(*a) && in_word(*b));
     let ranges = pieces.scan(within.start, |at, piece| Some(std::mem::replace(at, *at + piece.len())..*at));

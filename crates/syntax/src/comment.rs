@@ -1,4 +1,4 @@
-//! Tells a comment from code by one line, for diffs, which are too many to parse. A proof uses the parser instead.
+//! Tells whether a single line is a comment. It serves diffs, which are too many to parse; proofs use the parser.
 
 use bstr::ByteSlice;
 use patchsleuth_domain::Language;

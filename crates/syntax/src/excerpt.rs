@@ -2,19 +2,20 @@
 
 use bstr::ByteSlice;
 
-/// Words and marks with which a line goes on with the construct above it.
+/// A line that starts with one of these continues the construct above it.
 const CONTINUING: &[&str] = &[
     "}", ")", "]", "{", "*", "end", "else", "elif", "elsif", "except", "finally", "catch", "rescue", "ensure", "when",
 ];
 const PAIRS: [[&str; 2]; 4] = [["{", "}"], ["/*", "*/"], ["#if", "#endif"], ["<?", "?>"]];
 const QUOTES: [&str; 3] = ["\"\"\"", "'''", "`"];
-/// How many times over a file may be read in search of paragraphs, which nest.
+/// Limits the search for paragraphs, which nest, to this many passes over the file.
 const MAX_PASSES: usize = 12;
-/// A blank line in a comment, or before a label, looks like a paragraph's end.
+/// How many possible ends of a paragraph are tried. A blank line in a comment, or before a label, looks like one.
 const MAX_TRIES: usize = 6;
 
-/// The text with the same line numbers, and with all that encloses the `wanted` lines (from 0, sorted). A paragraph
-/// runs from a blank line to the next sibling after one, and goes only if it closes all that it opens.
+/// Returns the text with unwanted paragraphs blanked out. Line numbers stay the same, and everything that encloses the
+/// `wanted` lines (sorted, from 0) is kept. A paragraph runs from one blank line to a later one at the same
+/// indentation, and is removed only if it closes every bracket, comment and quote that it opens.
 pub fn excerpt(text: &[u8], wanted: &[u32]) -> Vec<u8> {
     let lines: Vec<&[u8]> = text.lines_with_terminator().collect();
     let indents: Vec<Option<usize>> = lines.iter().map(|line| line.find_not_byteset(" \t\r\n")).collect();
@@ -49,7 +50,7 @@ pub fn excerpt(text: &[u8], wanted: &[u32]) -> Vec<u8> {
     kept
 }
 
-/// For each line, how many of each pair are open where it starts, and which quotes are.
+/// For the start of each line, how many of each of `PAIRS` are open, and a bit for each of `QUOTES` that is open.
 fn unclosed_before(text: &[u8], lines: &[&[u8]]) -> Vec<([i32; PAIRS.len()], u8)> {
     let next_start = |end: &mut usize, line: &&[u8]| {
         *end += line.len();

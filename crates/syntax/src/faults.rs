@@ -6,8 +6,8 @@ use tree_sitter::{Node, Tree};
 
 use crate::grammar::{language_of, parse};
 
-/// `None` if the language has no grammar or the file is too large. Macros and new syntax trip a grammar too, so compare
-/// the count with that of the file before a change.
+/// Counts syntax errors. `None` if the language has no grammar or the file is too large. Macros and new syntax also
+/// cause errors, so compare the count with the count before a change.
 pub fn syntax_faults(path: &[u8], text: &[u8]) -> Option<usize> {
     let language = language_of(path, text)?;
     let tree = parse(language, text)?;
@@ -15,7 +15,7 @@ pub fn syntax_faults(path: &[u8], text: &[u8]) -> Option<usize> {
     Some(layout + nodes(&tree, |node| node.has_error()).filter(|node| node.is_error() || node.is_missing()).count())
 }
 
-/// In the order of the text, and inside only those nodes that `enters` allows.
+/// Walks the nodes in source order, and descends only into those that `enters` accepts.
 fn nodes(tree: &Tree, enters: impl Fn(Node) -> bool) -> impl Iterator<Item = Node<'_>> {
     let mut cursor = tree.walk();
     std::iter::successors(Some(cursor.node()), move |&node| {
@@ -28,7 +28,8 @@ fn nodes(tree: &Tree, enters: impl Fn(Node) -> bool) -> impl Iterator<Item = Nod
     })
 }
 
-/// The grammar forgives what Python does not: an empty block, uneven indentation, and a line break in an expression.
+/// Counts errors that the grammar accepts and Python does not: an empty block, uneven indentation, and a line break in
+/// an expression.
 fn python_layout_faults(tree: &Tree, text: &[u8]) -> usize {
     let (mut faults, mut brackets, mut last_end, mut statement_start) = (0, 0usize, 0, 0);
     for node in nodes(tree, |node| node.kind() != "string").filter(|node| !node.is_extra()) {

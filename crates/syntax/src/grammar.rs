@@ -11,7 +11,7 @@ pub const MAX_BYTES: usize = 2 << 20;
 /// The parser reports progress every hundred steps. Counting reports, not time, keeps answers repeatable.
 const MAX_REPORTS: usize = 30_000;
 
-/// The file's language, where its content says more than its extension does.
+/// The file's language by its extension, or by its content if the extension is ambiguous.
 pub fn language_of(path: &[u8], text: &[u8]) -> Option<Language> {
     let holds = |marks: &[&str]| marks.iter().any(|mark| text.contains_str(mark));
     if path.ends_with(b".h") && holds(&["\nclass ", "\nnamespace ", "\ntemplate", "public:"]) {
@@ -23,7 +23,7 @@ pub fn language_of(path: &[u8], text: &[u8]) -> Option<Language> {
     }
 }
 
-/// `None` if the language has no grammar, or the text is too large or too tangled.
+/// `None` if the language has no grammar, or the text is too large or takes too many steps to parse.
 pub fn parse(language: Language, text: &[u8]) -> Option<Tree> {
     let grammar = match language {
         _ if text.len() > MAX_BYTES => return None,

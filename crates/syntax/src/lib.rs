@@ -1,4 +1,4 @@
-//! Source files as comments, tokens, statements and functions, by tree-sitter. No I/O happens here.
+//! Splits source files into comments, tokens, statements and functions, using tree-sitter. No I/O happens here.
 
 mod c_head;
 mod changed;

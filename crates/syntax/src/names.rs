@@ -12,7 +12,7 @@ const MAX_DEPTH: usize = 200;
 
 #[derive(Debug, Default)]
 pub struct Names {
-    /// In the order of the text, and without those inside imports.
+    /// In source order, without the names inside imports.
     pub names: Vec<Name>,
     pub imports: Vec<Import>,
 }
@@ -40,7 +40,7 @@ pub enum NameRole {
 pub struct Import {
     /// Counted from 0.
     pub lines: Range<usize>,
-    /// As it is written: `a.b`, `./a` or `a/b`. Empty in Rust.
+    /// The module as it is written: `a.b`, `./a` or `a/b`. Empty in Rust.
     pub module: String,
     /// The names that it brings into the file.
     pub binds: Vec<String>,
@@ -52,7 +52,7 @@ impl Names {
         let language = language_of(path, text)?;
         let tree = parse(language, text)?;
         let (mut found, mut cursor) = (Self::default(), tree.walk());
-        // The kind of each node around the cursor, and its field in the node around that.
+        // For each ancestor of the cursor, its kind and its field name in its own parent.
         let mut around: Vec<(&str, &str)> = Vec::new();
         loop {
             let (node, field) = (cursor.node(), cursor.field_name().unwrap_or_default());

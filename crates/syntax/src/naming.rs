@@ -55,7 +55,7 @@ pub fn definition(node: Node, language: Language, text: &[u8]) -> Option<Definit
     (!name.is_empty()).then_some(Definition::Function(name))
 }
 
-/// What stands between a type and its function.
+/// The separator between a type and its function in a qualified name.
 pub fn separator(language: Language) -> &'static str {
     match language {
         Language::Cpp | Language::Rust | Language::Php => "::",

@@ -1,4 +1,4 @@
-//! What each kind of node means to the reader of statements, across the grammars.
+//! Classifies the node kinds of all the grammars for the statement reader.
 
 use bstr::ByteSlice;
 use patchsleuth_domain::Language;
@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use crate::code::ItemKind;
 
-/// A shorter literal stays inside its statement.
+/// A collection literal with at least this many children is split into one statement for each entry.
 const MIN_TABLE_CHILDREN: usize = 24;
 
 /// Whether the node's children are statements, or the rows of a table.
@@ -88,7 +88,7 @@ pub fn trailing_condition<'a>(node: Node<'a>, kind: &str) -> Option<Node<'a>> {
         .then(|| node.child_by_field_name("condition"))?
 }
 
-/// For a statement that is outside any function.
+/// The kind of item that a statement outside any function starts.
 pub fn item_kind(kind: &str, language: Language, text: &[u8]) -> ItemKind {
     let runs = match language {
         Language::Ruby => !matches!(kind, "class" | "module" | "method" | "singleton_method" | "singleton_class"),

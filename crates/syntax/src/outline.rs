@@ -65,7 +65,8 @@ pub fn functions(path: &[u8], text: &[u8]) -> Option<Vec<Function>> {
     }
 }
 
-/// The parser takes a macro such as `ZLIB_INTERNAL` for a C function's name, and the reader of statements does not.
+/// Lists C functions with the statement reader, since the parser mistakes a macro such as `ZLIB_INTERNAL` for a
+/// function's name.
 fn by_braces(path: &[u8], text: &[u8]) -> Option<Vec<Function>> {
     let code = Some(Code::read(path, text)).filter(|code| code.parsed)?;
     let function = |item: &Item| {

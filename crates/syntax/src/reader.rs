@@ -1,7 +1,7 @@
 //! Walks a syntax tree and hands its tokens and blocks to the writer.
 //!
-//! Macros often keep C from parsing cleanly. So there, and wherever a parse fails, the tokens still come from the
-//! parser, and braces and semicolons give the structure.
+//! Macros often keep C from parsing cleanly. In C, and wherever a parse fails, the parser only supplies tokens, and the
+//! structure comes from braces and semicolons.
 
 use std::ops::Range;
 
@@ -31,7 +31,8 @@ struct Visit {
     failed: bool,
     /// How many blocks were open before it opened its own.
     outer_blocks: Option<usize>,
-    /// If it is a definition, the one that it is part of: a `struct` may be a function's return type.
+    /// For a definition, the block's previous `defines`, to restore on leaving. A `struct` may be a function's return
+    /// type.
     defines: Option<Option<u64>>,
 }
 
@@ -47,13 +48,13 @@ struct Reader<'a> {
     line: usize,
     /// The name of the preprocessor directive that is being read, and where it ends.
     directive: Option<(&'a [u8], usize)>,
-    /// Whether a `;` or `}` has just ended a statement, unless the next token goes on with it.
+    /// Whether a `;` or `}` has just ended a statement. The next token, such as `else`, may still continue it.
     ended: bool,
-    /// Rust's attributes are siblings of what they apply to.
+    /// Whether the previous node was a Rust attribute. An attribute is a sibling of the item that it applies to.
     after_attribute: bool,
-    /// The `cfg` among them.
+    /// A hash of the `cfg` attributes of the current item.
     configuration: u64,
-    /// The tokens of the `case` label that is being read.
+    /// A hash of the `case` label that is being read.
     label: Option<u64>,
     head: Head,
 }
@@ -105,7 +106,7 @@ impl Reader<'_> {
         matches!(self.language, Language::C | Language::Cpp)
     }
 
-    /// Whether the walk goes on into the node.
+    /// Reads a node, and returns whether the walk should descend into it.
     fn enter(&mut self, node: Node) -> bool {
         let (kind, bytes, named) = (node.kind(), node.byte_range(), node.is_named());
         self.read_up_to(bytes.start);
@@ -240,7 +241,7 @@ impl Reader<'_> {
         for word in words(text, self.read.min(end)..end) {
             let line = self.line;
             self.pass(word.start);
-            // Each line of a page is a statement.
+            // Each line of the HTML around PHP code is a statement.
             self.writer.open &= self.line == line || self.language != Language::Php;
             if !matches!(text[word.start..], [b'\\', b'\r' | b'\n', ..]) {
                 self.token(word);

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::code::{Code, Item, ItemKind, Statement, mix, words};
 
-/// Indentation stands in for structure: what is around a line is the less indented lines above it.
+/// Makes each line a statement. Its context is the less indented lines above it.
 pub fn by_lines(text: &[u8]) -> Code {
     let (mut code, mut start) = (Code::default(), 0);
     let mut around: Vec<(usize, u64)> = Vec::new();
@@ -34,7 +34,7 @@ pub fn by_lines(text: &[u8]) -> Code {
     code
 }
 
-/// Whether the line that starts here is the inside of a block, or its brace.
+/// Whether the line at this byte offset is indented, or starts with a brace.
 fn opens_block(text: &[u8], next_line: usize) -> bool {
     matches!(text.get(next_line), Some(b' ' | b'\t' | b'{'))
 }

@@ -9,7 +9,8 @@ pub struct Block {
     pub context: u64,
     /// A hash of the current statement's tokens so far, without those of its blocks. Zero before the first.
     pub head: u64,
-    /// The function or type that the current statement defines. It stands for the head, since signatures change.
+    /// A hash of the name of the function or type that the current statement defines. It replaces `head` in contexts,
+    /// since signatures change.
     pub defines: Option<u64>,
     /// Whether its statements are items, as those of a file or a class are.
     pub holds_items: bool,
@@ -17,7 +18,7 @@ pub struct Block {
     pub by_brace: bool,
     pub is_function: bool,
     pub parentheses: u32,
-    /// The `case` that its statements stand under, or Ruby's `private`.
+    /// A hash of the current `case` label, or of Ruby's `private` and the like.
     pub label: u64,
 }
 
@@ -32,7 +33,7 @@ pub struct Writer {
     pub code: Code,
     pub blocks: Vec<Block>,
     branches: Vec<Branch>,
-    /// Whether the last statement takes more tokens.
+    /// Whether the next token continues the last statement.
     pub open: bool,
     next_item: Option<(Option<String>, ItemKind)>,
 }
@@ -110,7 +111,7 @@ impl Writer {
         self.next_item = Some((outer.map(str::to_owned), ItemKind::Other));
     }
 
-    /// `kind` tells apart the blocks of one statement that no keyword stands between.
+    /// `kind` distinguishes two blocks of one statement that have no keyword between them.
     pub fn open_block(&mut self, kind: u64, inner: Block) {
         let around = self.context();
         let outer = self.block();
@@ -119,7 +120,8 @@ impl Writer {
         self.open = false;
     }
 
-    /// Leaves `depth` blocks open. The end is a statement, which goes on with an `else` or the like.
+    /// Closes blocks until `depth` are open. The block's end starts a statement, which an `else` or the like may
+    /// continue.
     pub fn close_blocks(&mut self, depth: usize, line: usize) {
         self.open = false;
         self.token(END_OF_BLOCK, line..line + 1, 0..0);

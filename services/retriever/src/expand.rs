@@ -1,4 +1,4 @@
-//! Grows a commit into its fix set, and judges a version or a folder against one.
+//! Finds the fix set of a commit, and checks a version or a folder against it.
 
 use patchsleuth_domain::{Advisory, CheckOutcome, CommitId, Invalid, Sought};
 use patchsleuth_fixset::{self as fixset, FixContext, Memory};

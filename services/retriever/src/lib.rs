@@ -1,4 +1,4 @@
-//! The retriever service: the reader of a shard's volume. Each call's work is in the module of its name.
+//! The retriever service, which reads a shard's indexes and repositories. This file only routes each call to a module.
 
 mod best_series;
 mod browse;
@@ -46,7 +46,7 @@ impl Retriever {
         Self { shard, dense, memories: Arc::default(), coverages: Recent::default() }
     }
 
-    /// Gives the work the memory of the snapshot that it reads.
+    /// Wraps `work` so that it also gets the caches of the snapshot that it reads.
     fn remembering<Q, R>(&self, work: fn(&Opened, &Memory, Q) -> R) -> impl FnOnce(&Opened, Q) -> R + use<Q, R> {
         let memories = self.memories.clone();
         move |opened, request| {

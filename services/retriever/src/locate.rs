@@ -14,7 +14,7 @@ use patchsleuth_wire::{Wire, decode, pb};
 use tokio::runtime::Handle;
 use tonic::{Code, Status};
 
-/// How many past changes an embedder chooses from, found by text and again by stored vectors.
+/// How many past changes are passed to the embedder: this many by text search, and this many by stored vectors.
 const SHORTLIST: usize = 50;
 const MAX_EMBEDDED_CHARACTERS: usize = 2000;
 
@@ -53,7 +53,8 @@ pub fn rank_files(
     })
 }
 
-/// Stored vectors hold a commit's diff too, so they only nominate: commits and issues are compared by their words.
+/// Reorders the precedents by embedding their text. Stored vectors also cover a commit's diff, so they are used only to
+/// find more candidates.
 async fn nearest(
     opened: &Opened,
     dense: &Dense,

@@ -1,4 +1,4 @@
-//! The dense leg: the commits whose vectors are closest to an advisory's.
+//! Vector search: finds the commits whose embeddings are closest to an advisory's.
 
 use std::sync::Arc;
 
@@ -16,14 +16,14 @@ use tonic::Status;
 
 use crate::{Retriever, search::search};
 
-/// A history that lacks no more vectors than this, as after a fetch, is completed by the next search.
+/// If at most this many commits lack a vector, as after a fetch, the next search has them all embedded.
 const CATCH_UP: usize = 256;
 
-/// How many commits of a whole history the leg returns, and how many are on a shortlist.
+/// How many commits a vector search returns, and how many are on a shortlist.
 fn depths(profile: Profile) -> (usize, u32) {
     match profile {
         Profile::Default => (1000, 20),
-        // The paper fuses whole rankings, and its lexical one ends here.
+        // The paper fuses whole rankings, and its lexical ranking has this length.
         Profile::Paper => (10_000, 100),
     }
 }
@@ -42,7 +42,7 @@ impl Retriever {
         let opened = blocking(move || shard.open(&caller, &snapshot)).await?;
         let (graph, vectors) = (opened.generation.graph(), dense.vectors(&opened.store).await?);
 
-        // A shortlist is searched alone, so that an answer does not depend on which searches came before it.
+        // Only the shortlist is searched, so that the answer does not depend on vectors that earlier searches stored.
         let listed = match dense.scope {
             Scope::Shortlist => Some(shortlist(dense, &opened, &request).await?),
             Scope::History => None,
@@ -94,7 +94,7 @@ pub(crate) type Coverages = Recent<String, OnceCell<Arc<Coverage>>, 64>;
 pub(crate) struct Coverage {
     searched: usize,
     lacking: Vec<CommitId>,
-    /// The store keeps the vectors of commits that have left the history, and they may be among the nearest.
+    /// How many stored vectors belong to commits that have left the history. A search asks for that many extra results.
     departed: usize,
 }
 

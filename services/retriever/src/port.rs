@@ -19,7 +19,7 @@ use crate::{best_series::best_series, prerequisite, revision};
 const MAX_COMMITS: usize = 64;
 const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_CHANGED_FILES: usize = 1000;
-/// More would be a different version, and no longer a patch.
+/// With more prerequisite commits, the result would be an upgrade rather than a patch.
 const MAX_PREREQUISITES: usize = 3;
 const MAX_PREREQUISITE_FILES: u32 = 20;
 /// The patch and the changed files travel in one message.
@@ -46,15 +46,15 @@ struct Attempt {
     warnings: Vec<Warning>,
     patch: BString,
     edits: Vec<FileEdit>,
-    /// Each with the commit that uses it.
+    /// The names that the target lacks, each with the commit that uses it.
     missing: Vec<(CommitId, MissingName)>,
     new_names: BTreeSet<String>,
     prerequisites: usize,
 }
 
 impl Attempt {
-    /// The files that conflict, then the earlier commits brought in, then the adaptations.
-    fn trouble(&self) -> (usize, usize, usize) {
+    /// The cost of the attempt: conflicting files first, then prerequisite commits, then adaptations.
+    fn cost(&self) -> (usize, usize, usize) {
         let files = || self.commits.iter().flat_map(|commit| &commit.files);
         let conflicts = files().filter(|file| file.state == PortState::Conflict).count();
         (conflicts, self.prerequisites, files().map(|file| file.adaptations.len()).sum())
@@ -85,10 +85,11 @@ pub fn port(opened: &Opened, request: pb::PortFixRequest) -> Result<pb::PortFixR
             return Err(Status::invalid_argument(format!("at most {MAX_COMMITS} commits can be ported at once")));
         }
         let series = series.commits.iter().map(resolve).collect::<Result<Vec<_>, _>>()?;
-        let attempt = target.attempt(&series).map(|alone| target.completed(alone, &series, request.with_prerequisites));
+        let attempt =
+            target.attempt(&series).map(|alone| target.with_prerequisites(alone, &series, request.with_prerequisites));
         // A backport that the target already has may be a partial one, so it cannot show that nothing is left to do.
         let attempt = if position == 0 { Some(attempt?) } else { attempt.ok().filter(|own| !own.edits.is_empty()) };
-        Ok(attempt.map(|attempt| (attempt.trouble(), attempt)))
+        Ok(attempt.map(|attempt| (attempt.cost(), attempt)))
     })?;
     best.ok_or_else(|| Status::invalid_argument("there is no commit to port")).and_then(response)
 }
@@ -128,8 +129,9 @@ impl Target<'_> {
         Ok(attempt)
     }
 
-    /// Where names are missing: the series after the commits that add them, if that is allowed and ports whole.
-    fn completed(&self, mut alone: Attempt, series: &[CommitId], is_allowed: bool) -> Attempt {
+    /// If the target lacks names that the series uses, tries again with the commits that add them. Returns `alone`,
+    /// with warnings, if that is not allowed or still conflicts.
+    fn with_prerequisites(&self, mut alone: Attempt, series: &[CommitId], is_allowed: bool) -> Attempt {
         let (graph, mut earlier) = (self.generation.graph(), BTreeMap::new());
         let is_small = |&commit: &Ordinal| self.generation.facts(commit).file_count() <= MAX_PREREQUISITE_FILES;
         let tell = |code, earlier: &BTreeMap<Ordinal, String>, fate: &str| -> Vec<_> {
@@ -144,7 +146,7 @@ impl Target<'_> {
             }
             let longer: Vec<_> = earlier.keys().map(|&commit| graph.id(commit)).chain(series.iter().copied()).collect();
             let Ok(mut attempt) = self.attempt(&longer) else { break };
-            if attempt.trouble().0 == 0 {
+            if attempt.cost().0 == 0 {
                 attempt.warnings.extend(tell("prerequisite", &earlier, "it is ported first"));
                 return Attempt { prerequisites: earlier.len(), ..attempt };
             }
@@ -154,7 +156,7 @@ impl Target<'_> {
         alone
     }
 
-    /// Notes the commits that add the names, and says whether any is new.
+    /// Records the commits that add the missing names, and returns whether any of them is new.
     fn add_origins(&self, missing: &[(CommitId, MissingName)], earlier: &mut BTreeMap<Ordinal, String>) -> bool {
         let (known, objects) = (earlier.len(), &mut *self.reader.0.borrow_mut());
         for (user, name) in missing.iter().take(MAX_COMMITS) {
@@ -171,7 +173,7 @@ impl Target<'_> {
 }
 
 fn response(mut attempt: Attempt) -> Result<pb::PortFixResponse, Status> {
-    if attempt.trouble().0 > 0 {
+    if attempt.cost().0 > 0 {
         attempt.patch.clear();
     }
     attempt.warnings.extend(Warning::crlf(&attempt.patch));

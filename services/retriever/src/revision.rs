@@ -51,7 +51,7 @@ pub fn stream(shard: Shard, caller: Caller, request: pb::ExportTreeRequest) -> R
     Ok(receiver.into())
 }
 
-/// Sends the files in batches, until `send` says that nobody listens.
+/// Sends the files in batches. Stops early if `send` returns false, which means that the receiver is gone.
 fn export(opened: &Opened, commit: CommitId, send: impl Fn(pb::ExportTreeResponse) -> bool) -> Result<(), Status> {
     let mut objects = opened.repository.objects();
     let (mut batch, mut sent, mut read) = (pb::ExportTreeResponse::default(), 0, 0);

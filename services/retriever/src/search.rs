@@ -1,4 +1,4 @@
-//! Ranks commits for an advisory, and explains one commit's place.
+//! Ranks commits for an advisory, and explains one commit's rank.
 
 use patchsleuth_domain::{Advisory, CommitId, Neighbour, Profile};
 use patchsleuth_ranking::{self as ranking, RankRequest};

@@ -1,4 +1,4 @@
-//! What the commits that touched a file say about it.
+//! Features from the commits that changed a file.
 
 use patchsleuth_domain::PathKind;
 use patchsleuth_index::{Field, Flag, Generation, Ordinal, bm25, query::Query, terms::Terms};
@@ -10,9 +10,9 @@ const SECURITY_WORDS: &str = "security vulnerability cve ghsa xss csrf ssrf inje
     attacker malicious sanitize oob asan fuzz redos";
 const DAY: f32 = 86_400.0;
 
-/// What each commit gives to the files that it touched, by ordinal.
+/// Values for each commit, indexed by ordinal, that are summed over the commits of a file.
 pub struct Signals {
-    /// A commit says less about each of its files the more it has.
+    /// The commit's weight, which falls as it changes more files.
     focus: Vec<f32>,
     days_old: Vec<f32>,
     message: Vec<f32>,

@@ -1,4 +1,4 @@
-//! Describes the files that are worth ranking by named features. Serving and training both use this table.
+//! Picks the candidate files and computes their features. Ranking and training both use this table.
 
 mod history;
 mod text;
@@ -10,13 +10,13 @@ use patchsleuth_domain::{Advisory, PathKind};
 use patchsleuth_history::Objects;
 use patchsleuth_index::{Key, query::Query};
 
-use crate::{Error, Precedent, Revision, best, lineage::Lineage};
+use crate::{Error, Precedent, Revision, best, lineage::RenameHistory};
 
-/// How many files each feature may nominate, tests and documents aside.
+/// How many candidates each feature may add, not counting tests and documents.
 const NOMINATED: usize = 25;
 const MAX_TEXT: usize = 50_000;
 
-/// A feature's name starts with its family and a dot.
+/// A feature's name, such as `code.bm25`, and its value for each file. The part before the dot is its family.
 pub type Column = (&'static str, Vec<f32>);
 
 pub struct Table {
@@ -54,7 +54,7 @@ impl Table {
         let files: Vec<usize> = pool.into_iter().collect();
 
         // Following renames reads commits from git, so it waits until the files are few.
-        let mut lineage = Lineage::new(&revision.past);
+        let mut lineage = RenameHistory::new(&revision.past);
         let mut followed = Vec::new();
         for path in files.iter().map(|&file| revision.path(file)) {
             let mut commits = revision.past.lookup(Key::Path(path))?;
@@ -73,7 +73,7 @@ impl Table {
     }
 }
 
-/// What a file is, whatever the report says.
+/// Features of the file alone, which do not depend on the report.
 fn priors(revision: &Revision<'_>, files: &[usize]) -> Vec<Column> {
     let mut by_extension: HashMap<&[u8], f32> = HashMap::default();
     for file in revision.files.iter().filter(|file| file.kind == PathKind::Source) {

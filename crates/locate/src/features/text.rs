@@ -1,4 +1,4 @@
-//! How the report's words meet each file's code, definitions and path.
+//! Features that compare the report's words with each file's code, definitions and path.
 
 use foldhash::HashMap;
 use patchsleuth_index::{
@@ -22,7 +22,7 @@ pub fn columns(revision: &Revision<'_>, query: &Query, text: &str, precedents: &
     let code = revision.score(weighted());
     let leading = revision.score(query.terms.iter().filter(|term| term.leading).map(|term| (term.stem.as_str(), 1.0)));
     let pairs = &query.compounds;
-    let cures = Terms::of(query.weaknesses.iter().map(|weakness| weakness.code).collect::<Vec<_>>().join(" "));
+    let fix_words = Terms::of(query.weaknesses.iter().map(|weakness| weakness.code).collect::<Vec<_>>().join(" "));
     let mentions = Mentions::of(revision, text);
     let mut columns = vec![
         ("code.rank", by_rank(revision, &code)),
@@ -34,7 +34,7 @@ pub fn columns(revision: &Revision<'_>, query: &Query, text: &str, precedents: &
         ),
         ("code.rare", capped(revision.tally(ids(&query.terms, TermId::used), share))),
         ("code.phrases", capped(revision.score(pairs.iter().map(|pair| (pair.as_str(), 0.1))))),
-        ("weakness.code", relative(revision.score(cures.iter().map(|term| (term, 1.0))))),
+        ("weakness.code", relative(revision.score(fix_words.iter().map(|term| (term, 1.0))))),
         ("symbol.defines", capped(revision.tally(ids(&query.names, TermId::defined), share))),
         ("symbol.defines_first", revision.tally(ids(&query.names[..query.names.len().min(1)], TermId::defined), share)),
         ("symbol.uses", capped(revision.tally(ids(&query.names, TermId::used), |holders| share(holders).sqrt()))),
@@ -47,11 +47,11 @@ pub fn columns(revision: &Revision<'_>, query: &Query, text: &str, precedents: &
         ("path.package", mentions.folder),
         ("precedent.votes", relative(precedent::votes(revision, precedents))),
     ];
-    columns.extend(of_paths(revision, query, &cures));
+    columns.extend(of_paths(revision, query, &fix_words));
     columns
 }
 
-/// Falls with a file's place among the shipped ones, which unlike its score does not depend on the report's length.
+/// Scores each file by its rank among the files that ship. Unlike BM25, this does not depend on the report's length.
 fn by_rank(revision: &Revision<'_>, scores: &[f32]) -> Vec<f32> {
     let (mut ranks, mut ahead) = (vec![0.0; scores.len()], 0f32);
     for file in best(scores, usize::MAX) {
@@ -61,7 +61,7 @@ fn by_rank(revision: &Revision<'_>, scores: &[f32]) -> Vec<f32> {
     ranks
 }
 
-fn of_paths(revision: &Revision<'_>, query: &Query, cures: &Terms) -> Vec<Column> {
+fn of_paths(revision: &Revision<'_>, query: &Query, fix_words: &Terms) -> Vec<Column> {
     let split: Vec<[Terms; 2]> =
         revision.files.iter().map(|file| [file.parts().0, file.parts().1].map(Terms::of)).collect();
     let mut holders: HashMap<&str, Vec<usize>> = HashMap::default();
@@ -121,6 +121,9 @@ fn of_paths(revision: &Revision<'_>, query: &Query, cures: &Terms) -> Vec<Column
         ("path.name_phrase", column(&|_, name| f32::from(query.compounds.contains(&whole(name))))),
         ("named.class", column(&|_, name| f32::from(is_name(whole(name))) * rarity(&whole(name)))),
         ("path.folder", column(&|folder, _| folder.iter().map(worth).sum::<f32>().tanh())),
-        ("weakness.path", column(&|_, name| f32::from(name.iter().any(|part| cures.iter().any(|cure| cure == part))))),
+        (
+            "weakness.path",
+            column(&|_, name| f32::from(name.iter().any(|part| fix_words.iter().any(|word| word == part)))),
+        ),
     ]
 }

@@ -24,11 +24,11 @@ pub struct FileEdit {
     pub after: Option<File>,
 }
 
-/// One commit, ported.
+/// The result of porting one commit.
 #[derive(Debug, Default)]
 pub struct Step {
     pub files: Vec<PortedFile>,
-    /// Deletions first. A file that conflicts has none.
+    /// The changes to the target, deletions first. A file that conflicts has none.
     pub edits: Vec<FileEdit>,
     pub warnings: Vec<Warning>,
     /// What the fix's code uses and the target lacks. The files that use it conflict.
@@ -43,10 +43,10 @@ impl Step {
     }
 }
 
-/// The target, as the commits ported so far have left it. Nothing is written anywhere.
+/// Holds the target in memory, with the commits that were ported so far.
 pub struct Porter<'a> {
     blobs: &'a dyn Blobs,
-    /// The entries of files in `written` are stale.
+    /// The target's files. The blob ids of those in `written` are out of date.
     target: FileListing,
     written: BTreeMap<BString, File>,
     excluded: &'a [BString],
@@ -115,7 +115,7 @@ impl<'a> Porter<'a> {
                 self.write(path, file);
             }
         }
-        // A name may come with any file of the commit, so these are checked once all are written.
+        // Any file of the commit may define a name, so names are checked after all files are written.
         for (at, landing) in landings.iter().enumerate() {
             self.vet(landing, [base, fix], &originals, &mut step, at);
         }
@@ -171,9 +171,9 @@ impl<'a> Porter<'a> {
         let before = self.read(&base[old])?;
         let path = self.find_file(base, old, &before);
         plan.adaptations.extend(path.filter(|path| *path != old).map(|_| Adaptation::MovedFile));
-        let standing = path.map(|path| self.file(path)).transpose()?.flatten();
+        let current = path.map(|path| self.file(path)).transpose()?.flatten();
         let Some(after) = after else {
-            if standing.is_some_and(|file| text::squeezed(&file.content) != text::squeezed(&before.content)) {
+            if current.is_some_and(|file| text::squeezed(&file.content) != text::squeezed(&before.content)) {
                 return Err("the fix deletes it, and it is different in the target");
             }
             plan.writes.extend(path.map(|path| (path.into(), None)));
@@ -181,19 +181,19 @@ impl<'a> Porter<'a> {
         };
 
         let change = Change::new(&before.content, &after.content);
-        let mut homeless: Vec<_> =
+        let mut unplaced: Vec<_> =
             change.edits.iter().map(|edit| (edit.clone(), "the target has no such file".to_owned())).collect();
-        if let Some((path, standing)) = path.zip(standing) {
-            let mode = if before.mode == after.mode { standing.mode } else { after.mode };
-            let content = if standing.content == before.content || standing.content == after.content {
-                homeless.clear();
+        if let Some((path, current)) = path.zip(current) {
+            let mode = if before.mode == after.mode { current.mode } else { after.mode };
+            let content = if current.content == before.content || current.content == after.content {
+                unplaced.clear();
                 after.content.clone()
             } else if before.content == after.content {
-                standing.content
-            } else if [&before, &after, &standing].iter().all(|file| file.is_text()) {
-                let merged = change.merge(&change.edits, path, &standing.content);
+                current.content
+            } else if [&before, &after, &current].iter().all(|file| file.is_text()) {
+                let merged = change.merge(&change.edits, path, &current.content);
                 plan.adaptations.extend(merged.adaptations);
-                (homeless, plan.lacking) = (merged.rejected, merged.lacking);
+                (unplaced, plan.lacking) = (merged.rejected, merged.lacking);
                 merged.text.into()
             } else {
                 return Err("it is not text, and it is different in the target");
@@ -205,10 +205,10 @@ impl<'a> Porter<'a> {
                 }
                 None => drop(plan.writes.insert(path.into(), Some(File { mode, content }))),
             }
-        } else if !before.is_text() || homeless.is_empty() {
+        } else if !before.is_text() || unplaced.is_empty() {
             return Err("the target has no such file");
         }
-        self.follow_moved_code(&mut plan, base, old, &change, homeless);
+        self.follow_moved_code(&mut plan, base, old, &change, unplaced);
         Ok(plan)
     }
 
@@ -216,7 +216,7 @@ impl<'a> Porter<'a> {
         if self.target.keys().any(|other| *other != path && (is_within(other, &path) || is_within(&path, other))) {
             return Err("the target has a file where it needs a folder, or a folder in its place");
         }
-        if self.file(path.as_bstr())?.is_some_and(|standing| standing.content != file.content) {
+        if self.file(path.as_bstr())?.is_some_and(|current| current.content != file.content) {
             return Err("the fix adds it, and the target has a different file there");
         }
         plan.writes.insert(path, Some(file));
@@ -231,7 +231,7 @@ impl<'a> Porter<'a> {
         moves::same_file(path, &file.content, candidates, |other| Some(self.file(other).ok()??.content))
     }
 
-    /// Looks in other files for the code of the edits that their own file has no place for.
+    /// Looks in other files for the code of the edits that did not apply to their own file.
     fn follow_moved_code(
         &self,
         plan: &mut Plan,
@@ -264,7 +264,8 @@ impl<'a> Porter<'a> {
         let mut homes: BTreeMap<&BStr, Vec<Edit>> = BTreeMap::new();
         for (edit, reason) in edits {
             let code = Fingerprint::of(around(&edit)).without(&stayed);
-            // A file that has this code beside the fix as well holds a copy of it, which the fix left alone.
+            // If the base has this code in that file too, it is a duplicate that the fix left alone, and not moved
+            // code.
             let is_copy = |other: &BStr| {
                 let beside = base.get(other).and_then(|entry| self.read(entry).ok());
                 beside.is_some_and(|file| code.found_in(&fingerprint(file)) >= 0.5)
@@ -277,12 +278,12 @@ impl<'a> Porter<'a> {
             }
         }
         for (home, edits) in homes {
-            let Ok(Some(standing)) = self.file(home) else { unreachable!("it was read above") };
-            let merged = change.merge(&edits, home, &standing.content);
+            let Ok(Some(current)) = self.file(home) else { unreachable!("it was read above") };
+            let merged = change.merge(&edits, home, &current.content);
             plan.adaptations.extend(merged.adaptations.into_iter().chain([Adaptation::MovedCode]));
             plan.lacking.extend(merged.lacking);
             plan.rejected.extend(merged.rejected.into_iter().map(|(edit, reason)| change.rejection(&edit, reason)));
-            plan.writes.insert(home.into(), Some(File { content: merged.text.into(), ..standing }));
+            plan.writes.insert(home.into(), Some(File { content: merged.text.into(), ..current }));
         }
     }
 

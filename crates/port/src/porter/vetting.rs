@@ -1,4 +1,4 @@
-//! Keeps a port from writing a file that cannot load: one that does not parse, or uses a name that is not there.
+//! Rejects a ported file that could not load, because it does not parse or uses an undefined name.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,17 +14,18 @@ use crate::{
 
 const NAMES_SHOWN: usize = 8;
 
-/// Where one file of the fix went.
+/// The target's files that one file of the fix was ported to.
 pub(super) struct Landing<'t> {
     pub old: Option<&'t BStr>,
     pub new: Option<&'t BStr>,
     pub homes: Vec<BString>,
-    /// Words of its new lines that the target's file lacks. Only this is known of a language with no grammar.
+    /// Identifiers in the new lines that the target's file lacks. This is the only check for a language with no
+    /// grammar.
     pub lacking: BTreeSet<String>,
 }
 
 impl Porter<'_> {
-    /// `at` is the landing's place among the step's files.
+    /// Checks the ported files, and adds missing imports. `at` is the landing's index in `step.files`.
     pub(super) fn vet(
         &mut self,
         landing: &Landing,
@@ -41,7 +42,7 @@ impl Porter<'_> {
             let before = originals[home].as_ref().map_or(&[][..], |file| &file.content);
             let ported = Ported { path: home.as_bstr(), before, after: &file.content, source_path, source: &source };
             let needs = self.needs(&ported, fix);
-            // A test that cannot load leaves the program whole.
+            // A test that cannot load does not break the program, so it only gets a warning.
             let is_binding = needs.is_some() && !PathKind::serves_tests(home);
             let Needs { completed, missing, introduced } = needs.unwrap_or_default();
             let report = &mut step.files[at];
@@ -52,7 +53,7 @@ impl Porter<'_> {
                 self.write(home.clone(), Some(file.clone()));
             }
             let faults = |path: &[u8], text: &[u8]| syntax_faults(path, text).unwrap_or(0);
-            // What the grammar makes of the fix's own lines is not the port's doing.
+            // Parse errors that the fix's own lines cause upstream are not the port's fault.
             let inherited = || faults(source_path, &source).saturating_sub(faults(source_path, &old_source));
             let is_as_fixed = file.content == source && home == source_path;
             let is_broken = !is_as_fixed && faults(home, &file.content) > faults(home, before) + inherited();

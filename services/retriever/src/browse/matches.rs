@@ -1,4 +1,4 @@
-//! The commits that the index has for a query.
+//! Looks up the commits that match a query in the index.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,8 @@ pub fn has_a_term(text: &str) -> bool {
     Terms::of(text).count() > 0
 }
 
-/// For words, the best match comes first. For a text, these are the commits that have its words, and may have it.
+/// A search for words returns the best match first. A search for exact text returns the commits that have its words,
+/// and the caller checks their diffs.
 pub fn of(generation: &Generation, query: &CommitQuery, in_release: Option<Commits>) -> Result<Vec<Ordinal>, Error> {
     let (subject, path) = (query.subject.trim(), query.path.trim().trim_start_matches("./"));
     let in_file = (!path.is_empty()).then(|| changing_file(generation, path)).transpose()?;
@@ -37,7 +38,8 @@ pub fn of(generation: &Generation, query: &CommitQuery, in_release: Option<Commi
     Ok(found.into_iter().filter(is_in_scope).collect())
 }
 
-/// By its whole path, or else its name, or else the words of its path, as for a folder or a class.
+/// The commits that change a file. It is matched by its whole path, then its name, then the words of its path, which
+/// finds a folder or a class.
 fn changing_file(generation: &Generation, path: &str) -> Result<Commits, Error> {
     let name = path.rsplit('/').next().unwrap_or(path);
     for key in [Key::Path(path.as_bytes()), Key::FileName(name.as_bytes())] {
@@ -49,14 +51,15 @@ fn changing_file(generation: &Generation, path: &str) -> Result<Commits, Error> 
     having_all(generation, &[Field::Path], path)
 }
 
-/// Changes inside the function. Where the index knows no function of that name, changes to lines that name it.
+/// The commits that change the function. If the index has no such function, those that change a line with its name.
 fn changing_function(generation: &Generation, function: &str) -> Result<Commits, Error> {
     let name = terms::whole(function.trim_end_matches("()"));
     let inside = generation.having(&[Field::Header], &name)?;
     Ok(Commits::from_iter(if inside.is_empty() { generation.having(CHANGED_LINES, &name)? } else { inside }))
 }
 
-/// A term that no commit has is passed over, since a text may begin or end inside a word.
+/// The commits that have every term of the text. Except in paths, a term that no commit has is skipped, since the text
+/// may begin or end inside a word.
 fn having_all(generation: &Generation, fields: &[Field], text: &str) -> Result<Commits, Error> {
     let mut sets = Vec::new();
     for term in Terms::of(text).iter() {

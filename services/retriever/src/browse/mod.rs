@@ -44,17 +44,18 @@ pub fn browse(opened: &Opened, request: pb::BrowseRequest) -> Result<pb::BrowseR
     };
     let (mut objects, mut page, mut changes) = (opened.repository.objects(), CommitPage::default(), HashSet::new());
     let mut to_skip = query.page.saturating_sub(1) as usize * PAGE_LENGTH;
-    let distinct =
-        related.into_iter().filter(|&(commit, kin)| changes.insert(original(generation, commit)) || !kin.is_empty());
-    for (commit, kinship) in distinct.take(MAX_DIFFS_READ) {
+    let distinct = related
+        .into_iter()
+        .filter(|&(commit, relation)| changes.insert(original(generation, commit)) || !relation.is_empty());
+    for (commit, relation) in distinct.take(MAX_DIFFS_READ) {
         let note = match query.question {
             CommitQuestion::Text => occurrences(&mut objects, graph, commit, subject),
-            _ => Some(kinship.to_owned()),
+            _ => Some(relation.to_owned()),
         };
         let Some(note) = note else { continue };
         let copies = graph.twins(commit).chain([commit]);
         let seen = copies.map(|copy| graph.id(copy)).find(|copy| query.seen.contains(copy));
-        if let Some(seen) = seen.filter(|_| kinship.is_empty()) {
+        if let Some(seen) = seen.filter(|_| relation.is_empty()) {
             page.seen.push(seen);
         } else if to_skip > 0 {
             to_skip -= 1;

@@ -1,4 +1,4 @@
-//! Puts a query's matches in the order in which someone who seeks a fix should see them.
+//! Orders a query's matches by how likely each is to be the fix.
 
 use std::collections::HashMap;
 
@@ -14,8 +14,8 @@ const RANKED: u32 = 300;
 /// In reciprocal rank fusion, the larger this is, the less the very first places count.
 const FUSION_OFFSET: f32 = 10.0;
 
-/// The ranker's order, then the commits nearest in time to its favourite; with no advisory, the newest first. Matches
-/// that come `by_relevance` keep that order as half of the say.
+/// Sorts by the ranker's order, then by distance in time from its top candidate. With no advisory, the newest come
+/// first. If the matches are already ordered `by_relevance`, the two orders are fused with equal weight.
 pub fn likeliest_first(
     opened: &Opened,
     advisory: Option<&Advisory>,

@@ -32,7 +32,7 @@ pub fn find(opened: &Opened, request: pb::FindCopiesRequest) -> Result<pb::FindC
     Ok(pb::FindCopiesResponse { needed: Vec::new(), copies: copies.collect(), addresses })
 }
 
-/// The files of a fork, as a client would list them, or the contents of some of them.
+/// Lists a fork's files as a client lists a folder's, or returns the contents of the wanted ones.
 pub fn list(opened: &Opened, request: pb::ListTreeRequest) -> Result<pb::ListTreeResponse, Status> {
     let mut objects = opened.repository.objects();
     let files = revision::files(&mut objects, decode(request.commit)?)?;

@@ -1,4 +1,4 @@
-//! A copy in upstream's layout, onto which fixes are ported one after another. Nothing is written anywhere.
+//! Ports fixes, one after another, to a vendored copy that is held in memory under upstream's paths.
 
 use std::{cell::RefCell, collections::HashMap};
 
@@ -32,7 +32,7 @@ impl Blobs for Patched<'_> {
 #[derive(Default)]
 pub struct Trial {
     pub steps: Vec<(CommitId, Vec<FileEdit>)>,
-    /// The files that do not port, as the fix names them, each with why.
+    /// Upstream's path for each file that conflicts, and the reason.
     pub conflicts: Vec<(String, String)>,
     is_adapted: bool,
 }
@@ -88,7 +88,7 @@ impl<'a> Patched<'a> {
             for file in step.files {
                 let is_conflict = file.state == PortState::Conflict && !self.is_left_out(&file.path);
                 trial.is_adapted |= is_conflict || !file.adaptations.is_empty();
-                // A copy is built by its host's own build files.
+                // Conflicts in build files are ignored, since the project that vendors a copy builds it with its own.
                 if is_conflict && Shipping::of(file.path.as_bytes()) == Some(Shipping::Runs) {
                     let why = file.rejected.into_iter().next().map(|hunk| hunk.reason).unwrap_or_default();
                     trial.conflicts.push((file.path, why));
@@ -127,7 +127,7 @@ impl<'a> Patched<'a> {
         blob
     }
 
-    /// Whether the nearest release has the file, and the copy does without it.
+    /// Whether the nearest release has the file and the copy omits it.
     fn is_left_out(&self, path: &str) -> bool {
         let objects = &mut *self.objects.borrow_mut();
         let released = objects.commit(self.copy.commit).and_then(|commit| objects.entry(commit.tree, path.as_bytes()));

@@ -16,7 +16,8 @@ pub fn port(opened: &Opened, request: pb::PortToCopyRequest) -> Result<pb::PortT
     items.sort_by_key(|item| item.commits.first().and_then(|&commit| opened.generation.graph().find(commit)));
     let mut series = Series { patched: Patched::new(opened, &copy), ported: HashSet::new() };
     let (mut patch, mut unfinished) = (BString::default(), BString::default());
-    // A fix may build on one that upstream made later on another branch, so those that fail get a second turn.
+    // A fix may depend on one that upstream made later on another branch, so those that fail are tried again at the
+    // end.
     for is_last_turn in [false, true] {
         for item in items.iter_mut().filter(|item| !is_last_turn || item.fit == Some(Fit::Conflict)) {
             patch.push_str(series.add(item)?);
@@ -36,7 +37,7 @@ struct Series<'a> {
 }
 
 impl Series<'_> {
-    /// Adds the whole fix or nothing of it, and notes which in the item.
+    /// Ports the whole fix or none of it, records the outcome in the item, and returns the patches.
     fn add(&mut self, item: &mut SeriesItem) -> Result<BString, Status> {
         let trial = self.patched.try_out(&self.still_missing(item));
         let fit = if trial.steps.is_empty() && trial.conflicts.is_empty() { Fit::Clean } else { trial.fit() };
@@ -54,6 +55,7 @@ impl Series<'_> {
         Ok(mails)
     }
 
+    /// Ports a fix that conflicts, and leaves conflict markers in its patches.
     fn add_unfinished(&mut self, item: &SeriesItem) -> Result<BString, Status> {
         let mut mails = BString::default();
         for commit in self.still_missing(item) {
