@@ -85,7 +85,7 @@ class History:
         return found
 
     def trial(self, case: Json) -> Trial | None:
-        """The first label that changes code and is released, between its first release and the highest earlier one."""
+        """Returns the first released label that changes code, with its first release and the highest earlier one."""
         mended = self.descendants(case["fixes"] + case["equivalent"])
         for fix in case["fixes"]:
             holders = self.descendants([fix])

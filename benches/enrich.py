@@ -21,7 +21,7 @@ from jsonschema import Draft202012Validator, FormatChecker
 
 
 def scan(binary: str, *arguments: str | Path) -> tuple[str, str, float, float]:
-    """Its output, what it says, and its seconds by the clock and of CPU."""
+    """Runs a scan. Returns its stdout, its stderr, and its wall and CPU seconds."""
     started, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
     done = subprocess.run([binary, "scan", *arguments], capture_output=True, text=True, check=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)

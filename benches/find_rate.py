@@ -1,4 +1,4 @@
-"""Different finds a second through one long-lived client, for one or more builds in the same run.
+"""Measures distinct `find` requests a second through one long-lived client, for one or more builds in one run.
 
 Usage: find_rate.py REPOSITORY CASES.jsonl BINARY...
 
@@ -40,7 +40,7 @@ def cpu_seconds(pid: int) -> float:
 
 
 def measure(binary: str, home: Path, repository: str, requests: list[Any]) -> tuple[float, float]:
-    """Finds a second, and the server's CPU milliseconds for each."""
+    """Returns the requests a second, and the server's CPU milliseconds for each."""
     for prepared in home.glob("repositories/*/prepared"):
         shutil.rmtree(prepared)
     log, options = home / "log", ["--home", str(home), "--offline"]

@@ -37,7 +37,7 @@ def main() -> None:
         for kind, count in collections.Counter(kinds).most_common():
             print(count, *kind)
 
-        # The rows that need no repository come first and at once, so halfway is counted in the others.
+        # Rows that need no repository finish at once, so only the others count towards halfway.
         scan, left = prepared_scan(second), sum(row["verdict"] is not None for row in rows) // 2
         with subprocess.Popen(scan, stdout=subprocess.PIPE) as killed:
             for line in killed.stdout or []:

@@ -25,7 +25,7 @@ def make_repository(folder: Path) -> None:
 
 
 def make_inputs(folder: Path, size: int) -> None:
-    """Written piece by piece, since a child's peak memory starts at its parent's."""
+    """Writes the inputs piece by piece, because a child's peak memory starts at its parent's."""
     with (folder / "sbom.json").open("w") as sbom:
         sbom.write('{"bomFormat": "CycloneDX", "specVersion": "1.6", "components": [')
         for n in range(size):

@@ -53,7 +53,7 @@ def files_of(tree: Path) -> list[str]:
 
 
 def fill(tree: Path, total: int) -> None:
-    """Files of 1 to 20 KB."""
+    """Fills the tree with generated files of 1 to 20 KB."""
     for number in range(len(files_of(tree)), total):
         seeded = random.Random(number)
         path = tree / f"src/part{number // FILES_IN_A_FOLDER}/unit{number}.c"

@@ -1,6 +1,6 @@
 """Whether any of osv-scalibr's version fixtures hides an advisory.
 
-Each line of a fixture orders two versions. Both are scanned against advisories that, by that order, take them in.
+Each line of a fixture orders two versions. Both are scanned against advisories whose ranges contain them by that order.
 """
 
 import argparse
@@ -27,7 +27,7 @@ ECOSYSTEMS = {
 
 
 def trials(fixture: Path) -> Iterator[tuple[str, list[dict[str, str]]]]:
-    """A version, and the events of a range that has it."""
+    """Yields a version, and the events of a range that contains it."""
     for line in fixture.read_text().splitlines():
         if line.startswith(("#", "//")) or len(words := line.split()) != 3:
             continue
@@ -40,7 +40,7 @@ def trials(fixture: Path) -> Iterator[tuple[str, list[dict[str, str]]]]:
 
 
 def measure(binary: str, fixture: Path, home: Path) -> int:
-    """Prints what became of the trials, and returns how many were called clean."""
+    """Prints the outcomes of the trials, and returns how many were reported as clean."""
     ecosystem, in_purl, in_name = ECOSYSTEMS[fixture.name.split("-")[0]]
     cases = list(trials(fixture))
     with (home / "records").open("w") as records, (home / "purls").open("w") as purls:

@@ -8,10 +8,10 @@ from rows import Flags, Floats, Numbers, Rows
 from scipy import sparse  # type: ignore[import-untyped]
 from scipy.optimize import minimize  # type: ignore[import-untyped]
 
-# A pair must be seen in the fixes of this many repositories, or it is one project's jargon.
+# A pair must occur in the fixes of this many repositories, so that no single project's jargon is learned.
 MIN_REPOSITORIES = 6
 PENALTY = 15.0
-# In hundredths. Lighter pairs are not worth their place in the table.
+# In hundredths. Pairs with a lower weight are left out of the table.
 MIN_WEIGHT = 3
 # The cue that every advisory has.
 ANY = "*"
@@ -19,14 +19,14 @@ FEATURES = ["learned_fix_words", "learned_associations"]
 
 
 def matrix(bags: list[list[tuple[str, float]]], names: dict[str, int]) -> sparse.csr_array:
-    """A row for each bag of weighted names. New names are numbered as they come."""
+    """Returns a matrix with a row for each bag of weighted names. New names are added to `names`."""
     columns = [names.setdefault(name, len(names)) for bag in bags for name, _ in bag]
     strengths = [strength for bag in bags for _, strength in bag]
     return sparse.csr_array((strengths, columns, np.cumsum([0, *map(len, bags)])), dtype=np.float32)
 
 
 def words_of(candidate: dict[str, Any]) -> list[tuple[str, float]]:
-    """Weighted as in crates/ranking/src/reading/associations.rs."""
+    """Returns the candidate's words, weighted as in crates/ranking/src/reading/associations.rs."""
     parts = {part: text.split() for part, text in candidate["words"].items()}
     return [(f"{part}:{word}", 2 / (len(words) + 4) ** 0.5) for part, words in parts.items() for word in words]
 
@@ -67,7 +67,7 @@ class Pairs:
         return Pairs(list(cue_numbers), list(word_numbers), cue, word, support, strengths.tocsr())
 
     def fit(self, rows: Rows, kept: Flags, known: Flags) -> Floats:
-        """Weights for the `known` pairs from the `kept` rows. They correct the scores that the rows start at."""
+        """Fits weights for the `known` pairs on the `kept` rows, as corrections to their starting scores."""
         strengths, rows = self.strengths[kept], rows.keep(kept)
 
         def cost(weights: Floats) -> tuple[float, Floats]:
@@ -81,7 +81,7 @@ class Pairs:
         return hundredths * (np.abs(hundredths) >= MIN_WEIGHT) / 100
 
     def cross_validate(self, rows: Rows, folds: Numbers) -> Floats:
-        """Each row's two features, from weights and pairs that owe nothing to its fold."""
+        """Returns each row's two features, from weights and pairs that were learned without its fold."""
         values, general = np.zeros((len(rows.query), 2)), self.cue == self.cues.index(ANY)
         for fold in np.unique(folds):
             held_out = folds[rows.query] == fold

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rows import Flags, Floats, Numbers, Rows, Values
 
 FOLDS = 3
-# How much each kind of query counts. Together they stand for the requests that users make.
+# The weight of each kind of query, chosen to resemble the mix of requests that users make.
 TASK_WEIGHTS = {
     "advisory": 1.0,
     "text": 1.0,
@@ -31,13 +31,13 @@ FOR_CALIBRATION = {"may_be_unfixed"}
 class Export:
     queries: list[dict[str, Any]]
     tasks: NDArray[np.str_]
-    # For each query. A repository's queries share one.
+    # The fold of each query. All queries of a repository are in the same fold.
     folds: Numbers
-    # The first stage's rows, and what the exporter says of each.
+    # The first stage's rows, and the exporter's metadata for each.
     rows: Rows
     candidates: list[dict[str, Any]]
     discounts: Floats
-    # Which rows were read, and the features that this gave.
+    # The rows whose diffs were read, and their second-stage features.
     read: Flags
     read_features: list[str]
     read_values: Values

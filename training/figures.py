@@ -14,7 +14,7 @@ NOT_FOUND = 0.1
 # As in crates/ranking/src/pull_requests.rs and scoring.rs.
 SPREAD = 0.05
 POOLED = 0.9
-# Features of the best candidate that tell how far its share may be trusted.
+# Features of the best candidate that indicate how reliable its share (its softmax probability) is.
 TRUST = ["on_main_line", "anywhere_coverage", "suspicion_rank", "may_be_unfixed"]
 WITHOUT_FIX = ("absent", "stale", "stranger")
 
@@ -26,7 +26,7 @@ def logit(probability: Floats) -> Floats:
 
 
 def pooled(export: Export, shares: Floats, listed: Flags) -> Floats:
-    """Each share after the shortlist's copies of one change gave theirs to the best of them."""
+    """Returns the shares after shortlisted candidates that make the same change have pooled theirs in the best one."""
     shares, gave, rows = shares.copy(), ~listed, export.rows
     for row in rows.ranked(shares)[0]:
         if not gave[row]:
@@ -38,7 +38,7 @@ def pooled(export: Export, shares: Floats, listed: Flags) -> Floats:
 
 
 def as_shown(export: Export, shares: Floats) -> tuple[Floats, Flags]:
-    """Each row's share once pull requests are folded, and whether the commit that it then shows is right."""
+    """Returns each row's share after pull requests are folded into merges, and whether the commit shown is right."""
     merges = np.array([candidate["merge"] for candidate in export.candidates])
     groups = np.unique(export.rows.query << 32 | merges, return_inverse=True)[1]
     total, best = np.bincount(groups, shares), np.zeros(groups.max() + 1)
@@ -102,7 +102,7 @@ class Outcome:
 
 
 def capped(inputs: Floats, fit: Floats) -> Floats:
-    """A logistic curve under a ceiling, the last of `fit`: even a plain case may be labelled otherwise."""
+    """A logistic curve scaled to a ceiling, the last value of `fit`, because even a clear case may be mislabelled."""
     probabilities: Floats = fit[-1] / (1 + np.exp(-inputs @ fit[:-1]))
     return probabilities
 

@@ -1,4 +1,4 @@
-"""A weight for each feature. It trusts rare, exact evidence that trees see too seldom to learn."""
+"""The ranker's linear model. It captures exact evidence that is too rare for boosted trees to learn."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 from rows import Floats, Rows, Values
 from scipy.optimize import minimize  # type: ignore[import-untyped]
 
-# The size of a value that is not known.
+# The magnitude that marks a feature's value as unknown.
 UNKNOWN = 1e6
 
 

@@ -1,11 +1,11 @@
-"""How far to trust a commit that the advisory links. The benchmark has none, so links are planted."""
+"""Fits the confidence in a commit that the advisory links. The benchmark has no links, so they are simulated."""
 
 import numpy as np
 from export import Export
 from figures import fit_capped, logit
 from rows import Floats
 
-# The part of links that are wrong. The benchmark cannot tell: its labels are such links.
+# The assumed fraction of links that are wrong. The benchmark cannot measure it, because its labels are such links.
 WRONG = 0.05
 
 

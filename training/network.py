@@ -52,14 +52,14 @@ class Inputs:
 class Network:
     features: list[str]
     inputs: Inputs
-    # By input and unit, and then by unit. The first unit is linear, and the others pass only what is above zero.
+    # Weights by input and unit, then values by unit. The first unit is linear, and the others are ReLUs.
     weights: Values
     biases: Values
     outputs: Values
 
     @staticmethod
     def fit(rows: Rows, settings: dict[str, Any]) -> "Network":
-        """By Adam with weight decay. The result is a running mean of the steps, which is steadier than the last."""
+        """Trains by Adam with weight decay. Returns a running mean of the weights, which is steadier than the last."""
         random, inputs = np.random.default_rng(settings["seed"]), Inputs.fit(rows)
         table, units = inputs.of(rows), settings["units"] + 1
         weights = random.normal(0, 0.5 / table.shape[1] ** 0.5, (table.shape[1], units)).astype(np.float32)
@@ -124,7 +124,7 @@ class Network:
 
 
 def batch_of(rows: Rows, table: Values, queries: Numbers) -> tuple[Rows, Values]:
-    """Those queries without their features, and their part of the table."""
+    """Returns the rows of these queries, without their features, and their slice of the table."""
     sizes = np.append(rows.firsts, len(rows.query))[queries + 1] - rows.firsts[queries]
     query = np.repeat(np.arange(len(queries)), sizes)
     own = np.arange(len(query)) + (rows.firsts[queries] - np.cumsum(sizes) + sizes)[query]

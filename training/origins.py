@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fit the weights that pick the release in which a flaw came in.
+"""Fit the weights that pick the release that introduced a flaw.
 
   origins.py STARTS.jsonl...
 
@@ -28,7 +28,7 @@ class Case:
     fold: int
     ages: Floats
     features: Floats
-    """One row for each start."""
+    """One row for each candidate first affected release."""
     hits: Floats
     alarms: Floats
     affected: int
@@ -61,7 +61,7 @@ def read(path: Path) -> list[Case]:
 
 
 def fit(cases: list[Case]) -> Floats:
-    """A conditional logit. Where no start is exactly right, the best one stands in for it."""
+    """Fits a conditional logit. If no candidate release is exactly right, the best one is taken as the label."""
     cases = [case for case in cases if len(case.hits) > 1]
     features = np.vstack([case.features for case in cases])
     owner = np.repeat(np.arange(len(cases)), [len(case.hits) for case in cases])

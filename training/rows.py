@@ -31,13 +31,13 @@ class Rows:
     outside_right: Floats
 
     def keep(self, kept: Flags) -> "Rows":
-        """Some whole queries, given by their rows."""
+        """Selects some whole queries, given by their rows."""
         used, query = np.unique(self.query[kept], return_inverse=True)
         by_row = (self.values[kept], query, self.right[kept], self.stands_for[kept], self.start[kept])
         return Rows(self.features, *by_row, self.weights[used], self.outside[used], self.outside_right[used])
 
     def narrowed(self, kept: Flags, scores: Floats) -> "Rows":
-        """The kept rows, starting at these scores. The others join the outside, at theirs."""
+        """Returns the kept rows with these starting scores. The odds of the other rows join the outside odds."""
         left = np.exp(scores) * self.stands_for * ~kept
         outside, outside_right = self.outside + self.total(left), self.outside_right + self.total(left * self.right)
         by_row = (self.values[kept], self.query[kept], self.right[kept], self.stands_for[kept], scores[kept])
@@ -72,7 +72,7 @@ class Rows:
         return shares
 
     def losses(self, scores: Floats) -> Floats:
-        """For each query, minus the log of the share of all that is right."""
+        """Returns each query's loss: the negative log of the total probability of its right answers."""
         odds = np.exp(scores) * self.stands_for
         losses: Floats = np.log(
             (self.outside + self.total(odds)) / (self.outside_right + self.total(odds * self.right))
@@ -88,7 +88,7 @@ class Rows:
 
 
 def cross_validate(rows: Rows, folds: Numbers, fit: Callable[[Rows], Callable[[Rows], Floats]]) -> Floats:
-    """Each row's score from a model that saw nothing of its fold. `folds` is by query."""
+    """Returns each row's score from a model trained without its fold. `folds` has one entry for each query."""
     scores = np.zeros(len(rows.query))
     for fold in np.unique(folds):
         held_out = folds[rows.query] == fold

@@ -1,4 +1,4 @@
-"""The second stage's rows: the first stage's best, with what reading them gave."""
+"""The second stage's rows: the first stage's best candidates, with the features from their diffs."""
 
 from dataclasses import replace
 
@@ -23,7 +23,7 @@ class Shortlist:
         rows = pool.narrowed(self.listed, first_scores)
         candidates = [export.candidates[row] for row in np.flatnonzero(self.listed)]
         self.pairs = Pairs.of(rows, export.queries, candidates, export.folds)
-        # The exporter's values of these are from the built-in model, which may have seen the case.
+        # The exported values of these features come from the built-in model, which may have seen the case.
         rows = rows.with_columns(export.read_features, export.read_values[self.listed[export.read]])
         rows = rows.without({*FEATURES, *FOR_CALIBRATION})
         rows = rows.with_columns(FEATURES, self.pairs.cross_validate(rows, export.folds))

@@ -8,7 +8,7 @@ import trees
 from linear import Linear
 from rows import Floats, Rows
 
-# The trees start from this part of the linear score. From nothing, their first steps overshoot on the rare fixes.
+# The trees start from this fraction of the linear score. From zero, their first steps overshoot on the rare fixes.
 LINEAR_SHARE = 0.6
 
 
@@ -29,7 +29,7 @@ class Stage:
         return rows.start + LINEAR_SHARE * self.linear.predict(rows) + trees.predict(self.boosted, rows)
 
     def fields(self, start: float) -> dict[str, object]:
-        """Scaled, so that the ranker only adds."""
+        """The weights are scaled here, so that the ranker only has to add the parts."""
         return {
             "features": self.features,
             "bias": round(start + LINEAR_SHARE * self.linear.bias, 4),

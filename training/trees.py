@@ -7,7 +7,7 @@ import lightgbm
 import numpy as np
 from rows import Floats, Rows
 
-# The trees would otherwise learn accidents, such as that a better match is worse.
+# Monotonic constraints. Without them the trees learn noise, such as that a better match is worse.
 RISING = re.compile(
     r".*(_bm25.*|_coverage|_rarest|_explained|_precision|_lead)|names_in_.*|files_named.*|local_.*|weakness_.*"
     r"|words_(security.*|flaw|defence|credit)|id_in_message|shares_ticket|entry_.*|ticket_number_anywhere"

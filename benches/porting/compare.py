@@ -37,7 +37,7 @@ def judge(cut: str, tree: str, backport: str) -> str:
 
 
 def parse_results(cut: str, backport: str) -> dict[str, str]:
-    """Of the files that the patch in the index writes, and that are not the maintainers' own."""
+    """Parses the files that the staged patch writes, where they differ from the maintainers' backport."""
     written, theirs = (
         set(git(cut, "diff-index", "--cached", "--name-only", "--diff-filter=AM", "-z", side).split("\0")[:-1])
         for side in ("target", backport)

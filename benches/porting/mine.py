@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""List real backports that are not exact twins of their original, one JSON object a line.
+"""List real backports that are not exact cherry-picks of their original, one JSON object a line.
 
   mine.py repos.tsv --split dev --repos 'DIR/{owner}/{name}' > backports.jsonl
 
@@ -37,7 +37,7 @@ def changed_paths(repo: str, commit: str) -> list[str]:
 
 
 def pairs(repo: str) -> set[tuple[str, str]]:
-    """Each original on the default branch with each copy of it that is not."""
+    """Returns pairs of a commit on the default branch and its backport on another branch."""
     mainline = set(git(repo, "rev-list", "HEAD").split())
     log = git(
         repo, "log", "--branches", "--tags", "--min-parents=1", "--no-merges", "-z", "--format=%H%n%ae %at %s%n%b"
@@ -74,7 +74,7 @@ def qualifies(repo: str, fix: str, backport: str) -> bool:
 
 
 def backports(repo: str) -> Iterator[tuple[str, str]]:
-    """One backport for each original, in an order that says nothing about how hard it is."""
+    """Yields one backport for each original, in an order that is independent of difficulty."""
     taken: set[str] = set()
     for fix, backport in sorted(pairs(repo), key=lambda pair: hashlib.sha256("".join(pair).encode()).digest()):
         if fix not in taken and qualifies(repo, fix, backport):

@@ -13,7 +13,7 @@ COMMANDS = {
 
 
 def parses(path: str, text: str) -> bool | None:
-    """None for a language that is not checked."""
+    """Returns whether the text parses, or None for a language that is not checked."""
     suffix = Path(path).suffix
     if suffix == ".py":
         try:

@@ -1,8 +1,9 @@
-//! Writes the starts that `training/origins.py` learns to choose among, with the code that serves requests.
+//! Exports the training data of `training/origins.py`: the candidate releases in which each flaw may have been
+//! introduced. It runs the same code that serves requests.
 //!
 //!     export_starts CASES.jsonl 'REPOSITORIES/{owner}/{name}' HOME > STARTS.jsonl
 //!
-//! A case has `repo` and `fixes`. Each line of the output is the case with its `trail`.
+//! Each input case has `repo` and `fixes`. Each output line is that case with a `trail` field added.
 
 use std::{error::Error, fs, path::Path};
 

@@ -12,7 +12,7 @@ use crate::{
     shipping::changes_what_runs,
 };
 
-/// How many releases have their code read, for each kind of warning.
+/// The maximum number of releases whose code is read for each kind of warning.
 const MAX_COMPARED: usize = 3;
 
 pub fn audit(context: &FixContext, fix: &Fix, holders: &Holders, origin: Option<Ordinal>) -> Vec<Warning> {
@@ -66,7 +66,7 @@ pub fn audit(context: &FixContext, fix: &Fix, holders: &Holders, origin: Option<
     warnings
 }
 
-/// Warns of a range that starts before the flawed code was written.
+/// Returns a warning if the advisory's affected range starts before the flawed code was written.
 pub fn early_start(context: &FixContext, origin: Ordinal) -> Option<Warning> {
     let starts = context.advisory.versions(EventKind::Introduced).into_iter().filter(|start| *start != "0");
     let start =

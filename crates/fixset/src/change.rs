@@ -7,35 +7,36 @@ use patchsleuth_domain::{FilePatch, Line, LineKind};
 use patchsleuth_syntax::{Language, is_comment};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-/// Shorter lines, such as `} else {`, are everywhere.
+/// Shorter lines, such as `} else {`, are too common to identify a change.
 const MIN_LINE: usize = 10;
-/// Two changes that share fewer pieces than this are alike by chance, unless that is all of one.
+/// Two changes that share fewer pieces are similar only by chance, unless they share every piece of the first.
 const MIN_SHARED: usize = 6;
 const FNV_PRIME: u64 = 0x100_0000_01b3;
 
 #[derive(Default)]
 pub struct CodeChange {
-    /// The files of the program in which more than comments and version numbers change.
+    /// The program files in which more than comments and version numbers change.
     pub files: Vec<FilePatch>,
     added: HashSet<u64>,
     removed: HashSet<u64>,
-    /// The unchanged lines that touch an edit.
+    /// The unchanged lines directly next to an edit.
     adjoining: HashSet<u64>,
     context: HashSet<u64>,
     headers: HashSet<u64>,
-    /// Pairs of neighbouring lines: those that it adds together, and those that it parts by adding between them.
+    /// Hashes of pairs of adjacent lines. `joined` has pairs that the commit adds together, and `parted` has pairs that
+    /// it separates by inserting lines between them.
     joined: HashSet<u64>,
     parted: HashSet<u64>,
-    /// Lines and pairs of words that only one side has, marked with that side.
+    /// The pieces (hashes of lines and of word pairs) that a hunk only adds or only removes, marked with which it does.
     pieces: HashSet<(LineKind, u64)>,
 }
 
 /// How much two changes have in common, from 0 to 1.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Likeness {
-    /// The share of the first change that the second makes too.
+    /// The fraction of the first change that the second also makes.
     pub covered: f64,
-    /// The share of the smaller change that the other makes too.
+    /// The fraction of the smaller change that the other also makes.
     pub contained: f64,
 }
 
@@ -85,7 +86,7 @@ impl CodeChange {
         self.files.is_empty()
     }
 
-    /// The paths of the files, most changed first, and those that the commit adds last.
+    /// Returns the changed paths, largest change first, with newly added files last.
     pub fn paths(&self) -> Vec<&BString> {
         let mut files: Vec<&FilePatch> = self.files.iter().collect();
         files.sort_by_key(|file| {
@@ -98,12 +99,12 @@ impl CodeChange {
         self.files.iter().any(|own| other.files.iter().any(|file| file_name(&file.path) == file_name(&own.path)))
     }
 
-    /// Whether both edit one function, or the same lines.
+    /// Whether both changes edit the same function or the same lines.
     pub fn shares_place(&self, other: &Self) -> bool {
         self.shares_file(other) && !self.headers.is_disjoint(&other.headers) || self.shares_lines(other)
     }
 
-    /// Whether both start from the same lines.
+    /// Whether some line is removed by, or next to an edit of, both changes.
     pub fn shares_lines(&self, other: &Self) -> bool {
         let mut own = self.removed.iter().chain(&self.adjoining);
         own.any(|line| other.removed.contains(line) || other.adjoining.contains(line))
@@ -119,13 +120,13 @@ impl CodeChange {
         lines.filter(|line| line.kind != LineKind::Context).map(|line| (line.kind, line.text.trim_ascii()))
     }
 
-    /// Whether these changes, between them, make all of this one.
+    /// Whether `others` together add and remove every line that this change does.
     pub fn is_made_by(&self, others: &[&Self]) -> bool {
         self.added.iter().all(|line| others.iter().any(|other| other.added.contains(line)))
             && self.removed.iter().all(|line| others.iter().any(|other| other.removed.contains(line)))
     }
 
-    /// Whether both take out some of the same code.
+    /// Whether both changes remove at least three of the same lines.
     pub fn removes_same(&self, other: &Self) -> bool {
         let shared = self.removed.intersection(&other.removed).filter(|line| !other.added.contains(line));
         shared.count() >= 3
@@ -140,7 +141,7 @@ impl CodeChange {
             || !self.parted.is_disjoint(&earlier.joined)
     }
 
-    /// Whether this change does little but take back some of an earlier one.
+    /// Whether this change is mostly a full or partial revert of an earlier one.
     pub fn undoes(&self, earlier: &Self) -> bool {
         let opposite = |kind| if kind == LineKind::Added { LineKind::Removed } else { LineKind::Added };
         let undone = self.pieces.iter().filter(|(kind, piece)| earlier.pieces.contains(&(opposite(*kind), *piece)));
@@ -161,14 +162,15 @@ pub fn is_code(path: &[u8], line: &[u8]) -> bool {
     !line.trim_ascii().is_empty() && !is_comment(Language::of(path), line)
 }
 
-/// A hash of a line without its white space and quotes. `None` for a line too short to be told from others.
+/// Hashes a line, ignoring white space and quotes. Returns `None` if the line is too short to be distinctive.
 pub fn line_key(line: &[u8]) -> Option<u64> {
     let step = |(length, sum): (usize, u64), byte: &u8| (length + 1, (sum ^ u64::from(*byte)).wrapping_mul(FNV_PRIME));
     let (length, sum) = telling(line).fold((0, 1), step);
     (length >= MIN_LINE).then_some(sum)
 }
 
-/// Lines with one [`line_key`] have the same ends, which are far quicker to read.
+/// Returns the first and last bytes that [`line_key`] would hash. Comparing these rules out most lines without hashing
+/// them.
 pub fn line_ends(line: &[u8]) -> [Option<u8>; 2] {
     [telling(line).next().copied(), telling(line).next_back().copied()]
 }

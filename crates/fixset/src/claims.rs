@@ -25,7 +25,7 @@ impl<'a> ReleaseClaims<'a> {
         Self { advisory, releases: Releases::of(graph, advisory), prose, prose_start, stated }
     }
 
-    /// What the advisory's own ranges say of a release.
+    /// Returns the release's status according to the advisory's version ranges.
     pub fn stated(&self, release: &Release) -> Status {
         let known = self.stated.borrow().get(&release.tag).copied();
         known.unwrap_or_else(|| {
@@ -56,7 +56,8 @@ impl<'a> ReleaseClaims<'a> {
             .map(|bound| &bound.version)
     }
 
-    /// Prose also names other products' versions, so a fixed one counts only if it is tagged and no field gives one.
+    /// Returns the releases that the advisory's prose calls fixed. Prose also names other products' versions, so a
+    /// version counts only if it has a tag and no structured field gives a fixed release.
     pub fn fixed_in_prose(&self) -> impl Iterator<Item = &Release> {
         let bounds = self.prose_bounds(EventKind::Fixed).filter(|_| self.stated_fixes().is_empty());
         bounds.filter_map(|version| self.tagged(version))
@@ -79,7 +80,8 @@ impl<'a> ReleaseClaims<'a> {
         start.as_ref().is_some_and(|start| version < start)
     }
 
-    /// An advisory that gives only fixed versions has no ranges, and still speaks for the releases after them.
+    /// Whether the advisory calls the release fixed. If it gives only fixed versions and no ranges, later releases
+    /// count too.
     pub fn is_called_fixed(&self, release: &Release) -> bool {
         let is_later =
             || self.stated_fixes().iter().map(|own| &own.version).max().is_some_and(|last| release.version >= *last);
@@ -91,8 +93,11 @@ impl<'a> ReleaseClaims<'a> {
         }
     }
 
-    /// The last releases that the prose calls affected, where its bounds have no tag of their own too. A version that it
-    /// merely names is often the one in which the flaw was seen while it was being made, so a user's word outweighs that.
+    /// Returns the last affected releases according to the prose. For a bound that has no tag, that is the release
+    /// below it.
+    ///
+    /// A version that is merely mentioned is often the one under development when the flaw was seen, so it is ignored
+    /// if the user has `given` the fix.
     pub fn last_in_prose(&self, given: bool) -> Vec<&Release> {
         let has_fields = !self.stated_fixes().is_empty();
         let last = |bound: &Bound| match (self.tagged(&bound.version), bound.kind) {
@@ -111,7 +116,8 @@ impl<'a> ReleaseClaims<'a> {
         self.stated(release) == Status::Affected || self.is_listed_in_prose(&release.version)
     }
 
-    /// Whether every range that the advisory gives starts above the version. `0` is only a default.
+    /// Whether every range in the advisory starts above this version. A start of `0` is only a default, and does not
+    /// count.
     pub fn is_below_lower_bound(&self, version: &Version) -> bool {
         let ranges = self.advisory.affected.iter().flat_map(|entry| &entry.ranges);
         let mut ranges = ranges.filter(|range| range.kind != RangeKind::Git).peekable();

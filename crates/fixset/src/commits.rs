@@ -1,4 +1,4 @@
-//! Reads commits from git and from the index, and remembers what it has read. It knows nothing of the advisory.
+//! Reads commits from git and from the index, and caches the results. It is independent of the advisory.
 
 use std::{cell::RefCell, rc::Rc};
 
@@ -21,11 +21,11 @@ use crate::{
 pub const MAX_LISTED_FILES: usize = 1000;
 const MAX_READ_FILES: usize = 24;
 const MAX_SUBJECT: usize = 300;
-/// A ticket that more commits name is a theme, and a message that names more tickets is a summary.
+/// A ticket that more commits mention is an umbrella issue, and a message that mentions more tickets is a summary.
 const MAX_TICKET_COMMITS: usize = 16;
 const MAX_TICKETS: usize = 4;
 
-/// The commits before and after one commit.
+/// The ancestors and descendants of one commit.
 pub(crate) struct Lineage {
     pub earlier: CommitSet,
     pub later: CommitSet,
@@ -51,7 +51,8 @@ impl<'a> CommitReader<'a> {
         Self { generation, graph: generation.graph(), objects: RefCell::new(objects), changes, lineages }
     }
 
-    /// An index that cannot be read here failed the ranking before, so a failure only means no commits.
+    /// Returns the commits that have the key. Errors give an empty list, because an unreadable index has already failed
+    /// the ranking.
     pub fn lookup(&self, key: Key<'_>) -> Vec<Ordinal> {
         self.generation.lookup(key).unwrap_or_default()
     }
@@ -60,7 +61,7 @@ impl<'a> CommitReader<'a> {
         self.lookup(Key::InMessage(&Mention::Commit(self.graph.id(commit).to_string())))
     }
 
-    /// Each ticket that the commit's message names, with the commits that name it.
+    /// Returns each ticket that the commit's message mentions, with all commits that mention it.
     pub fn tickets(&self, commit: Ordinal) -> Vec<(String, Vec<Ordinal>)> {
         let mentions = mention::in_text(self.message(commit).as_bytes());
         let tickets: Vec<_> =
@@ -94,7 +95,7 @@ impl<'a> CommitReader<'a> {
         self.graph.id(commit).short()
     }
 
-    /// The files that the commit changes against its first parent. None, if it cannot be read.
+    /// Returns the files that the commit changes against its first parent, or an empty list if it cannot be read.
     pub fn files(&self, commit: Ordinal) -> Vec<Change> {
         let objects = &mut *self.objects.borrow_mut();
         objects
@@ -112,13 +113,13 @@ impl<'a> CommitReader<'a> {
         self.changes.borrow_mut().entry(commit).or_insert_with(read).clone()
     }
 
-    /// Tells from the index alone. It is false for merges.
+    /// Whether the commit may change code, judged from the index alone. It is false for merges.
     pub fn may_change_code(&self, commit: Ordinal) -> bool {
         let facts = self.generation.facts(commit);
         (facts.added > 0 || facts.removed > 0) && !facts.has(Flag::Cosmetic)
     }
 
-    /// Whether the commit is of the size of a fix, and so is worth reading.
+    /// Whether the commit changes code and is small enough to be a fix, and so is worth reading.
     pub fn is_focused(&self, commit: Ordinal) -> bool {
         self.may_change_code(commit)
             && usize::from(self.generation.facts(commit).files_of(PathKind::Source)) <= MAX_READ_FILES
@@ -130,7 +131,7 @@ impl<'a> CommitReader<'a> {
         self.lineages.borrow_mut().entry(commit).or_insert_with(trace).clone()
     }
 
-    /// Negative if `to` is the earlier.
+    /// Returns the days between two commits, negative if `to` is the earlier.
     pub fn days(&self, from: Ordinal, to: Ordinal) -> i64 {
         (i64::from(self.graph.times()[to as usize]) - i64::from(self.graph.times()[from as usize])) / 86_400
     }

@@ -1,4 +1,4 @@
-//! One advisory against one state of a repository: what every step reads from.
+//! The state that every step shares: one advisory, and one generation of a repository's index.
 
 use std::cell::OnceCell;
 
@@ -58,7 +58,7 @@ impl<'a> FixContext<'a> {
         commits
     }
 
-    /// Those, and what the advisory's pull requests and its text lead to.
+    /// Returns every commit that the advisory links, including through pull requests and its text.
     pub(crate) fn links(&self) -> &[Ordinal] {
         self.links.get_or_init(|| {
             let commits = linked_commits(self.generation, &mut self.commits.objects.borrow_mut(), self.advisory);
@@ -66,7 +66,7 @@ impl<'a> FixContext<'a> {
         })
     }
 
-    /// Whether the commit is in a release or on its way to one, and not merely on somebody's topic branch.
+    /// Whether the commit is in a release, the default branch or a release branch, and not only on a topic branch.
     pub(crate) fn is_maintained(&self, commit: Ordinal) -> bool {
         let tips = || {
             let lines = self.line_branches().map(|branch| branch.commit);
@@ -75,7 +75,7 @@ impl<'a> FixContext<'a> {
         self.graph.on_main_line(commit) || self.maintained.get_or_init(tips).contains(commit)
     }
 
-    /// The main line, then the branches that are named like one that releases are made from: `3.9`, `stable/1.x`.
+    /// Returns the default branch, then the branches that are named like release branches: `3.9`, `stable/1.x`.
     pub(crate) fn line_branches(&self) -> impl Iterator<Item = &NamedCommit> {
         let named_like_line = |branch: &&NamedCommit| {
             let name = branch.name.strip_prefix("origin/").unwrap_or(&branch.name).to_lowercase();
@@ -88,7 +88,7 @@ impl<'a> FixContext<'a> {
         [self.graph.main_line()].into_iter().chain(self.graph.branches().iter().filter(named_like_line))
     }
 
-    /// The last final release of each line, from the highest line down.
+    /// Returns the last final release of each release branch, highest version first.
     pub(crate) fn line_ends(&self) -> Vec<&Release> {
         let mut ends: Vec<&Release> =
             self.claims.releases.all().iter().rev().filter(|r| !r.version.is_prerelease()).collect();

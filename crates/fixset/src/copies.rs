@@ -1,4 +1,4 @@
-//! Finds each part of a fix on the other branches: exact twins from the index, and rewritten ports by their content.
+//! Finds the backports of each commit of a fix: cherry-picks from the index, and rewritten backports by their content.
 
 use patchsleuth_check::file_name;
 use patchsleuth_domain::{Relation, Role};
@@ -11,12 +11,13 @@ use crate::{
     parts::Named,
 };
 
-/// When a port may be made, in days from the original.
+/// The period in which a backport is looked for, in days from the original commit.
 const DAYS: std::ops::RangeInclusive<i64> = -90..=365;
 const MAX_FILES: usize = 4;
 const MAX_READ: usize = 16;
 
-/// The pick with its ports, and the one that reached the main line first as the original.
+/// Returns the part for the picked commit. If the pick is itself a backport, the part is built on the original: the
+/// equivalent commit that reached the default branch first.
 pub fn original_part(context: &FixContext, pick: Ordinal) -> Part {
     let mut part = Part::new(pick, Role::Fix, true, Vec::new());
     if !context.graph.on_main_line(pick) && context.graph.twins(pick).all(|twin| !context.graph.on_main_line(twin)) {
@@ -33,7 +34,7 @@ pub fn original_part(context: &FixContext, pick: Ordinal) -> Part {
 }
 
 pub fn add_ports(context: &FixContext, fix: &mut Fix, named: &Named) {
-    // Exact twins come first, so that no looser match takes a commit from the part that it belongs to.
+    // Cherry-picks are assigned first, so that a looser match cannot give a commit to the wrong part.
     for at in 0..fix.parts.len() {
         add_twins(context, fix, at);
     }
@@ -63,7 +64,7 @@ pub fn add_ports(context: &FixContext, fix: &mut Fix, named: &Named) {
     }
 }
 
-/// Adds the twins of a part and of its ports.
+/// Adds the commits that the index finds equivalent to a part or to one of its backports.
 fn add_twins(context: &FixContext, fix: &mut Fix, at: usize) {
     let part = &fix.parts[at];
     let original = part.commit;
@@ -85,7 +86,8 @@ fn add_twins(context: &FixContext, fix: &mut Fix, at: usize) {
     }
 }
 
-/// The index ties some commits by their subject and paths alone. Those count only if the code bears it out.
+/// Returns the equivalent commits. Those that the index matched only by subject and paths must also change similar
+/// code.
 fn true_twins(commits: &CommitReader, commit: Ordinal) -> impl Iterator<Item = Ordinal> {
     commits.graph.twins(commit).filter(move |&twin| {
         commits.generation.twin_relation(commit, twin) != Relation::SimilarChange
@@ -98,7 +100,8 @@ fn ticket_relation(commits: &CommitReader, original: Ordinal, other: Ordinal) ->
     Some(if ticket.starts_with('#') { Relation::PullRequest } else { Relation::SharedId })
 }
 
-/// Commits on other branches that make much the same change to files of the same names, or say that they do.
+/// Returns the commits on other branches that make a similar change to files of the same names, or whose message claims
+/// to.
 fn rewritten_ports(context: &FixContext, original: Ordinal, known: &dyn Fn(Ordinal) -> bool) -> Vec<Port> {
     let own = context.commits.change(original);
     let citing = context.commits.citing(original);
@@ -113,7 +116,7 @@ fn rewritten_ports(context: &FixContext, original: Ordinal, known: &dyn Fn(Ordin
     others.retain(|&other| {
         !lineage.contains(other) && !known(other) && context.commits.is_focused(other) && context.is_maintained(other)
     });
-    // A commit with a twin on the original's own branch is the port of that twin.
+    // A commit that has an equivalent on the original's branch is a backport of that equivalent, not of the original.
     let delivered = |twin| context.graph.brought_by(original).contains(&twin);
     others.retain(|&other| context.graph.twins(other).all(|twin| !lineage.contains(twin) || delivered(twin)));
     others.retain(|&other| {
@@ -136,7 +139,7 @@ fn rewritten_ports(context: &FixContext, original: Ordinal, known: &dyn Fn(Ordin
             && likeness.covered >= needed / 3.0
             && (placed || likeness.covered >= 0.8 && claims(commit));
         let claimed = said.contains(&commit) && (placed || own.shares_file(&other) && announced);
-        // A release that the advisory calls fixed, and that lacks the original, must have got the fix somehow.
+        // If the advisory calls a release fixed and it lacks the original commit, some other commit must have fixed it.
         let debuts = || context.claims.releases.first_with(commit).is_some_and(|first| stated.contains(&first));
         let stands_in = !similar && !claimed && announced && own.removes_same(&other) && debuts();
         let mut matched_by = Vec::from_iter(similar.then_some(Relation::SimilarChange));

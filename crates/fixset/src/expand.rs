@@ -12,8 +12,8 @@ use crate::{
     release_lines::{fix_members, release_lines},
 };
 
-/// The whole fix, and where the advisory disagrees with it. `commits` is the pick, then any others that the user
-/// named.
+/// Returns the whole fix, and warnings where the advisory disagrees with it. `commits` is the picked commit, followed
+/// by any others that the user named.
 pub fn expand(context: &FixContext, commits: &[CommitId]) -> Result<(FixSet, Vec<Warning>), Invalid> {
     let fix = grow(context, commits)?;
     let (origin, by_name) = traced_origin(context, fix.primary().commit).unzip();
@@ -25,7 +25,7 @@ pub fn expand(context: &FixContext, commits: &[CommitId]) -> Result<(FixSet, Vec
         introduced_by: origin.map(|commit| describe_origin(context, commit)),
     };
     let mut warnings = audit(context, &fix, &holders, origin);
-    // Lines that were moved or rewritten may have had the flaw long before.
+    // Warn only if the origin is reliable: lines that were moved or rewritten may have had the flaw long before.
     let alone = fix.parts.len() == 1 && context.commits.change(fix.primary().commit).files.len() == 1;
     let firm = origin.filter(|&origin| by_name == Some(true) || alone && context.commits.is_addition(origin));
     warnings.extend(firm.and_then(|origin| early_start(context, origin)));

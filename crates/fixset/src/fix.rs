@@ -1,39 +1,39 @@
-//! The whole fix, as the search leaves it.
+//! The types that describe a whole fix: its commits and their backports.
 
 use patchsleuth_domain::{Relation, Role};
 use patchsleuth_index::Ordinal;
 
-/// Bounds the work for one fix, and lets one machine word say which of its commits a release holds.
+/// Bounds the work for one fix, and lets a `u64` record which of its commits a release contains.
 pub const MAX_COMMITS: usize = 64;
 pub const MAX_PARTS: usize = 12;
-/// How many commits a user may name.
+/// The maximum number of commits that a user may name as the fix.
 pub const MAX_GIVEN: usize = 48;
 
 pub struct Fix {
-    /// The first is the one that the rest was grown from.
+    /// The first part is the primary one, from which the others were found.
     pub parts: Vec<Part>,
-    /// Attempts that were taken back, and the commits that took them or the fix back.
+    /// Earlier attempts that were reverted, and the commits that reverted them or the fix.
     pub undone: Vec<Ordinal>,
-    /// Named merges that bring in more than the parts, such as tests or a version number.
+    /// Linked or user-named merges that bring in more than the parts, such as tests or a version number.
     pub merges: Vec<Ordinal>,
 }
 
-/// One change of the fix, on the branch where it was first made.
+/// A part is one original commit of the fix, with its backports.
 pub struct Part {
     pub commit: Ordinal,
     pub role: Role,
-    /// Whether the flaw stands without it.
+    /// Whether the flaw remains without this commit.
     pub required: bool,
     pub matched_by: Vec<Relation>,
     pub ports: Vec<Port>,
 }
 
-/// The same change on another branch.
+/// A backport: the same change on another branch.
 #[derive(Clone)]
 pub struct Port {
     pub commit: Ordinal,
     pub matched_by: Vec<Relation>,
-    /// Whether holding this commit is proof of the change. Otherwise only the code can tell.
+    /// Whether containing this commit proves that the change was applied. If not, the code has to be compared.
     pub sure: bool,
 }
 
@@ -64,7 +64,7 @@ impl Fix {
         self.commits().any(|own| own == commit) || self.undone.contains(&commit)
     }
 
-    /// In the order in which they apply.
+    /// Returns the parts in the order in which they apply.
     pub fn parts_in_order(&self) -> Vec<&Part> {
         let mut parts: Vec<&Part> = self.parts.iter().collect();
         parts.sort_by_key(|part| part.commit);
@@ -72,16 +72,16 @@ impl Fix {
     }
 }
 
-/// A fix as one line of history has it.
+/// The commits that make up a fix on one branch.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Series {
-    /// The primary part, or its port.
+    /// The commit of the primary part, or its backport.
     pub lead: Ordinal,
-    /// In the order in which they apply, each with whether it is required.
+    /// The commits in the order in which they apply, and whether each is required.
     pub parts: Vec<(Ordinal, bool)>,
-    /// The release whose code counts as fixed too, and whether the advisory calls it fixed.
+    /// A release whose code also counts as fixed, and whether the advisory calls it fixed.
     pub release: Option<(Ordinal, bool)>,
-    /// Later releases whose code the advisory calls fixed. A match with them is no proof.
+    /// Later releases that the advisory calls fixed. Matching their code is not proof.
     pub later: Vec<Ordinal>,
 }
 

@@ -6,7 +6,7 @@ use patchsleuth_syntax::{changed_functions, name_in_header};
 
 use crate::{change::words, commits::CommitReader, context::FixContext, fix::Fix};
 
-/// Parsing takes about a millisecond for 4 KB. Files past this budget are named by their hunk headers.
+/// Parsing takes about a millisecond for 4 KB. Beyond this budget, function names are taken from hunk headers.
 const MAX_PARSED_BYTES: usize = 96 << 10;
 const MAX_FUNCTIONS: usize = 40;
 
@@ -15,7 +15,7 @@ pub fn fix_functions(context: &FixContext, fix: &Fix) -> Vec<ChangedFunction> {
     let first = fix.parts_in_order()[0].commit;
     for part in fix.parts.iter().filter(|part| part.role != Role::FollowUp) {
         for file in context.commits.change(part.commit).files.iter().filter(|file| file.change != FileChange::Deleted) {
-            // A function that the fix adds is in no vulnerable release.
+            // Functions that the fix adds are left out, because no vulnerable release has them.
             let parent = context.graph.parents(first).first();
             let old = parent.and_then(|&parent| context.commits.tree(parent).text(&file.old_path)).unwrap_or_default();
             let existed = |name: &String| {

@@ -29,7 +29,7 @@ pub fn grow(context: &FixContext, commits: &[CommitId]) -> Result<Fix, Invalid> 
     Ok(fix)
 }
 
-/// A merge that brings in one change to the code stands for that change. Any other is taken whole.
+/// Returns the commit inside a merge if it is the merge's only code change. Otherwise returns `commit` itself.
 fn inside_merge(commits: &CommitReader, commit: Ordinal) -> Ordinal {
     match commits_of_merge(commits, commit)[..] {
         [only] => only,

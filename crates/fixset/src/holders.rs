@@ -4,7 +4,7 @@ use patchsleuth_index::Ordinal;
 
 use crate::{context::FixContext, fix::Fix};
 
-/// For every commit of the repository, which commits of the fix it descends from and has not reverted.
+/// Records, for every commit of the repository, which commits of the fix it contains and has not reverted.
 pub struct Holders {
     commits: Vec<Ordinal>,
     marks: Vec<u64>,

@@ -1,7 +1,8 @@
-//! Grows one commit into the whole fix, and tells whether a version or a folder has it.
+//! Grows one commit into the whole fix, and checks whether a version or a folder contains it.
 //!
-//! Make a [`FixContext`], then ask [`expand`], [`check`], [`check_copy`] or [`versions`]. A fix is a list of commits
-//! (`parts`), each with its backports (`copies`). The index narrows every search, so few commits are read from git.
+//! Create a [`FixContext`], then call [`expand`], [`check`], [`check_copy`] or [`versions`]. A fix is a list of
+//! original commits (found in `parts`), each with its backports (found in `copies`). The index narrows every search, so
+//! few commits are read from git.
 
 mod audit;
 mod change;

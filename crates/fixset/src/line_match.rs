@@ -1,4 +1,5 @@
-//! Tells by whole lines whether a release has a commit's edits. It is far cheaper than parsing, and feeds only warnings.
+//! Compares whole lines to tell whether a release has a commit's edits. It is far cheaper than parsing, and is used
+//! only for warnings.
 
 use bstr::ByteSlice;
 use patchsleuth_domain::{FileChange, Hunk, LineKind};
@@ -10,7 +11,7 @@ use crate::{change::is_code, commits::CommitReader};
 pub enum LineMatch {
     /// Most of the edited code is as it was before the commit.
     Before,
-    /// All of it is as the commit left it.
+    /// All of the edited code is as the commit left it.
     After,
     Unclear,
 }
@@ -39,7 +40,7 @@ fn match_edits(path: &[u8], hunks: &[Hunk], fixed: &[u8], released: &[u8]) -> Ve
         .map(|text| Vec::from_iter(text.lines().filter(|line| is_code(path, line)).map(<[u8]>::trim_ascii)));
     let has = |text: &[&[u8]], lines: &[&[u8]]| text.windows(lines.len().max(1)).any(|window| window == lines);
     let edits = hunks.iter().flat_map(|hunk| edits_of(path, hunk));
-    // Old lines that the fixed file still has somewhere cannot tell the two apart.
+    // Skip edits whose old lines also occur in the fixed file, because they cannot distinguish fixed from unfixed code.
     let telling = edits.filter(|[before, _]| !has(&fixed, before));
     let judge = |[before, after]: Sides| match (has(&released, &before), has(&released, &after)) {
         (true, false) => LineMatch::Before,

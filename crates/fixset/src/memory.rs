@@ -1,4 +1,4 @@
-//! What is worth keeping between questions about one state of a repository, in memory and beside its index.
+//! Caches results between requests for one state of a repository, in memory and on disk beside its index.
 
 use std::{
     fs,
@@ -15,7 +15,7 @@ use crate::fix::Series;
 
 const MAX_FILES: usize = 2000;
 
-/// The default one keeps nothing on disk.
+/// The caches of parsed files and prepared fixes. `Memory::default()` writes nothing to disk.
 #[derive(Default)]
 pub struct Memory {
     pub(crate) sources: ParseCache,
@@ -25,13 +25,13 @@ pub struct Memory {
 
 impl Memory {
     pub fn kept_in(folder: &Path) -> Self {
-        // What one build of the program proved, another must prove for itself.
+        // The key includes the executable's size and time, so that no build trusts what another build proved.
         let build = std::env::current_exe().and_then(fs::metadata).and_then(|file| Ok((file.len(), file.modified()?)));
         Self { disk: Disk(build.ok().map(|build| (folder.join("prepared"), format!("{build:?}")))), ..Self::default() }
     }
 }
 
-/// Derived values as files. Whatever cannot be read or written there is worked out again.
+/// A cache of derived values in files. A value that cannot be read or written is computed again.
 #[derive(Default)]
 pub(crate) struct Disk(Option<(PathBuf, String)>);
 
@@ -53,7 +53,7 @@ impl Disk {
 }
 
 fn write(folder: &Path, path: &Path, value: &impl Serialize) -> io::Result<()> {
-    // Not its parents: the index may just have been removed.
+    // Parent folders are not created, because the index may just have been removed.
     _ = fs::create_dir(folder);
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(&serde_json::to_vec(value)?)?;

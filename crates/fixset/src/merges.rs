@@ -1,4 +1,4 @@
-//! A linked merge or pull request stands for all the code that it brings in.
+//! Treats a linked merge or pull request as all the code changes that it brings in.
 
 use std::rc::Rc;
 
@@ -8,8 +8,8 @@ use crate::{
     change::words, commits::CommitReader, context::FixContext, functions::functions_in, shipping::changes_what_ships,
 };
 
-/// The commits of a merge that change what runs. The merge itself stands for them where they are too many, and
-/// follows them where it adds code of its own. Any other commit is its own list.
+/// Returns the commits of a merge that change shipped code. It returns the merge itself if they are too many, and
+/// appends it if it adds code of its own. For any other commit, it returns just that commit.
 pub fn commits_of_merge(commits: &CommitReader, merge: Ordinal) -> Vec<Ordinal> {
     let is_plain = |&inner: &Ordinal| commits.graph.parents(inner).len() == 1 && changes_what_ships(commits, inner);
     let mut merged: Vec<Ordinal> = commits.graph.pull_request(merge).filter(is_plain).collect();
@@ -20,8 +20,8 @@ pub fn commits_of_merge(commits: &CommitReader, merge: Ordinal) -> Vec<Ordinal> 
     merged
 }
 
-/// Whether a commit on another branch makes the same change, and not a further one. Release lines that are never
-/// merged have a fix each. Elsewhere, two commits are one change only if they edit the same functions.
+/// Whether `other` is a backport of `original` rather than an additional change. Release branches that are never merged
+/// each have their own fix. Elsewhere, two commits are the same change only if they edit the same functions.
 pub fn is_port_of(context: &FixContext, original: Ordinal, other: Ordinal) -> bool {
     let (own, theirs) = (context.commits.change(original), context.commits.change(other));
     let (later, other_later) = (&context.commits.lineage(original).later, &context.commits.lineage(other).later);
@@ -33,7 +33,8 @@ pub fn is_port_of(context: &FixContext, original: Ordinal, other: Ordinal) -> bo
         names.collect::<Vec<_>>()
     });
     if are_lines && !later.iter().any(|commit| other_later.contains(commit)) {
-        // An older line may keep the code under another name, but not under one that the original leaves alone.
+        // An older branch may have the code under another function name, but not one that exists, unchanged, beside the
+        // original.
         let texts = Vec::from_iter(own.files.iter().filter_map(|file| context.commits.tree(original).text(&file.path)));
         let is_left_alone = |name: &String| {
             let own_name = name.rsplit(['.', ':']).next().unwrap_or(name).as_bytes();

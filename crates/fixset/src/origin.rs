@@ -1,4 +1,4 @@
-//! Estimates the commit that brought the flaw in, from the history of the lines that the fix changes.
+//! Estimates the commit that introduced the flaw, from the history of the lines that the fix changes.
 
 use bstr::{BString, ByteSlice};
 use foldhash::HashSet;
@@ -15,13 +15,14 @@ use crate::{
 const MAX_RENAMES: usize = 4;
 const MAX_NAMES: usize = 8;
 
-/// The commit that first used a name which both the flawed lines and the advisory have, since a refactoring
-/// rewrites lines and keeps names. Without such a name, the commit that wrote those lines.
+/// Returns the commit that first used an identifier found in both the flawed lines and the advisory, because
+/// refactoring rewrites lines but keeps names. Without such an identifier, it returns the commit that wrote those
+/// lines.
 pub fn flaw_origin(context: &FixContext, fix: Ordinal) -> Option<Ordinal> {
     traced_origin(context, fix).map(|(commit, _)| commit)
 }
 
-/// The origin, and whether it was found by a name.
+/// Like [`flaw_origin`], and also returns whether the commit was found by an identifier.
 pub fn traced_origin(context: &FixContext, fix: Ordinal) -> Option<(Ordinal, bool)> {
     let change = context.commits.change(fix);
     let edited = change.files.iter().filter(|file| file.change != FileChange::Added);
@@ -45,7 +46,7 @@ pub fn traced_origin(context: &FixContext, fix: Ordinal) -> Option<(Ordinal, boo
         .map(|word| word.trim_start_with(|c| c == '_'))
         .filter(|word| is_name(word) && spoken.contains(word));
     let history = context.commits.lookup(Key::Path(&file.old_path));
-    // In a shallow clone, the first use that shows need not be the first.
+    // In a shallow clone, the earliest visible use of a name may not be its first.
     let is_whole = context.generation.summary().boundaries == 0;
     let uses = names.take(if is_whole { MAX_NAMES } else { 0 }).filter_map(|name| {
         context
@@ -65,7 +66,7 @@ pub fn describe_origin(context: &FixContext, commit: Ordinal) -> Origin {
     Origin { commit: context.graph.id(commit), subject: context.commits.subject(commit), first_release, estimate: true }
 }
 
-/// Bisects a file's history among `earlier`, through renames, for the first version that passes the test.
+/// Returns the first commit among `earlier` whose version of the file passes `test`. It bisects, and follows renames.
 pub fn first_with(
     commits: &CommitReader,
     path: &BString,
@@ -93,7 +94,8 @@ pub fn first_with(
     first
 }
 
-/// The lines that the fix removes; where it only adds, the line after each addition, which is the one that it guards.
+/// Returns the lines that the fix removes. If it only adds code, it returns the line after each addition, which the new
+/// code guards.
 fn flawed_lines(file: &FilePatch) -> Vec<&[u8]> {
     let telling = |line: &&[u8]| is_code(&file.path, line) && line_key(line).is_some();
     let removed: Vec<&[u8]> = file.lines(LineKind::Removed).filter(telling).collect();

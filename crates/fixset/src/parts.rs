@@ -17,28 +17,30 @@ use crate::{
     trees::MAX_FILE_BYTES,
 };
 
-/// How far from the fix a commit may be that is tied to it by a ticket, by its lines alone, or in any way.
+/// The maximum days between the fix and a related commit: one that shares a ticket, one that only edits the same lines,
+/// and any at all.
 const TICKET_DAYS: i64 = 60;
 const REPAIR_DAYS: i64 = 14;
 const MAX_DAYS: i64 = 365;
 const MAX_READ: usize = 12;
 const MAX_PAGES: usize = 6;
-/// A larger commit that touches the fix's lines is a feature, unless the fix is that large too.
+/// A larger commit that edits the fix's lines is taken for a feature, unless the fix is similarly large.
 const MAX_REPAIR_LINES: usize = 60;
 const MAX_SIBLINGS: usize = 8;
-/// Words with which a message says that an earlier fix did not go far enough.
+/// Words in a commit message that suggest that an earlier fix was incomplete.
 const COMPLETING: &[&str] =
     &["missed", "incomplete", "insufficient", "bypass", "bypassed", "overlooked", "forgot", "forgotten"];
-/// Starts of words with which a subject says that the behaviour stays as it is.
+/// Prefixes of words in a subject that suggest a clean-up with no change of behaviour.
 const TIDYING: &[&str] =
     &["refactor", "clean", "typo", "renam", "style", "lint", "format", "simplif", "tidy", "warning", "revert"];
 
-/// Commits that someone tied to the advisory itself.
+/// Commits that the user named, that the advisory links, or whose message has the advisory's id.
 pub type Named = [(Ordinal, Relation)];
 
 pub fn named_commits(context: &FixContext, given: &[Ordinal]) -> Vec<(Ordinal, Relation)> {
     let is_release = |commit| context.claims.releases.all().iter().any(|release| release.commit == commit);
-    // Many ranges end at the commit of the fixed release, which is whatever came last.
+    // Many git ranges end at the fixed release's commit, which is just the last commit before the release and not the
+    // fix.
     let is_referenced = |commit: Ordinal| {
         let short = &context.graph.id(commit).to_string()[..7];
         context.advisory.references.iter().any(|reference| reference.url.contains(short))
@@ -66,7 +68,7 @@ pub fn add_parts(context: &FixContext, fix: &mut Fix, named: &Named) {
     search.listed_together();
     let mut at = 0;
     while let Some(part) = search.fix.parts.get(at) {
-        // Repairs of repairs lead ever further from the flaw.
+        // Follow-ups of follow-ups are not searched for, because each step leads further from the flaw.
         if part.role == Role::Fix {
             search.repairs(part.commit);
         }
@@ -82,7 +84,7 @@ struct PartSearch<'a> {
 }
 
 impl PartSearch<'_> {
-    /// Whether the commit could be a part that is not known yet.
+    /// Whether the commit is eligible to be added as a new part.
     fn is_open(&self, commit: Ordinal) -> bool {
         self.fix.parts.len() < MAX_PARTS
             && self.context.commits.days(self.primary, commit).abs() <= MAX_DAYS
@@ -90,7 +92,8 @@ impl PartSearch<'_> {
             && !self.context.commits.change(commit).is_empty()
     }
 
-    /// Whether upstream took it back before any release had it. A later revert, or a fork's, leaves it a part.
+    /// Whether upstream reverted the commit before any release contained it. A later revert, or one in a fork, does not
+    /// count.
     fn was_withdrawn(&self, commit: Ordinal) -> bool {
         let (graph, first) = (self.context.graph, |commit| self.context.claims.releases.first_with(commit));
         let stands = |&revert: &Ordinal| {
@@ -104,7 +107,7 @@ impl PartSearch<'_> {
         let known = |own: Ordinal| graph.brought_by(commit).contains(&own) || graph.brought_by(own).contains(&commit);
         self.lineage.contains(commit)
             && self.context.is_maintained(commit)
-            // What follows a fix on a maintenance branch is a port of what follows it on the main line.
+            // Skip backports of follow-ups: the part is their original on the default branch.
             && (graph.on_main_line(commit) || graph.twins(commit).all(|twin| !graph.on_main_line(twin)))
             && !self.was_withdrawn(commit)
             && !graph.twins(commit).chain([commit]).any(|same| self.fix.holds(same))
@@ -126,7 +129,7 @@ impl PartSearch<'_> {
             && changes_what_ships(&context.commits, commit)
     }
 
-    /// Whether the merge is the one that brought the fix in, and not a release or a merge of that branch into another.
+    /// Whether this merge delivered the fix, as opposed to being a release or a merge of the fixed branch into another.
     fn is_delivery(&self, merge: Ordinal) -> bool {
         let (context, brought) = (self.context, self.context.graph.brought_by(merge));
         let is_release = context.claims.releases.all().iter().any(|release| release.commit == merge);
@@ -161,7 +164,7 @@ impl PartSearch<'_> {
         self.fix.parts.push(Part::new(commit, role, required, vec![relation]));
     }
 
-    /// Whether the message says that an earlier fix fell short, without that being an advisory of its own.
+    /// Whether the commit's message says that an earlier fix was incomplete, and names no other advisory.
     fn completes(&self, commit: Ordinal) -> bool {
         let message = self.context.commits.message(commit);
         let own = |id: &String| self.context.advisory.ids().any(|known| known.eq_ignore_ascii_case(id));
@@ -182,7 +185,8 @@ impl PartSearch<'_> {
                 let mut parts = search.fix.parts.iter().map(|part| part.commit);
                 parts.all(|own| context.commits.lineage(own).contains(commit) || !is_port_of(context, own, commit))
             };
-            // A link to a parallel branch is a further part only once both are on the main line.
+            // A linked commit on a parallel branch is an additional part only if it and the fix are both on the default
+            // branch.
             let joins = !self.lineage.contains(commit) && self.is_beside(commit);
             let is_due = match relation {
                 Relation::Confirmed => brings_part || !self.is_known(commit) && is_further(self),
@@ -220,7 +224,8 @@ impl PartSearch<'_> {
 
     fn citations(&mut self) {
         let context = self.context;
-        // A fix also cites the commit that brought the flaw in, so the cited one must make a like change.
+        // A fix may also cite the commit that introduced the flaw, so a cited commit counts only if it makes a similar
+        // change.
         for mention in mention::in_text(context.commits.message(self.primary).as_bytes()).into_iter().take(MAX_READ) {
             let Mention::Commit(hex) = mention else { continue };
             let Some(cited) = context.graph.find_prefix(&hex).filter(|&cited| self.is_open(cited)) else { continue };
@@ -264,7 +269,7 @@ impl PartSearch<'_> {
                 if !near || !self.is_open(commit) {
                     continue;
                 }
-                // A bare number may belong to another tracker.
+                // A bare number such as `#12` may belong to another tracker, so it needs a closer match in the code.
                 let (own, other) = (context.commits.change(self.primary), context.commits.change(commit));
                 if !(own.shares_place(&other) || !ticket.starts_with('#') && own.shares_file(&other)) {
                     continue;
@@ -278,7 +283,8 @@ impl PartSearch<'_> {
         }
     }
 
-    /// Tickets that the project's own notes on the advisory give in one paragraph with the fix's ticket.
+    /// Adds the commits of tickets that the project's notes on the advisory list in the same paragraph as the fix's
+    /// ticket.
     fn listed_together(&mut self) {
         let context = self.context;
         let own: Vec<Mention> =
@@ -293,7 +299,7 @@ impl PartSearch<'_> {
         for file in files.filter(|file| matches!(PathKind::of(&file.path), PathKind::Doc | PathKind::Changelog)) {
             let patch = context.commits.objects.borrow_mut().patch(file, MAX_FILE_BYTES / 16);
             let lines: Vec<&[u8]> = patch.lines(LineKind::Added).collect();
-            // A line that starts in lower case goes on with the paragraph; a blank line or a bullet starts another.
+            // A line that starts in lower case continues the paragraph. A blank line or a bullet starts a new one.
             let continues = |_: &&[u8], next: &&[u8]| next.trim_start().first().is_some_and(u8::is_ascii_lowercase);
             for paragraph in lines.chunk_by(continues) {
                 let mut tickets = mention::in_text(&paragraph.concat());

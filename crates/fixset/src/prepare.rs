@@ -1,4 +1,4 @@
-//! Reads the commits of a fix from git, and prepares them to be looked for.
+//! Reads the commits of a fix from git, and builds the `PreparedFix` that trees are checked against.
 
 use std::{cell::RefCell, sync::Arc};
 
@@ -24,7 +24,7 @@ const MAX_BYTES: usize = 32 << 20;
 
 pub struct Preparer<'a> {
     pub memory: &'a Memory,
-    /// The prepared fixes that were used, by their keys on disk.
+    /// The prepared fixes that were used, by their key in the disk cache.
     used: RefCell<HashMap<String, Arc<PreparedFix>>>,
 }
 
@@ -76,7 +76,7 @@ impl<'a> Preparer<'a> {
         let counted = if changes_what_runs(commits, commit) { Shipping::Runs } else { Shipping::Builds };
         let mut files = commits.files(commit);
         let is_cut = files.len() >= MAX_LISTED_FILES || commits.generation.facts(commit).has(Flag::Boundary);
-        // A file that is renamed out of its language is switched off.
+        // Renaming a source file to a non-source name disables it, so treat that as a deletion.
         for file in &mut files {
             if let Some(old) = file.renamed_from.take_if(|old| is_source(old) && !is_source(&file.path)) {
                 (file.path, file.new) = (old, None);
@@ -99,7 +99,7 @@ impl<'a> Preparer<'a> {
                     draft.note_gap(too_large);
                     break;
                 }
-                // A stray zero byte does not make source a picture.
+                // Binary files are skipped, but a source file with a stray zero byte is still source.
                 Ok((before, after)) if (is_binary(&before) || is_binary(&after)) && !is_source(&path) => {}
                 Ok((before, after)) => {
                     *budget -= before.len() + after.len();
@@ -119,7 +119,7 @@ impl<'a> Preparer<'a> {
 }
 
 impl Drop for Preparer<'_> {
-    /// Stores the fixes that were used, with what they have found. One that was not all read is not kept.
+    /// Saves the prepared fixes that were used and have cached new results. A fix with unread files is not saved.
     fn drop(&mut self) {
         for (key, prepared) in self.used.take().into_iter().filter(|(_, own)| own.gaps.is_empty() && own.has_learnt()) {
             self.memory.disk.write(&key, &prepared);

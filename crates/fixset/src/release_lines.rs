@@ -1,4 +1,4 @@
-//! Which releases hold which commits of the fix, and the table by release line.
+//! Works out which releases contain which commits of the fix, and groups them by release branch.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
@@ -9,7 +9,7 @@ use crate::{context::FixContext, fix::Fix, holders::Holders};
 
 const MAX_LINES_WITHOUT: usize = 12;
 
-/// A commit of the fix that is worth showing.
+/// A commit of the fix that appears in the output.
 struct Shown<'a> {
     commit: Ordinal,
     role: Role,
@@ -23,7 +23,7 @@ enum LineName<'a> {
     Version(Reverse<(u64, u64)>),
 }
 
-/// The lowest final release that holds the commit, and the lowest pre-release if that comes before it.
+/// Returns the lowest final release that contains the commit, and the lowest pre-release if there is one before it.
 fn first_releases<'a>(context: &'a FixContext, holders: &Holders, commit: Ordinal) -> [Option<&'a Release>; 2] {
     let mut holding =
         context.claims.releases.all().iter().filter(|release| holders.holds(release.commit, commit)).peekable();
@@ -31,7 +31,7 @@ fn first_releases<'a>(context: &'a FixContext, holders: &Holders, commit: Ordina
     [holding.find(|release| !release.version.is_prerelease()), early]
 }
 
-/// The originals in the order in which they apply, then the ports that are not on mere topic branches.
+/// Returns the original commits in the order in which they apply, then the backports, except those on topic branches.
 fn shown_commits<'a>(context: &FixContext, fix: &'a Fix) -> Vec<Shown<'a>> {
     let parts = fix.parts_in_order();
     let originals = parts.iter().map(|part| Shown {
@@ -70,7 +70,7 @@ pub fn fix_members(context: &FixContext, fix: &Fix) -> Vec<FixMember> {
         .collect()
 }
 
-/// Branches with an unreleased fix come first, then the lines from the highest down.
+/// Returns the state of each release branch: first those with an unreleased fix, then by version, highest first.
 pub fn release_lines(context: &FixContext, fix: &Fix, holders: &Holders, origin: Option<Ordinal>) -> Vec<ReleaseLine> {
     let mut lines: BTreeMap<LineName, Vec<Shown>> = BTreeMap::new();
     for shown in shown_commits(context, fix).into_iter().filter(|shown| shown.role != Role::Reverted) {
@@ -88,7 +88,7 @@ pub fn release_lines(context: &FixContext, fix: &Fix, holders: &Holders, origin:
     lines.into_iter().map(|(name, shown)| release_line(context, &name, shown, holders)).collect()
 }
 
-/// The flawed lines without the fix, down to the one just below the lowest that got it.
+/// Returns the affected release branches that lack the fix, down to the one just below the lowest fixed branch.
 fn lines_without(
     context: &FixContext,
     holders: &Holders,
@@ -117,7 +117,8 @@ fn lines_without(
 
 fn release_line(context: &FixContext, name: &LineName, mut shown: Vec<Shown>, holders: &Holders) -> ReleaseLine {
     shown.sort_by_key(|shown| shown.commit);
-    // The line is fixed once it has all that is required. Where it has only looser matches, the first decides.
+    // A branch is fixed once it contains every required commit. If none of its commits is required, the first one
+    // decides.
     let deciding = shown.iter().rfind(|shown| shown.required).or(shown.first());
     let [release, early] = deciding.map_or([None; 2], |shown| first_releases(context, holders, shown.commit));
     let mut matched_by: Vec<Relation> = shown.iter().flat_map(|shown| shown.matched_by).copied().collect();

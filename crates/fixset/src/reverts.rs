@@ -1,4 +1,4 @@
-//! Follows a fix through reverts: earlier attempts that were taken back, and a fix that was taken back and made again.
+//! Follows a fix through reverts: earlier attempts that were reverted, and a fix that was reverted and applied again.
 
 use patchsleuth_domain::Role;
 use patchsleuth_index::{Key, Ordinal};
@@ -24,7 +24,7 @@ pub fn with_reverts(context: &FixContext, mut part: Part) -> Fix {
             break;
         };
         let after_revert = context.graph.descendants([revert]);
-        // A revert on a side branch takes nothing from the others.
+        // A revert on a side branch does not undo the fix on the default branch.
         if context.graph.on_main_line(part.commit) && !context.graph.on_main_line(revert) {
             break;
         }
@@ -59,7 +59,7 @@ pub fn with_reverts(context: &FixContext, mut part: Part) -> Fix {
     Fix { parts: vec![part], undone, merges: Vec::new() }
 }
 
-/// Earlier changes to the same lines that were reverted before the fix, each with its revert.
+/// Returns earlier commits that edited the same lines and were reverted before the fix, each followed by its revert.
 fn attempts_before(commits: &CommitReader, fix: Ordinal, is_earlier: impl Fn(Ordinal) -> bool) -> Vec<Ordinal> {
     let reverted =
         |attempt| Some([attempt, commits.graph.reverted_by(attempt).filter(|&r| r != fix && is_earlier(r))?]);
@@ -67,7 +67,7 @@ fn attempts_before(commits: &CommitReader, fix: Ordinal, is_earlier: impl Fn(Ord
     pairs.filter(|&[attempt, _]| commits.change(fix).shares_lines(&commits.change(attempt))).flatten().collect()
 }
 
-/// The changes to the commit's main file around its time, parents first.
+/// Returns the other commits that edit this commit's most changed file at around the same time, parents first.
 fn neighbours(commits: &CommitReader, commit: Ordinal) -> Vec<Ordinal> {
     let mut others =
         commits.change(commit).paths().first().map(|path| commits.lookup(Key::Path(path))).unwrap_or_default();

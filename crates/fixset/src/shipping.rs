@@ -7,7 +7,7 @@ use patchsleuth_index::Ordinal;
 
 use crate::{change::is_code, commits::CommitReader, trees::MAX_FILE_BYTES};
 
-/// Whether the commit changes what runs, in more than comments and version strings.
+/// Whether the commit changes code that runs in production, beyond comments and version strings.
 pub fn changes_what_runs(commits: &CommitReader, commit: Ordinal) -> bool {
     let is_other = |file: &Change| {
         Shipping::of(&file.path) == Some(Shipping::Runs) && !patchsleuth_check::is_program(&file.path) && {
@@ -19,7 +19,7 @@ pub fn changes_what_runs(commits: &CommitReader, commit: Ordinal) -> bool {
     !commits.change(commit).is_empty() || commits.files(commit).iter().any(is_other)
 }
 
-/// Whether it does that, or changes the version of a dependency.
+/// Whether the commit changes code that runs in production, or the version of a dependency.
 pub fn changes_what_ships(commits: &CommitReader, commit: Ordinal) -> bool {
     let is_shipped = |file: &Change| Shipping::of(&file.path).is_some() && changes_dependency(commits, file);
     changes_what_runs(commits, commit) || commits.files(commit).iter().any(is_shipped)

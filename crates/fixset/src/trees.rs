@@ -1,4 +1,4 @@
-//! The trees whose content is compared with a fix: a commit's, and a folder that the user sends piece by piece.
+//! The trees that are compared with a fix: a commit's tree, and a folder whose files the client sends on request.
 
 use std::{
     cell::{OnceCell, RefCell},
@@ -25,7 +25,7 @@ impl<'a> CommitTree<'a> {
         Self { objects, tree, paths: OnceCell::new(), is_limited: false }
     }
 
-    /// Leaves out the search for copies and moved files, which lists the whole tree.
+    /// Restricts the tree to these paths. That skips the search for copied and moved files, which lists the whole tree.
     pub fn limited_to(self, mut paths: Vec<BString>) -> Self {
         paths.retain(|path| self.entry(path).is_some());
         Self { paths: paths.into(), is_limited: true, ..self }
@@ -35,7 +35,7 @@ impl<'a> CommitTree<'a> {
         self.objects.borrow_mut().entry(self.tree?, path).ok()?.filter(|entry| !entry.is_folder())
     }
 
-    /// `None` for a file that is not there or cannot be read.
+    /// Returns the file's content, or `None` if it is missing or unreadable.
     pub fn text(&self, path: &[u8]) -> Option<Vec<u8>> {
         self.read(path).ok()
     }
@@ -72,7 +72,7 @@ pub fn unread(cause: Unreadable) -> Unread {
 
 pub struct FolderTree<'a> {
     folder: &'a Folder,
-    /// The files that were looked for and have not been sent.
+    /// The files that the check tried to read and that the client has not sent yet.
     pub needed: RefCell<BTreeSet<BString>>,
 }
 

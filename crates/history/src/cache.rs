@@ -1,4 +1,4 @@
-//! Keeps what was used lately. When the recent half is full, the older half is dropped whole.
+//! An approximate LRU cache in two halves. When the recent half is full, the older half is dropped.
 
 use std::hash::Hash;
 
@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::object::Object;
 
-/// What an entry costs beside its content.
+/// The bytes that an entry costs in addition to its content.
 const OVERHEAD: usize = 128;
 
 pub struct Cache<K> {

@@ -47,12 +47,12 @@ impl Commit {
         self.message().trim_start().lines().next().unwrap_or_default().trim_end().to_owned()
     }
 
-    /// `Name <address>`, and the Unix time.
+    /// Returns the author as `Name <address>`, and the Unix time.
     pub fn author(&self) -> (Cow<'_, str>, i64) {
         self.signature(b"author ")
     }
 
-    /// `Name <address>`, and the Unix time.
+    /// Returns the committer as `Name <address>`, and the Unix time.
     pub fn committer(&self) -> (Cow<'_, str>, i64) {
         self.signature(b"committer ")
     }

@@ -6,7 +6,7 @@ pub fn result_size(mut delta: &[u8]) -> Option<usize> {
     size(&mut delta)
 }
 
-/// Replaces the content of `result`.
+/// Applies the delta to `base`, overwriting `result`. Returns `None` if the delta is malformed.
 pub fn apply(base: &[u8], mut delta: &[u8], result: &mut Vec<u8>) -> Option<()> {
     let (base_size, result_size) = (size(&mut delta)?, size(&mut delta)?);
     if base_size != base.len() {

@@ -1,4 +1,4 @@
-//! The order in which a reader goes through the history, and what it holds on the way.
+//! The order in which a reader walks the history, and the objects that it caches on the way.
 
 use gix::ObjectId;
 

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 const MAX_LINES_BACK: usize = 400;
 const MAX_HEADER: usize = 120;
 
-/// The header of the function that holds the line starting at `offset`.
+/// Returns the header of the function that contains the line starting at `offset`.
 pub fn enclosing_header(text: &[u8], offset: usize) -> Option<&[u8]> {
     let first = text[offset..].lines().take(5).find(|line| !line.trim_ascii().is_empty())?;
     let mut depth = if first.starts_with(b"#") { usize::MAX } else { indent(first) };

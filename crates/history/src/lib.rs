@@ -26,7 +26,7 @@ pub use enclosing::enclosing_header;
 pub use gix::ObjectId;
 pub use line_diff::{Edit, hunks, quick_edits};
 pub use object::{Bytes, Unreadable};
-pub use objects::{Objects, blob_id, hash_blob, is_binary, object_id};
+pub use objects::{Objects, blob_id, hash_blob, is_binary};
 pub use refs::{Ref, RefKind, Refs};
 pub use repository::Repository;
 pub use tree::{Change, Entry};

@@ -10,12 +10,12 @@ use patchsleuth_domain::{Hunk, Line, LineKind};
 use crate::enclosing_header;
 
 const CONTEXT: usize = 3;
-/// Lines around the changes in which a hunk may slide to where it reads best.
+/// How many lines around the changes are diffed too, so that a hunk can slide to its most readable position.
 const MARGIN: usize = 200;
 /// After a difference, the texts are taken to agree again where this many bytes match from the start of a line.
 const ANCHOR: usize = 160;
 
-/// Whole lines of the old text that whole lines of the new one replace, as byte ranges.
+/// The byte ranges of some whole lines of the old text, and of the new lines that replace them.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Edit {
     pub old: Range<usize>,
@@ -28,7 +28,7 @@ pub fn hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
     hunks_between(old, new, head, tail)
 }
 
-/// Leaves out `head` bytes at the start of both texts, and `tail` at the end.
+/// Like [`hunks`], but skips the first `head` and the last `tail` bytes of both texts.
 fn hunks_between(old: &[u8], new: &[u8], head: usize, tail: usize) -> Vec<Hunk> {
     let skipped = memchr::memchr_iter(b'\n', &old[..head]).count();
     let near = [&old[head..old.len() - tail], &new[head..new.len() - tail]];
@@ -39,7 +39,8 @@ fn hunks_between(old: &[u8], new: &[u8], head: usize, tail: usize) -> Vec<Hunk> 
         range.map(|line| Line { kind, text: text[starts[line]..starts[line + 1]].into() }).collect()
     };
     let changes = changed_lines(near[0], near[1]);
-    // Through repeated lines a change can slide to the cut, and git takes a hunk without context for the file's end.
+    // Among repeated lines a change can slide to the edge of the diffed range. Its hunk would then lack context, which
+    // git takes to mean the end of the file, so diff the whole texts instead.
     let at_cut =
         |lines: &Range<usize>| head > 0 && lines.start < CONTEXT || tail > 0 && lines.end + CONTEXT > old_lines;
     if changes.iter().any(|(removed, _)| at_cut(removed)) {
@@ -78,9 +79,9 @@ fn far_from_changes(old: &[u8], new: &[u8]) -> (usize, usize) {
     (head, tail)
 }
 
-/// A correct, though not always shortest, list of edits, stopping once they hold `budget` bytes.
+/// Returns a correct, though not always minimal, list of edits, stopping once they cover `budget` bytes.
 ///
-/// Unchanged stretches are passed by comparing bytes, so the cost follows the size of the change, not of the file.
+/// Unchanged stretches are skipped by comparing bytes, so the cost depends on the size of the change, not of the file.
 pub fn quick_edits(old: &[u8], new: &[u8], budget: usize) -> Vec<Edit> {
     let mut edits = Vec::new();
     let (mut at_old, mut at_new, mut spent) = (0, 0, 0);
@@ -108,7 +109,7 @@ pub fn quick_edits(old: &[u8], new: &[u8], budget: usize) -> Vec<Edit> {
     edits
 }
 
-/// How many bytes of each text come before they agree again, looking through `budget` bytes at most.
+/// Returns how many bytes of each text come before they match again. It searches at most `budget` bytes.
 fn until_agreement(old: &[u8], new: &[u8], budget: usize) -> (usize, usize) {
     let texts = [old, new];
     let mut seen: [HashMap<&[u8], usize>; 2] = Default::default();
@@ -142,7 +143,7 @@ fn changed_lines(old: &[u8], new: &[u8]) -> Vec<(Range<usize>, Range<usize>)> {
     diff.hunks().map(|hunk| (widen(hunk.before), widen(hunk.after))).collect()
 }
 
-/// Where each line starts, then where the text ends.
+/// Returns the offset of each line, followed by the length of the text.
 fn line_starts(text: &[u8]) -> Vec<usize> {
     let mut starts = vec![0];
     starts.extend(memchr::memchr_iter(b'\n', text).map(|end| end + 1));

@@ -18,11 +18,12 @@ use crate::Error;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RunBy {
     User,
-    /// Git has no terminal, and follows no HTTP redirect, which can lead to a host that nobody checked. See [`redirect`].
+    /// Git runs without a terminal and follows no HTTP redirect, which could lead to an unchecked host. See
+    /// [`redirect`].
     Server,
 }
 
-/// Makes `folder` hold the remote's branches and tags. The caller keeps other writers out.
+/// Fetches the remote's branches and tags into `folder`. The caller must exclude other writers.
 pub fn sync(url: &RemoteUrl, folder: &Path, run_by: RunBy) -> Result<(), Error> {
     let git = |arguments: &[&str]| {
         run(url, folder, run_by, arguments).map_err(|cause| Error::Fetch { url: url.to_string(), cause })
@@ -44,8 +45,8 @@ pub fn sync(url: &RemoteUrl, folder: &Path, run_by: RunBy) -> Result<(), Error> 
     }
 }
 
-/// Where the remote sends a server's git, after a [`sync`] into `folder` has failed. Git itself asks, with its own
-/// proxies and credentials, and only its trace tells the answer.
+/// Returns the URL that the remote redirects to, after a server's [`sync`] into `folder` has failed. Git makes the
+/// request, so that its proxies and credentials apply, and the URL is only available from its trace output.
 pub fn redirect(url: &RemoteUrl, folder: &Path) -> Option<RemoteUrl> {
     url.with_credentials().starts_with("http").then_some(())?;
     let mut command = git(url, folder, RunBy::Server, &["ls-remote", "origin", "HEAD"]);
@@ -71,15 +72,16 @@ fn git(url: &RemoteUrl, folder: &Path, run_by: RunBy, arguments: &[&str]) -> Com
         command.args(["-c", setting]);
     }
     command.args(["-c", &format!("http.followRedirects={follow}")]);
-    // The URL may hold a password, so it goes through the environment and reaches neither `ps` nor the disk.
+    // The URL may contain a password, so it is passed in the environment and appears neither in `ps` nor on disk.
     command.arg("--config-env=remote.origin.url=PATCHSLEUTH_REMOTE").env("PATCHSLEUTH_REMOTE", url.with_credentials());
-    // A caller that is itself a git hook has these set for its own repository.
+    // If patchsleuth runs inside a git hook, these variables point to the hook's repository.
     for variable in ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"] {
         command.env_remove(variable);
     }
     command.args(arguments).env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null());
     if run_by == RunBy::Server {
-        // So that its helpers can be stopped with it. A user's git must stay where Ctrl-C and ssh's prompts reach it.
+        // A process group lets git's helpers be stopped with it. A user's git stays in ours, so that Ctrl-C and ssh
+        // prompts work.
         command.process_group(0);
     }
     command
@@ -96,7 +98,7 @@ fn run(url: &RemoteUrl, folder: &Path, run_by: RunBy, arguments: &[&str]) -> Res
     Err(cause.unwrap_or("git failed").to_owned())
 }
 
-/// Ends git when nobody waits for it any more.
+/// Runs git, and terminates it if the request is interrupted.
 fn interruptibly(mut command: Command) -> io::Result<Output> {
     let git = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let (pid, (ended, ending)) = (Pid::from_child(&git), mpsc::channel());
@@ -109,7 +111,7 @@ fn interruptibly(mut command: Command) -> io::Result<Output> {
     if ending.try_recv().is_err()
         && kill_process_group(pid, Signal::TERM).or_else(|_| kill_process(pid, Signal::TERM)).is_ok()
     {
-        // The caller's lock should outlive git, but not a helper that keeps its pipes open.
+        // Keep the caller's lock until git exits, but do not wait for a helper process that keeps its pipes open.
         let _ = ending.recv_timeout(Duration::from_secs(2));
     }
     interrupt::checkpoint();

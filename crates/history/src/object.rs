@@ -1,10 +1,10 @@
-//! One git object as it was read, and why one could not be.
+//! A git object read from the repository, and the errors of reading one.
 
 use std::sync::Arc;
 
 use gix::{ObjectId, objs::Kind};
 
-/// No commit, tree or delta base may be larger.
+/// The size limit for commits, trees and delta bases.
 pub(crate) const MAX_OBJECT: usize = 64 << 20;
 
 pub type Bytes = Arc<Vec<u8>>;

@@ -13,14 +13,14 @@ use crate::{
 
 pub struct Objects {
     pub(crate) packs: Packs,
-    /// Serves loose objects, and packs that came after the repository was opened.
+    /// The fallback for loose objects, and for packs that were added after the repository was opened.
     pub(crate) git: gix::Repository,
     pub(crate) walk: Option<Walk>,
-    /// Where the repository was fetched from, which a kept copy does not store.
+    /// The URL that the repository was fetched from. A mirror does not store it in its git configuration.
     pub(crate) address: Option<String>,
 }
 
-pub fn object_id(commit: CommitId) -> ObjectId {
+pub(crate) fn object_id(commit: CommitId) -> ObjectId {
     ObjectId::from(commit.0)
 }
 
@@ -32,7 +32,8 @@ pub fn blob_id(id: ObjectId) -> BlobId {
     BlobId(commit_id(&id).0)
 }
 
-/// As `git hash-object` does. Content that is built to collide gets the null hash, which names nothing.
+/// Hashes content as `git hash-object` does. Content crafted for a SHA-1 collision gets the null hash, which matches no
+/// object.
 pub fn hash_blob(content: &[u8]) -> BlobId {
     gix::objs::compute_hash(gix::hash::Kind::Sha1, Kind::Blob, content).map_or(BlobId([0; 20]), blob_id)
 }
@@ -70,7 +71,7 @@ impl Objects {
         self.git.has_object(id)
     }
 
-    /// The commit that a commit or tag object leads to, if any.
+    /// Follows tag objects to a commit. Returns `None` if the object does not lead to one.
     pub fn peel(&mut self, mut id: ObjectId) -> Result<Option<CommitId>, Unreadable> {
         for _ in 0..16 {
             match self.read(id, MAX_OBJECT)? {
@@ -85,7 +86,7 @@ impl Objects {
         Ok(None)
     }
 
-    /// The one commit whose hash starts like this, whether or not a ref reaches it.
+    /// Returns the only commit with this hash prefix, whether or not a ref reaches it.
     pub fn commit_starting(&mut self, hex: &str) -> Option<CommitId> {
         let id = self.git.objects.lookup_prefix(gix::hash::Prefix::from_hex(hex).ok()?, None).ok()??.ok()?;
         self.peel(id).ok()?

@@ -5,11 +5,11 @@ use std::cmp::Ordering;
 
 /// After this many probes the search bisects, so that hashes chosen to be uneven cannot make it slow.
 const GUESSES: u32 = 8;
-/// How many hashes share one note of the drift.
+/// How many consecutive hashes share one recorded drift.
 const STRETCH: u32 = 256;
 
-/// Remembers, for each stretch of an index, how far its hashes lie from where an even spread would put them. The first
-/// probe is then nearly always on the right page.
+/// Records the drift of each stretch of a pack index: how far its hashes are from where a uniform distribution would
+/// put them. The first probe then nearly always hits the right memory page.
 #[derive(Default)]
 pub struct Finder {
     drifts: Vec<i16>,

@@ -23,14 +23,14 @@ use crate::{
 };
 
 const CACHE_BYTES: usize = 64 << 20;
-/// Git's own limit is 4,095. A longer chain is a cycle, or close enough.
+/// Git's own limit is 4,095, so a longer delta chain is treated as a cycle.
 const MAX_CHAIN: usize = 10_000;
 
-/// A scattered read keeps only one link in this many. The next read of that chain then starts close by, and the cache
-/// holds several times as many chains.
+/// A random-access read caches only one in this many objects of a delta chain. The next read of that chain still starts
+/// nearby, and the cache fits several times as many chains.
 const SCATTERED_STRIDE: usize = 8;
 
-/// The packs of one repository, with the objects that its readers unpacked lately.
+/// The packs of one repository, with a cache of unpacked objects that its readers share.
 #[derive(Clone)]
 pub struct OpenPacks {
     bundles: Arc<[Bundle]>,
@@ -47,13 +47,13 @@ impl OpenPacks {
     }
 }
 
-/// One thread's reader.
+/// A pack reader for one thread.
 pub struct Packs {
     open: OpenPacks,
     finders: Vec<Finder>,
     inflater: Decompressor,
     stride: usize,
-    /// The buffer of a link that was not kept, for the next link to use.
+    /// The buffer of an intermediate object that was not cached, reused for the next one.
     spare: Vec<u8>,
 }
 
@@ -63,7 +63,8 @@ impl Packs {
         Self { open, finders, inflater: Decompressor::new(), stride: SCATTERED_STRIDE, spare: Vec::new() }
     }
 
-    /// A walk through the history needs every link, and would push all else out of a shared cache.
+    /// Gives this reader its own cache. A history walk needs every object of a chain, and would evict everything else
+    /// from the shared one.
     pub fn for_walking(self) -> Self {
         Self { open: OpenPacks::new(self.open.bundles), stride: 1, ..self }
     }
@@ -77,14 +78,14 @@ impl Packs {
         )
     }
 
-    /// Has the object ready as the base of a delta.
+    /// Caches the object, so that deltas based on it are quick to apply.
     pub fn remember(&self, object: &Object) {
         if let Some(place) = object.place {
             self.open.cache().put(place, object.clone());
         }
     }
 
-    /// `None` if the packs cannot give the object.
+    /// Reads an object. Returns `None` if it is in no pack or its entry is damaged.
     pub fn read(&mut self, id: ObjectId, limit: usize) -> Option<Result<Object, Unreadable>> {
         let too_large = Some(Err(Unreadable::TooLarge(id)));
         let mut place = self.place(&id)?;
@@ -120,7 +121,8 @@ impl Packs {
             place = base;
         };
         for (links_left, (place, delta)) in chain.into_iter().enumerate().rev() {
-            // Counted from the wanted object, so that it and its own base, its likeliest neighbour, are kept.
+            // Count from the requested object, so that it is cached along with its base, which is the likeliest next
+            // read.
             let is_kept = links_left < 2 || links_left % self.stride == 0;
             let mut bytes = if is_kept { Vec::new() } else { std::mem::take(&mut self.spare) };
             delta::apply(&object.bytes, &delta, &mut bytes)?;
@@ -137,7 +139,7 @@ impl Packs {
 
     fn inflated(&mut self, place: Place, entry: &Entry) -> Option<Vec<u8>> {
         let pack = &self.open.bundles[place.0 as usize].pack;
-        // An entry does not say where it ends; its stream does.
+        // An entry has no compressed length, so the decompressor finds the end of the stream.
         let rest = pack.entry_slice(entry.data_offset..pack.pack_end() as u64)?;
         let mut bytes = vec![0; entry.decompressed_size as usize];
         (self.inflater.zlib_decompress(rest, &mut bytes).ok()? == bytes.len()).then_some(bytes)

@@ -16,22 +16,22 @@ pub enum RefKind {
 #[derive(Debug, Clone)]
 pub struct Ref {
     pub kind: RefKind,
-    /// Without `refs/heads/`, `refs/remotes/` or `refs/tags/`.
+    /// The name without `refs/heads/`, `refs/remotes/` or `refs/tags/`.
     pub name: BString,
-    /// May be a tag object.
+    /// The object that the ref points to, which may be a tag object.
     pub target: ObjectId,
 }
 
 #[derive(Debug, Clone)]
 pub struct Refs {
-    /// The main line of development comes first.
+    /// The default branch comes first.
     pub all: Vec<Ref>,
     /// The commits whose parents a shallow clone lacks, sorted.
     pub shallow: Vec<CommitId>,
 }
 
 impl Refs {
-    /// Changes when, and only when, the covered history does.
+    /// Returns a hash of the refs and the shallow boundary, which changes exactly when the indexed history does.
     pub fn stamp(&self) -> u128 {
         let mut hash = xxhash_rust::xxh3::Xxh3::new();
         for reference in &self.all {
@@ -52,7 +52,7 @@ impl Repository {
         for (prefix, kind) in
             [("refs/heads/", RefKind::Branch), ("refs/remotes/", RefKind::Branch), ("refs/tags/", RefKind::Tag)]
         {
-            // Like git, pass over a ref that does not parse.
+            // Like git, skip a ref that does not parse.
             for reference in platform.prefixed(prefix).map_err(|error| self.damaged(error))?.flatten() {
                 let name = &reference.name().as_bstr()[prefix.len()..];
                 match reference.target() {
@@ -69,7 +69,7 @@ impl Repository {
         if let Some(id) = head.as_ref().and_then(|head| head.id()) {
             all.push(Ref { kind: RefKind::Head, name: "HEAD".into(), target: id.detach() });
         }
-        // In a work tree HEAD is wherever its user happens to be, so the usual names are a better guide.
+        // In a work tree, HEAD can be on any branch, so the usual names are a better guide to the default branch.
         let usual = ["main", "master", "trunk"].map(BString::from);
         main_lines.extend(checked_out.iter().filter(|name| git.workdir().is_none() || usual.contains(name)).cloned());
         main_lines.extend(usual.into_iter().chain(checked_out).chain(["HEAD".into()]));

@@ -22,7 +22,8 @@ pub struct Repository {
 }
 
 impl Repository {
-    /// Opens exactly this path. A folder inside a work tree is refused, not taken for its parent.
+    /// Opens the repository at exactly this path. Parent folders are not searched, so a subfolder of a work tree is
+    /// refused.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let shown = || path.display().to_string();
         let options = gix::open::Options::isolated().config_overrides(["core.useReplaceRefs=false"]);
@@ -39,7 +40,7 @@ impl Repository {
         Ok(Self { git, git_dir, address: None, packs: OnceLock::new() })
     }
 
-    /// For a kept copy of a remote repository.
+    /// Records the URL that this mirror was fetched from.
     pub fn fetched_from(self, url: &RemoteUrl) -> Self {
         Self { address: url.host().map(|_| url.to_string()), ..self }
     }
@@ -63,7 +64,8 @@ impl Repository {
         Objects { address: self.address.clone(), ..Objects::new(Packs::new(packs.clone()), self.git.to_thread_local()) }
     }
 
-    /// Changes when a pack comes, goes or is mended, which is how missing objects usually turn up.
+    /// Returns a hash that changes when a pack is added, removed or repaired, which is how missing objects usually
+    /// arrive.
     pub fn packs_stamp(&self) -> u64 {
         let sized = |index: PathBuf| (index.with_extension("pack").metadata().map(|pack| pack.len()).ok(), index);
         let packs: Vec<_> = self.pack_indexes().into_iter().map(sized).collect();
@@ -84,7 +86,7 @@ impl Repository {
         let folders = self.object_folders().into_iter().filter_map(|folder| folder.join("pack").read_dir().ok());
         let files = folders.flatten().flatten().map(|entry| entry.path());
         let mut indexes: Vec<_> = files.filter(|path| path.extension().is_some_and(|end| end == "idx")).collect();
-        // The largest pack answers most lookups, so it is asked first.
+        // The largest pack answers most lookups, so it is searched first.
         indexes.sort_by_cached_key(|path| (std::cmp::Reverse(path.metadata().map_or(0, |m| m.len())), path.clone()));
         indexes
     }

@@ -1,4 +1,4 @@
-//! Lists and compares trees, and pairs deleted files with the added ones that they became.
+//! Lists and compares trees, and detects renames.
 
 use std::cmp::Ordering;
 
@@ -8,7 +8,7 @@ use gix::{ObjectId, objs::Kind};
 
 use crate::{Objects, Unreadable, object::MAX_OBJECT};
 
-/// Deeper trees are built to exhaust the stack; no file system holds them.
+/// No file system supports deeper trees, so they can only be crafted to overflow the stack.
 const MAX_DEPTH: usize = 200;
 /// Renames are found by content only among this many pairs of files, each of at most `MAX_COMPARED` bytes.
 const MAX_PAIRS: usize = 16;
@@ -73,7 +73,8 @@ impl Objects {
         Ok(Some(found))
     }
 
-    /// Joins a deletion and an addition that have the same content, the same file name, or mostly the same lines.
+    /// Turns a deletion and an addition into a rename if they have the same content, the same file name, or mostly the
+    /// same lines.
     pub fn pair_renames(&mut self, changes: &mut Vec<Change>) {
         if changes.iter().all(|change| change.new.is_some()) || changes.iter().all(|change| change.old.is_some()) {
             return;
@@ -145,7 +146,7 @@ struct Comparison<'a> {
     path: Vec<u8>,
     changes: Vec<Change>,
     limit: usize,
-    /// Bounds trees that nest many empty folders, which no count of files would.
+    /// Limits the work on trees with many nested empty folders, which the limit on files would not.
     folders_left: usize,
 }
 

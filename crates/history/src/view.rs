@@ -8,7 +8,7 @@ use crate::{Bytes, Change, Entry, Objects, Unreadable, hunks, is_binary};
 const MAX_FILES: usize = 1000;
 const MAX_COUNTED_FILES: usize = 100_000;
 const MAX_FILE_BYTES: usize = 4 << 20;
-/// For the changed lines of all files together.
+/// The limit for the changed lines of all files together.
 const MAX_DIFF_BYTES: usize = 4 << 20;
 
 impl Objects {
@@ -31,7 +31,7 @@ impl Objects {
         Ok(CommitView { commit: id, parents: commit.parents, author, authored, message, files, files_left_out })
     }
 
-    /// The files that a commit changes against its first parent, with renames paired, and no content read but theirs.
+    /// Returns the files that a commit changes against its first parent. Content is read only to detect renames.
     pub fn changes_of(&mut self, commit: &crate::Commit, limit: usize) -> Result<Vec<Change>, Unreadable> {
         let before = commit.parents.first().map(|&parent| self.commit(parent)).transpose()?.map(|parent| parent.tree);
         let mut changes = self.changes(before, commit.tree, limit)?;
@@ -64,7 +64,8 @@ impl Objects {
         }
     }
 
-    /// The content before and after, as git diffs it. Both are empty where the content did not change.
+    /// Returns the content before and after the change, as git would diff it. Both are empty if the content did not
+    /// change.
     pub fn sides(&mut self, change: &Change, limit: usize) -> Result<(Bytes, Bytes), Unreadable> {
         if change.old.map(|entry| entry.id) == change.new.map(|entry| entry.id) {
             return Ok(Default::default());

@@ -1,5 +1,5 @@
-//! Reading commit after commit. The version of a file or folder that one commit leaves is the one that the next change
-//! to it starts from, however many commits later that is, so it is held until then and unpacked only once.
+//! Speeds up diffing many commits in order. The version of a file or folder that one commit produces is the input of
+//! the next commit that changes it, however much later, so it is cached until then and unpacked only once.
 
 use gix::{ObjectId, objs::Kind};
 use patchsleuth_domain::CommitId;
@@ -8,12 +8,12 @@ use crate::{
     Bytes, Objects, Unreadable,
     cache::Cache,
     direction::{Direction, Walk},
-    object_id,
+    objects::object_id,
 };
 
 impl Objects {
-    /// The way in which deltas follow their bases, judged by pairs of an older and a newer commit. A repack stores
-    /// the newest objects first and whole; an import stores each as it comes.
+    /// Returns the direction in which delta bases come before their deltas, estimated from pairs of an older and a
+    /// newer commit. A repack stores the newest objects first and in full, while an import stores the oldest first.
     pub fn cheaper_direction(&mut self, pairs: impl Iterator<Item = [CommitId; 2]>) -> Direction {
         let vote = |pair: [CommitId; 2]| match pair.map(|commit| self.packs.place(&object_id(commit))) {
             [Some(older), Some(newer)] if older.0 == newer.0 => newer.1.cmp(&older.1) as i32,
@@ -22,19 +22,19 @@ impl Objects {
         if pairs.map(vote).sum::<i32>() > 0 { Direction::OldestFirst } else { Direction::NewestFirst }
     }
 
-    /// Prepares to diff many commits in this order, holding up to `bytes` between them. It changes only the speed.
+    /// Prepares to diff many commits in this direction, with a cache of up to `bytes`. It affects only speed.
     pub fn walking(self, direction: Direction, bytes: usize) -> Self {
         Self { walk: Some(Walk { direction, held: Cache::new(bytes) }), packs: self.packs.for_walking(), ..self }
     }
 
-    /// The old and the new version of a file or folder. One that is not there is empty.
+    /// Reads the old and the new version of a file or folder. A version that does not exist is empty.
     pub(crate) fn versions(
         &mut self,
         kind: Kind,
         [old, new]: [Option<ObjectId>; 2],
         limit: usize,
     ) -> [Result<Bytes, Unreadable>; 2] {
-        // The version that is left behind comes first, as it is the likely base of the other.
+        // Read the version that the walk is leaving first, because it is the likely delta base of the other.
         if self.walk.as_ref().is_some_and(|walk| walk.direction == Direction::OldestFirst) {
             [self.left_behind(kind, old, limit), self.ahead(kind, new, limit)]
         } else {

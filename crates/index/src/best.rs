@@ -6,7 +6,7 @@ const BLOCK: usize = 32;
 
 pub fn among(commits: impl IntoIterator<Item = Ordinal>, count: usize, score: impl Fn(Ordinal) -> f32) -> Vec<Ordinal> {
     let scored = commits.into_iter().map(|commit| (score(commit), commit)).filter(|entry| entry.0 > 0.0);
-    // Positive floats sort as their bits do.
+    // Positive floats sort in the same order as their bit patterns.
     let mut keys: Vec<u64> =
         scored.map(|(score, commit)| u64::from(score.to_bits()) << 32 | u64::from(commit)).collect();
     if keys.len() > count {
@@ -17,7 +17,8 @@ pub fn among(commits: impl IntoIterator<Item = Ordinal>, count: usize, score: im
     keys.into_iter().map(|key| key as Ordinal).collect()
 }
 
-/// `scores` is by ordinal. The best commits lie in the best blocks, and those are found with vector instructions.
+/// Returns the `count` best commits, given a score for every ordinal. It first picks the blocks with the highest
+/// maxima, using vector instructions, and then searches only those.
 pub fn of_all(scores: &[f32], count: usize) -> Vec<Ordinal> {
     let block = |number: Ordinal| number as usize * BLOCK..scores.len().min((number as usize + 1) * BLOCK);
     let blocks = among(0..scores.len().div_ceil(BLOCK) as Ordinal, count, |number| highest(&scores[block(number)]));

@@ -1,7 +1,7 @@
-//! BM25 over several fields taken as one, for every commit at once.
+//! Scores every commit with BM25, treating several fields as one.
 //!
-//! The statistics count only the generation's own commits and use exact lengths, so scores do not depend on how the
-//! index came to be.
+//! The statistics count only the generation's own commits and use exact lengths, so an updated index gives the same
+//! scores as a fresh one.
 
 use crate::{Error, Field, Generation, Ordinal};
 
@@ -10,7 +10,7 @@ const K1: f32 = 1.2;
 const B: f32 = 0.75;
 
 pub struct Scores {
-    /// By ordinal.
+    /// The score of each commit, by ordinal.
     pub of_commit: Vec<f32>,
     /// For each term, how many commits have it.
     pub frequencies: Vec<u32>,
@@ -20,7 +20,7 @@ pub fn idf(frequency: u32, commits: u32) -> f32 {
     (1.0 + (commits.saturating_sub(frequency) as f32 + 0.5) / (frequency as f32 + 0.5)).ln()
 }
 
-/// Scores every commit for terms with weights.
+/// Scores every commit against a query of weighted terms.
 pub fn score<'a>(
     generation: &Generation,
     fields: &[Field],
@@ -49,11 +49,12 @@ pub fn score<'a>(
     Ok(scores)
 }
 
-/// Adds a block to the counts, and lists the commits that had none. Returns how many those are.
+/// Adds a block of postings to `counts`, and writes the commits seen for the first time to `holders`. Returns their
+/// number.
 fn tally(block: &[(Ordinal, u32)], counts: &mut [u32], holders: &mut [Ordinal]) -> usize {
     let mut held = 0;
     for &(commit, count) in block {
-        // Without a branch, which would be mispredicted half of the time.
+        // Written without a branch, which would be mispredicted half of the time.
         holders[held] = commit;
         held += usize::from(counts[commit as usize] == 0);
         counts[commit as usize] += count;

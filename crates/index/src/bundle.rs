@@ -1,7 +1,7 @@
-//! One immutable, memory-mapped file of named sections. Segments and generations are both stored this way.
+//! A bundle is an immutable, memory-mapped file of named sections. Segments and generations are both stored as bundles.
 //!
 //! The sections come first, each aligned to 8 bytes and in the machine's byte order. A JSON table of contents follows,
-//! then its length. Opening a bundle verifies its checksum, so that a damaged one is built again and never read.
+//! then its length. Opening a bundle verifies its checksum, so that a damaged one is rebuilt and never read.
 
 use std::{
     collections::BTreeMap,
@@ -24,7 +24,7 @@ struct Contents {
     format: u32,
     content: u32,
     sections: BTreeMap<String, Range<usize>>,
-    /// Older segments have none.
+    /// Absent in older segments.
     checksum: Option<u64>,
 }
 
@@ -43,11 +43,11 @@ impl<'a> Draft<'a> {
         write_atomically(path, |file| self.write(file))
     }
 
-    /// The same bundle, held in memory alone.
+    /// Builds the bundle in memory, without a file.
     pub fn in_memory(&self) -> io::Result<Bundle> {
         let mut bytes = Vec::new();
         self.write(&mut bytes)?;
-        // A mapping is aligned for every column, which a vector of bytes need not be.
+        // A memory map is aligned for every column type, while a `Vec<u8>` may not be.
         let mut map = MmapMut::map_anon(bytes.len())?;
         map.copy_from_slice(&bytes);
         Bundle::new(map.make_read_only()?)
@@ -71,7 +71,7 @@ impl<'a> Draft<'a> {
     }
 }
 
-/// After a crash, the path holds its old content or all of the new.
+/// Writes a file so that, after a crash, it has either its old content or all of the new.
 pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let draft = path.with_extension("draft");
     let mut file = BufWriter::new(File::create(&draft)?);

@@ -1,4 +1,4 @@
-//! Tells from one line, in most languages, the name that it defines. A parser would be surer, and far too slow for
+//! Finds the name that a line of code defines, in most languages. A parser would be more accurate, but far too slow for
 //! every file of a tree. A change here needs a new `CONTENT_VERSION`.
 
 use bstr::ByteSlice;

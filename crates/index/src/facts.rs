@@ -8,16 +8,17 @@ use patchsleuth_domain::{CommitId, PathKind};
 pub struct Facts {
     /// A hash of the paths, function headers and changed lines, without white space. 0 where it is not known.
     pub patch: u64,
-    /// The same over source files alone, so that a backport may differ in its tests and changelog.
+    /// Like `patch`, but over source files only, so that a backport may differ in its tests and changelog.
     pub source_patch: u64,
-    /// The first eight bytes of the commit that the message says it was picked from, or 0.
+    /// The first eight bytes of the hash that the message says this commit was cherry-picked from, or 0.
     pub picked_from: u64,
-    /// The first eight bytes of the commit that the message says it reverts, or 0.
+    /// The first eight bytes of the hash that the message says this commit reverts, or 0.
     pub reverts: u64,
     /// Unix times.
     pub authored: u32,
     pub committed: u32,
-    /// Hashes. The subject's leaves out the marks that backports add, and is 0 for a short subject.
+    /// Hashes of the author, subject and source paths. The subject's hash ignores backport markers, and is 0 for a
+    /// short subject.
     pub author: u32,
     pub subject: u32,
     pub source_paths: u32,
@@ -29,7 +30,7 @@ pub struct Facts {
     pub added: u16,
     pub removed: u16,
     pub comments: u16,
-    /// Added lines of source that test a condition, and that leave the function.
+    /// The numbers of added source lines that test a condition, and that exit (`return`, `throw` and the like).
     pub conditions: u16,
     pub exits: u16,
     pub edits: u16,
@@ -41,9 +42,9 @@ pub struct Facts {
 
 #[derive(Debug, Clone, Copy)]
 pub enum Flag {
-    /// Its parents are not in the repository, so its change is not known.
+    /// The commit's parents are not in the repository, so its diff is unknown.
     Boundary,
-    /// An object that it needs is missing.
+    /// An object that the commit needs is missing.
     Incomplete,
     /// Only part of a very large change was read.
     Capped,

@@ -1,7 +1,7 @@
-//! The terms of files, stored by blob, so that each content is read once however many revisions hold it.
+//! Stores the terms of files by blob, so that each blob is read once however many revisions contain it.
 //!
-//! A revision is searched by looking the query's terms up in each of its blobs. That needs no postings to filter,
-//! and the statistics are exactly those of the revision.
+//! A revision is searched by looking up the query's terms in each of its blobs. So there are no postings to filter, and
+//! the statistics are exactly those of the revision.
 
 use std::{
     fs::{self, File},
@@ -21,9 +21,9 @@ use crate::{
     terms::{MAX_BLOB_BYTES, MAX_LINE_BYTES, Terms},
 };
 
-/// Bounds the memory that writing one part takes.
+/// Limits the memory needed to write one part (one file of this store).
 const MAX_PART_TERMS: usize = 8 << 20;
-/// Beyond this many parts, a new one takes in the smallest.
+/// From this many parts on, a new part absorbs the smallest ones.
 const MAX_PARTS: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +34,7 @@ impl TermId {
         Self(xxh3_64(term.as_bytes()) as u32)
     }
 
-    /// The term as the whole name of a function, class or macro that a file defines.
+    /// Returns the id of the term as a definition: the whole name of a function, class or macro that a file defines.
     pub fn defined(term: &str) -> Self {
         Self(xxh3_64_with_seed(term.as_bytes(), 1) as u32)
     }
@@ -65,7 +65,7 @@ struct Record {
 
 struct Part {
     path: PathBuf,
-    /// In order of blob.
+    /// Sorted by blob id.
     records: Column<Record>,
     terms: Column<u32>,
     counts: Column<u16>,
@@ -104,7 +104,7 @@ impl FileTerms {
         Self { parts, unusable }
     }
 
-    /// `None` if the blob has not been indexed.
+    /// Returns the blob's terms, or `None` if it has not been indexed.
     pub fn of(&self, blob: ObjectId) -> Option<BlobTerms<'_>> {
         self.parts.iter().find_map(|part| {
             let at = part.records.binary_search_by(|record| record.blob[..].cmp(blob.as_bytes())).ok()?;
@@ -112,7 +112,8 @@ impl FileTerms {
         })
     }
 
-    /// Indexes those of the blobs that are new, and returns how many that were. A missing one is tried again later.
+    /// Indexes the blobs that are new, and returns their number. A blob that is missing from git is retried on a later
+    /// call.
     pub fn update(
         store: &Store,
         objects: &mut Objects,

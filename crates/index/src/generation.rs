@@ -1,4 +1,4 @@
-//! One state of the index, open for reading: a commit graph joined to the segments that hold its commits.
+//! A generation is one state of the index, open for reading: a commit graph, and the segments that contain its commits.
 
 use std::{
     fs::File,
@@ -30,7 +30,7 @@ pub struct Summary {
     pub incomplete: u32,
     /// Refs that lead to no readable commit.
     pub broken_refs: u32,
-    /// Terms in each text field, over all commits.
+    /// The number of terms in each text field, summed over all commits.
     pub lengths: [u64; Field::Key as usize],
 }
 
@@ -53,12 +53,13 @@ pub(crate) fn generation_path(folder: &Path, id: &str) -> PathBuf {
 pub struct Generation {
     pub(crate) manifest: Manifest,
     pub(crate) segments: Vec<Arc<Segment>>,
-    /// The first slot of each segment.
+    /// The first slot of each segment. A slot is a document number counted across all segments.
     pub(crate) starts: Vec<u32>,
-    /// By slot. A commit that no ref reaches any more has no ordinal, and so is in no answer and no statistic.
+    /// The ordinal of each slot. A commit that no ref reaches any more has `NONE`, and is left out of all results and
+    /// statistics.
     pub(crate) ordinals: Column<Ordinal>,
     graph: Graph,
-    /// What [`Self::total_lengths`] has added up, by the fields that were counted.
+    /// Cached results of [`Self::total_lengths`], keyed by the set of fields.
     totals: Mutex<Vec<(Lengths, Arc<Vec<f32>>)>>,
     /// Holds a shared lock, which keeps the files from being removed.
     _pin: Option<File>,
@@ -111,7 +112,7 @@ impl Generation {
         &self.segments[segment].lengths[document]
     }
 
-    /// By ordinal, how many terms each commit has in these fields together.
+    /// Returns each commit's total number of terms in these fields, by ordinal.
     pub fn total_lengths(&self, fields: &[Field]) -> Arc<Vec<f32>> {
         let counted: Lengths = std::array::from_fn(|at| u16::from(fields.iter().any(|&field| field as usize == at)));
         let mut known = self.totals.lock().unwrap_or_else(PoisonError::into_inner);
@@ -131,7 +132,7 @@ impl Generation {
         totals
     }
 
-    /// The strongest tie between two commits that [`Graph::twins`] joins.
+    /// Returns the strongest relation between two commits that [`Graph::twins`] lists as equivalent.
     pub fn twin_relation(&self, a: Ordinal, b: Ordinal) -> Relation {
         let (of_a, of_b) = (self.facts(a), self.facts(b));
         let picked = |facts: &Facts, from: Ordinal| facts.picked_from == facts::prefix(self.graph.id(from));
@@ -146,7 +147,7 @@ impl Generation {
         }
     }
 
-    /// The number of the commit's segment, and its document there.
+    /// Returns the index of the commit's segment, and its document number in that segment.
     #[inline]
     pub(crate) fn place(&self, commit: Ordinal) -> (usize, usize) {
         locate(&self.starts, self.graph.nodes[commit as usize].slot)

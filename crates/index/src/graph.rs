@@ -1,8 +1,8 @@
 //! The commit graph of one generation.
 //!
-//! Commits are numbered by a depth-first walk that takes first parents first, starting with the main line. So parents
-//! come before children, which makes every question of ancestry one pass over an array, and the commits that a merge
-//! brought in stand directly before it. The numbers depend on the refs alone, not on how the index was updated.
+//! Commits are numbered by a depth-first walk that takes first parents first, starting with the default branch. So
+//! parents come before children, which makes every ancestry query one pass over an array, and the commits that a merge
+//! brought in come directly before it. The numbers depend on the refs alone, not on how the index was updated.
 
 use std::{io, ops::Range, sync::OnceLock};
 
@@ -19,9 +19,9 @@ pub(crate) const NONE: u32 = u32::MAX;
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub(crate) struct Node {
-    /// Where its facts are: a document number, counted through the generation's segments.
+    /// The commit's document number, counted across the generation's segments.
     pub slot: u32,
-    /// Twins form a ring. A commit without any points at itself.
+    /// The next commit in a circular list of equivalent commits. A commit without equivalents points to itself.
     pub next_twin: Ordinal,
     pub reverted_by: Ordinal,
     /// The first of the commits that this merge brought in. Its own ordinal if there are none.
@@ -39,7 +39,7 @@ pub struct Graph {
     by_id: Column<Ordinal>,
     parent_starts: Column<u32>,
     parents: Column<Ordinal>,
-    /// For each entry of `parents`, whose parent it is. A pass over such pairs has no branch to mispredict.
+    /// The child commit of each entry in `parents`. A loop over these pairs has no branch to mispredict.
     children: Column<Ordinal>,
     times: Column<u32>,
     pub(crate) nodes: Column<Node>,
@@ -50,7 +50,7 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// A merge of more commits than this joins branches; it does not deliver one change.
+    /// A merge of more commits than this is taken to join two branches, not to deliver one change.
     const MAX_PULL_REQUEST: usize = 20;
 
     pub(crate) fn open(bundle: Bundle) -> io::Result<Self> {
@@ -105,12 +105,13 @@ impl Graph {
         &self.parents[self.parent_starts[commit as usize] as usize..self.parent_starts[commit as usize + 1] as usize]
     }
 
-    /// The Unix time of each commit, by ordinal. Clocks lie, so these are hints and never decide ancestry.
+    /// The Unix time of each commit, by ordinal. Commit times can be wrong, so they are only hints and never decide
+    /// ancestry.
     pub fn times(&self) -> &[u32] {
         &self.times
     }
 
-    /// In order of name.
+    /// The tags, sorted by name.
     pub fn tags(&self) -> &[NamedCommit] {
         self.tags.get_or_init(|| self.bundle.json("tags").unwrap_or_default())
     }
@@ -120,7 +121,7 @@ impl Graph {
         self.branches.get_or_init(|| self.bundle.json("branches").unwrap_or_default())
     }
 
-    /// The default branch.
+    /// The default branch, which identifiers call the "main line".
     pub fn main_line(&self) -> &NamedCommit {
         &self.main_line
     }
@@ -129,7 +130,7 @@ impl Graph {
         commit <= self.main_line.commit
     }
 
-    /// The other commits that make the same change.
+    /// Returns the commit's "twins": the other commits that make the same change, such as cherry-picks.
     pub fn twins(&self, commit: Ordinal) -> impl Iterator<Item = Ordinal> + use<'_> {
         let next = |twin: &Ordinal| Some(self.nodes[*twin as usize].next_twin);
         std::iter::successors(next(&commit), next).take_while(move |&twin| twin != commit)
@@ -140,7 +141,7 @@ impl Graph {
         Some(self.nodes[commit as usize].reverted_by).filter(|&revert| revert != NONE)
     }
 
-    /// Each commit that [`reverted_by`](Self::reverted_by) has an answer for, with that answer.
+    /// Returns every reverted commit with its revert, as [`reverted_by`](Self::reverted_by) defines it.
     pub fn reverts(&self) -> impl Iterator<Item = (Ordinal, Ordinal)> + use<'_> {
         (0..).zip(self.nodes.iter().map(|node| node.reverted_by)).filter(|&(_, revert)| revert != NONE)
     }
@@ -155,7 +156,7 @@ impl Graph {
         Some(self.brought_by(merge)).filter(|commits| commits.len() <= Self::MAX_PULL_REQUEST).unwrap_or(merge..merge)
     }
 
-    /// The commit itself or, as a merge has no change of its own, the commits of its pull request.
+    /// Returns the commit itself or, for a merge, which has no diff of its own, the commits of its pull request.
     pub fn changes_of(&self, commit: Ordinal) -> Range<Ordinal> {
         if self.parents(commit).len() > 1 { self.pull_request(commit) } else { commit..commit + 1 }
     }
@@ -168,7 +169,7 @@ impl Graph {
             .filter(|&merge| !self.pull_request(merge).is_empty())
     }
 
-    /// These commits and all that they descend from.
+    /// Returns these commits and all their ancestors.
     pub fn ancestors(&self, tips: impl IntoIterator<Item = Ordinal>) -> CommitSet {
         let mut reached = vec![false; self.ids.len()];
         let last = tips.into_iter().inspect(|&tip| reached[tip as usize] = true).max();
@@ -178,7 +179,7 @@ impl Graph {
         CommitSet(reached)
     }
 
-    /// These commits and all that descend from them.
+    /// Returns these commits and all their descendants.
     pub fn descendants(&self, roots: impl IntoIterator<Item = Ordinal>) -> CommitSet {
         let mut reached = vec![false; self.ids.len()];
         let first = roots.into_iter().inspect(|&root| reached[root as usize] = true).min();
@@ -186,21 +187,23 @@ impl Graph {
         CommitSet(reached)
     }
 
-    /// Folds each commit's mark into its parents', so that it reaches all ancestors. `marks` is by ordinal.
+    /// Propagates marks to all ancestors, by folding each commit's mark into those of its parents. `marks` is indexed
+    /// by ordinal.
     pub fn spread_to_parents<T: Copy>(&self, marks: &mut [T], fold: impl Fn(T, T) -> T) {
         for (child, parent) in self.edges(0..marks.len()).rev() {
             marks[parent] = fold(marks[parent], marks[child]);
         }
     }
 
-    /// Folds into each commit's mark those of its parents, beginning at the commit `from`.
+    /// Propagates marks to all descendants, by folding the parents' marks into each commit's, starting at the commit
+    /// `from`.
     pub fn spread_to_children<T: Copy>(&self, marks: &mut [T], from: Ordinal, fold: impl Fn(T, T) -> T) {
         for (child, parent) in self.edges(marks.len().min(from as usize)..marks.len()) {
             marks[child] = fold(marks[child], marks[parent]);
         }
     }
 
-    /// Each of the commits with each of its parents.
+    /// Returns the `(child, parent)` pairs of these commits.
     #[inline]
     fn edges(&self, commits: Range<usize>) -> impl DoubleEndedIterator<Item = (usize, usize)> + use<'_> {
         let edges = self.parent_starts[commits.start] as usize..self.parent_starts[commits.end] as usize;
@@ -217,7 +220,7 @@ impl CommitSet {
         self.0[commit as usize]
     }
 
-    /// Parents first.
+    /// Iterates with parents before children.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Ordinal> + use<'_> {
         (0..self.0.len() as Ordinal).filter(|&commit| self.contains(commit))
     }

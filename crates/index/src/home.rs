@@ -27,7 +27,7 @@ impl Home {
         Store::new(self.0.join("repositories").join(name), repository.clone())
     }
 
-    /// In order of name.
+    /// Lists the stored repositories, sorted by name.
     pub fn stored(&self) -> io::Result<Vec<Stored>> {
         let folders = match self.0.join("repositories").read_dir() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
@@ -38,8 +38,8 @@ impl Home {
         Ok(stored)
     }
 
-    /// Frees the least recently used repositories until the rest fit the quota. It spares those that are being read
-    /// or written, or were used within `grace`. Returns the bytes that remain, and what was freed.
+    /// Removes the least recently used repositories until the rest fit the quota. It skips those that are being read or
+    /// written, or were used within `grace`. Returns the bytes still used, and the removed repositories.
     pub fn evict(&self, quota: u64, grace: Duration) -> io::Result<(u64, Vec<RepoId>)> {
         let mut stored = self.stored()?;
         stored.sort_by_key(|stored| stored.last_used);

@@ -1,11 +1,11 @@
-//! Exact things that commits can be looked up by.
+//! The keys by which commits can be looked up with an exact match.
 
 use bstr::ByteSlice;
 use patchsleuth_domain::mention::Mention;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Key<'a> {
-    /// The message names this. Commit hashes are matched by their first seven digits.
+    /// The commit's message has this mention. Commit hashes are matched by their first seven digits.
     InMessage(&'a Mention),
     /// An added line of source, tests or configuration names this advisory.
     AdvisoryInCode(&'a str),

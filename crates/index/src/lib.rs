@@ -1,6 +1,7 @@
-//! The stored index of a repository.
+//! The stored index of a repository, with BM25 scoring, the [`query`] made from an advisory, and a package's
+//! [`Releases`].
 //!
-//! A [`Store`] is one repository's folder. It holds immutable segments, each with the terms and [`Facts`] of some
+//! A [`Store`] is one repository's folder. It contains immutable segments, each with the terms and [`Facts`] of some
 //! commits, and [`Generation`]s, each of which joins segments to the commit graph of one state of the refs.
 
 pub mod best;
@@ -34,9 +35,9 @@ pub use releases::{Release, Releases};
 pub use segment::Field;
 pub use store::{Store, Stored, WriteLock};
 
-/// The layout of the files. An index of another format is rebuilt.
+/// The version of the file layout. An index with another version is rebuilt.
 pub const FORMAT_VERSION: u32 = 1;
-/// What is indexed, and how it is split into terms. An index of other content is rebuilt.
+/// The version of what is indexed and how it is split into terms. An index with another version is rebuilt.
 pub const CONTENT_VERSION: u32 = 2;
 
 #[derive(Debug, thiserror::Error)]

@@ -4,13 +4,13 @@ use tantivy::schema::IndexRecordOption;
 
 use crate::{Error, Field, Generation, Key, Ordinal, graph::NONE};
 
-/// Some commits, as a bit for each slot. That is small enough for the processor's nearest cache.
+/// A set of commits as one bit per slot, which is small enough for the L1 cache.
 #[derive(Default)]
 pub struct Sample(Vec<u64>);
 
 impl Generation {
-    /// Calls `visit` with blocks of the commits that have the term in the field, each with how often. The order is
-    /// unspecified.
+    /// Calls `visit` with blocks of `(commit, term frequency)` for the commits that have the term in the field, in no
+    /// set order.
     pub fn postings(&self, field: Field, term: &str, mut visit: impl FnMut(&[(Ordinal, u32)])) -> Result<(), Error> {
         let mut block = Vec::new();
         for (segment, &start) in self.segments.iter().zip(&self.starts) {
@@ -27,7 +27,8 @@ impl Generation {
         Ok(())
     }
 
-    /// Like [`postings`](Self::postings), and quicker for leaving out the counts.
+    /// Calls `visit` with each commit that has the term in the field. It skips frequencies, so it is faster than
+    /// [`postings`](Self::postings).
     pub fn holders(&self, field: Field, term: &str, mut visit: impl FnMut(Ordinal)) -> Result<(), Error> {
         for (segment, &start) in self.segments.iter().zip(&self.starts) {
             let ordinals = &self.ordinals[start as usize..];
@@ -39,13 +40,14 @@ impl Generation {
         Ok(())
     }
 
-    /// The commits that have any of the terms in any of the fields, parents first, and once for each such pair.
+    /// Returns the commits that have any of the terms in any of the fields, parents first. A commit is repeated for
+    /// each term and field that matches.
     pub fn having(&self, fields: &[Field], terms: impl IntoIterator<Item: AsRef<str>>) -> Result<Vec<Ordinal>, Error> {
         let mut commits = Vec::new();
         for term in terms {
             fields.iter().try_for_each(|&field| self.holders(field, term.as_ref(), |commit| commits.push(commit)))?;
         }
-        // They come in a few long runs, which this sort merges.
+        // The commits arrive in a few long sorted runs, which the stable sort merges quickly.
         commits.sort();
         Ok(commits)
     }
@@ -75,7 +77,8 @@ impl Generation {
         Sample(bits)
     }
 
-    /// Visits only the holders in the sample, and returns how many there are in the whole history.
+    /// Calls `visit` with each commit of the sample that has the term. Returns how many commits of the whole history
+    /// have it.
     pub fn holders_among(
         &self,
         Sample(bits): &Sample,

@@ -1,13 +1,13 @@
-//! The releases of the advisory's package: which tags they are, in which order, and which holds a commit first.
+//! The releases of the advisory's package: their tags, their order, and which one first contains a commit.
 
 use std::{collections::BTreeMap, sync::OnceLock};
 
 use crate::{Graph, Ordinal};
 use patchsleuth_domain::{Advisory, EventKind, Scheme, Version, prose, tag};
 
-/// Fewer tags without a prefix are strays beside a project's usual spelling.
+/// With fewer tags than this, those without a prefix are taken for exceptions to the project's usual naming.
 const MIN_PLAIN: usize = 5;
-/// Added to the position of a pre-release, so that any final release is lower.
+/// Added to the position of a pre-release, so that every final release sorts before it.
 const PRERELEASE: u32 = 1 << 30;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -17,16 +17,23 @@ pub struct Release {
     pub commit: Ordinal,
 }
 
+impl Release {
+    /// Whether the tag names a vendor's local build, such as `1.2+local`, whose code may differ from upstream's.
+    pub fn is_local_build(&self) -> bool {
+        self.tag.contains('+')
+    }
+}
+
 pub struct Releases<'a> {
     graph: &'a Graph,
     scheme: Scheme,
     all: Vec<Release>,
-    /// For each commit, the index of the lowest release that holds it.
+    /// For each commit, the index of the lowest release that contains it.
     first: OnceLock<Vec<u32>>,
 }
 
 impl<'a> Releases<'a> {
-    /// In a monorepo, only the tags of the advisory's package.
+    /// Reads the releases from the tags. In a monorepo, it takes only the tags of the advisory's package.
     pub fn of(graph: &'a Graph, advisory: &Advisory) -> Self {
         let scheme = advisory.scheme();
         let mut families: BTreeMap<String, Vec<Release>> = BTreeMap::new();
@@ -45,8 +52,8 @@ impl<'a> Releases<'a> {
             let others: Vec<_> = others.flat_map(|family| family.1).collect();
             all = own.into_iter().chain(others).collect();
         }
-        // A vendor's `1.2+local` equals `1.2` in order, and must not take its place.
-        all.sort_by(|a, b| a.version.cmp(&b.version).then(a.tag.contains('+').cmp(&b.tag.contains('+'))));
+        // A vendor's `1.2+local` compares as equal to `1.2`. It sorts last, so that deduplication keeps `1.2`.
+        all.sort_by(|a, b| a.version.cmp(&b.version).then(a.is_local_build().cmp(&b.is_local_build())));
         all.dedup_by(|later, earlier| later.version == earlier.version);
         Self { graph, scheme, all, first: OnceLock::new() }
     }
@@ -60,7 +67,7 @@ impl<'a> Releases<'a> {
         self.scheme
     }
 
-    /// The release of this version, in any spelling, or with this tag.
+    /// Returns the release with this tag, or with this version in any spelling.
     pub fn named(&self, name: &str) -> Option<&Release> {
         let by_version = || self.position(&self.version(name)?).ok().map(|at| &self.all[at]);
         self.all.iter().find(|release| release.tag == name).or_else(by_version)
@@ -71,17 +78,17 @@ impl<'a> Releases<'a> {
         Version::parse(text, self.scheme).or_else(|| Some(tag::parse(text.trim(), self.scheme)?.version))
     }
 
-    /// Where the version stands in [`all`](Self::all), or where it would.
+    /// Returns the version's position in [`all`](Self::all), or `Err` with the position at which it would be inserted.
     pub fn position(&self, version: &Version) -> Result<usize, usize> {
         self.all.binary_search_by(|release| release.version.cmp(version))
     }
 
-    /// The lowest release that holds the commit. A pre-release counts only if no final release does.
+    /// Returns the lowest release that contains the commit. A pre-release counts only if no final release does.
     pub fn first_with(&self, commit: Ordinal) -> Option<&Release> {
         self.first_position(commit).map(|at| &self.all[at])
     }
 
-    /// The position in [`all`](Self::all) of the lowest release that holds the commit and not its revert.
+    /// Returns the position in [`all`](Self::all) of the lowest release that contains the commit and not its revert.
     pub fn first_shipping(&self, commit: Ordinal) -> Option<usize> {
         let Some(revert) = self.graph.reverted_by(commit) else { return self.first_position(commit) };
         let (with, undone) = (self.graph.descendants([commit]), self.graph.descendants([revert]));
@@ -93,7 +100,7 @@ impl<'a> Releases<'a> {
         Some(self.marks()[commit as usize]).filter(|&mark| mark != u32::MAX).map(|mark| (mark & !PRERELEASE) as usize)
     }
 
-    /// For each release, how many commits it is the first to hold.
+    /// Returns, for each release, how many commits it is the first to contain.
     pub fn sizes(&self) -> Vec<u32> {
         let mut sizes = vec![0; self.all.len()];
         for run in self.marks().chunk_by(|a, b| a == b).filter(|run| run[0] != u32::MAX) {
@@ -115,8 +122,9 @@ impl<'a> Releases<'a> {
     }
 }
 
-/// The family of a known tag prefix, else the one that is named after the package, else the one with most of the
-/// advisory's versions, else the one without a prefix, else the largest.
+/// Picks the package's family of tags (those with one prefix). In order of preference: the one with the known prefix,
+/// the one named after the package, the one with most of the advisory's versions, the one without a prefix, the
+/// largest.
 fn own_family(families: &BTreeMap<String, Vec<Release>>, advisory: &Advisory) -> Option<String> {
     if let Some(known) = advisory.tag_prefix.as_deref().map(tag::family).filter(|name| families.contains_key(name)) {
         return Some(known);
@@ -141,8 +149,8 @@ fn own_family(families: &BTreeMap<String, Vec<Release>>, advisory: &Advisory) ->
     families.iter().max_by_key(|(name, releases)| fit(name, releases)).map(|(name, _)| name.clone())
 }
 
-/// Whether `other` is the same package under another prefix, as when `log4j-2.12.1` is followed by `rel/2.12.2`:
-/// it seldom gives a version to another commit, and its versions fit in between by date.
+/// Whether `other` is the same package under another prefix, as when `log4j-2.12.1` is followed by `rel/2.12.2`. That
+/// is so if the families rarely give one version to different commits, and `other`'s dates fit the version order.
 fn continues(graph: &Graph, own: &[Release], other: &[Release], one_is_plain: bool) -> bool {
     const SLACK: u32 = 400 * 86_400;
     let time = |release: &Release| graph.times()[release.commit as usize];
@@ -151,7 +159,8 @@ fn continues(graph: &Graph, own: &[Release], other: &[Release], one_is_plain: bo
         match own.binary_search_by(|known| known.version.cmp(&release.version)) {
             Ok(at) => clashes += usize::from(own[at].commit != release.commit),
             Err(at) => {
-                // The first release of the line below, since that line's last patches may come years later.
+                // Compare with the first release of the branch below, because its last patch releases may come years
+                // later.
                 let below = at
                     .checked_sub(1)
                     .and_then(|at| own.iter().find(|first| first.version.line() == own[at].version.line()));

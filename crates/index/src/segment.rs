@@ -21,14 +21,14 @@ use crate::{
     bundle::{Bundle, Column, damaged},
 };
 
-/// The parts of a commit that are searched apart.
+/// The parts of a commit that are indexed separately.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Field {
     Subject,
     /// The rest of the message, without sign-off trailers.
     Body,
     Path,
-    /// The headers of the functions that hold the changes.
+    /// The headers of the changed functions.
     Header,
     /// Lines of source and configuration.
     Added,
@@ -47,7 +47,7 @@ impl Field {
     pub const DIFF: &[Self] = &[Self::Path, Self::Header, Self::Added, Self::Removed, Self::Test, Self::Doc];
 }
 
-/// How many terms a commit has in each field but the keys.
+/// The number of terms that a commit has in each field except `Key`.
 pub type Lengths = [u16; Field::Key as usize];
 
 /// A commit that lacked an object when it was indexed.
@@ -84,7 +84,8 @@ impl Segment {
         })
     }
 
-    /// Calls `visit` with blocks of the documents that hold the term, and, if asked for, how often each does.
+    /// Calls `visit` with blocks of the documents that contain the term and, if `record` asks for them, its
+    /// frequencies.
     pub fn postings(
         &self,
         field: Field,

@@ -1,7 +1,7 @@
-//! One repository's folder: who may write to it, which generation is current, and when old files go.
+//! One repository's folder: its write lock, its current generation, and the removal of old files.
 //!
 //! Segments and generations are immutable. The file `current` names a generation, so one rename publishes a graph and
-//! its segments together, and a crash at any moment leaves the last generation whole. Readers never wait for a writer.
+//! its segments together, and a crash at any moment leaves the last generation intact. Readers never wait for a writer.
 
 use std::{
     collections::HashSet,
@@ -22,7 +22,7 @@ use crate::{
     segment::Segment,
 };
 
-/// A replaced generation stays this long, for requests that are between two calls and so hold no pin.
+/// A replaced generation is kept this long, for requests that are between two calls and so hold no lock on it.
 const GRACE: Duration = Duration::from_secs(600);
 const MAX_IN_GRACE: usize = 4;
 const LOCK_POLL: Duration = Duration::from_millis(10);
@@ -32,10 +32,10 @@ pub struct Store {
     repository: RepoId,
 }
 
-/// Proof of being the repository's one writer. The system releases it if the process dies.
+/// The exclusive lock of a repository's writer. The operating system releases it if the process dies.
 pub struct WriteLock(#[expect(dead_code, reason = "held for its lock")] File);
 
-/// What one repository takes up.
+/// A stored repository and its disk usage.
 #[derive(Debug, Clone)]
 pub struct Stored {
     pub repository: RepoId,
@@ -54,7 +54,7 @@ impl Store {
         &self.repository
     }
 
-    /// For other data that belongs to the repository and goes with it.
+    /// The repository's folder. Other data may be kept there, and is removed with the repository.
     pub fn folder(&self) -> &Path {
         &self.folder
     }
@@ -68,7 +68,7 @@ impl Store {
         self.folder.join("index")
     }
 
-    /// Waits for other writers.
+    /// Takes the write lock, waiting for any other writer.
     pub fn lock(&self) -> io::Result<WriteLock> {
         let lock = self.lock_beside()?;
         fs::create_dir_all(self.index_folder())?;
@@ -84,7 +84,8 @@ impl Store {
         let file = File::create(self.folder.with_extension("lock"))?;
         loop {
             match file.try_lock() {
-                // A blocking wait could not be interrupted, and the writer may outlast many callers.
+                // Poll, because a blocking wait cannot be interrupted and the writer may run longer than many callers
+                // will wait.
                 Err(TryLockError::WouldBlock) => checkpoint(),
                 locked => return Ok(locked.map(|()| WriteLock(file))?),
             }
@@ -92,7 +93,7 @@ impl Store {
         }
     }
 
-    /// The current generation, brought up to date with the repository's refs first if need be.
+    /// Returns the current generation, after updating it if the repository's refs have changed.
     pub fn update(&self, repository: &Repository, progress: Progress<'_>) -> Result<Generation, Error> {
         let refs = repository.refs()?;
         if let Some(current) = self.current().filter(|current| current.is_fresh(repository, &refs)) {
@@ -122,12 +123,13 @@ impl Store {
         Ok(generation)
     }
 
-    /// Only `cache list` and eviction read this time, so a folder that cannot be written may keep its old one.
+    /// Records the time of last use. Only `cache list` and eviction read it, so a failure to write it is ignored.
     pub fn mark_used(&self) {
         let _ = touch(&self.folder.join("repository"));
     }
 
-    /// `None` if there is none, or if it is damaged or of another version: an index is derived, and is built again.
+    /// Opens the current generation. Returns `None` if it is missing, damaged or of another version, so that it is
+    /// rebuilt.
     pub fn current(&self) -> Option<Generation> {
         self.open(&self.current_id()?).ok()
     }
@@ -175,7 +177,8 @@ impl Store {
         Ok(Some(bytes))
     }
 
-    /// A reader that lost its clone would take every object for missing, so each generation's pin is claimed first.
+    /// Removes the repository if it is unused, and returns whether it did. It first locks every generation, because a
+    /// reader whose clone was removed would take every object for missing.
     pub(crate) fn remove_if_idle(&self, grace: Duration) -> io::Result<bool> {
         let files = self.index_folder().read_dir().into_iter().flatten().flatten().map(|file| file.path());
         let generations = files.filter(|path| path.extension().is_some_and(|end| end == "generation"));
@@ -185,7 +188,7 @@ impl Store {
         if claims.is_none() || !used.is_ok_and(|used| used.elapsed().is_ok_and(|idle| idle >= grace)) {
             return Ok(false);
         }
-        // Moved aside first, so that a crash cannot leave half a clone that passes for a whole one.
+        // Rename first, so that a crash cannot leave a partly deleted clone that looks complete.
         let aside = self.folder.with_file_name("evicted");
         let _ = fs::remove_dir_all(&aside);
         fs::create_dir(&aside)?;
@@ -193,7 +196,7 @@ impl Store {
         fs::remove_dir_all(aside).map(|()| true)
     }
 
-    /// Of the current generation, without the cost of verifying its segments.
+    /// Reads the current generation's manifest, without the cost of verifying its segments.
     fn manifest(&self) -> Option<Manifest> {
         let file = File::open(generation_path(&self.index_folder(), &self.current_id()?)).ok()?;
         Bundle::open(&file).ok()?.json("manifest").ok()
@@ -213,7 +216,8 @@ impl Store {
     }
 }
 
-/// Removes generations that nobody can still want, then every file that no generation names.
+/// Removes the generations that are neither in use nor in their grace period, then every file that no generation refers
+/// to.
 fn sweep(folder: &Path) -> io::Result<()> {
     let mut files: Vec<_> = folder
         .read_dir()?

@@ -8,7 +8,7 @@ pub(crate) const MAX_BLOB_BYTES: usize = 2 << 20;
 pub(crate) const MAX_LINE_BYTES: usize = 1000;
 /// Longer runs are encoded data, not names.
 const MAX_IDENTIFIER: usize = 64;
-/// The term for `../`, the one piece of punctuation that advisories speak of.
+/// The term for `../`, the only punctuation that advisories mention.
 pub const DOT_DOT: &str = "dotdot";
 
 /// A list of terms in one reusable buffer, each followed by a zero byte.
@@ -102,7 +102,7 @@ impl Terms {
     }
 
     fn add_international(&mut self, run: &[u8]) {
-        // Some systems write an accent as a character of its own.
+        // Normalise to NFC, because some systems write an accent as a separate character.
         let run = String::from_utf8_lossy(run);
         for word in icu_normalizer::ComposingNormalizer::new_nfc()
             .normalize(&run)
@@ -110,7 +110,7 @@ impl Terms {
         {
             let letters: Vec<char> = word.chars().collect();
             for run in letters.chunk_by(|&a, &b| is_unspaced(a) == is_unspaced(b)) {
-                // Nothing marks where such words end, so each pair of neighbours stands for one.
+                // Scripts without spaces have no word boundaries, so they are indexed as character bigrams.
                 for letters in run.windows(if is_unspaced(run[0]) { run.len().min(2) } else { run.len() }) {
                     self.add_word(&letters.iter().collect::<String>());
                 }
@@ -139,7 +139,7 @@ impl Terms {
     }
 }
 
-/// The term that stands for a whole identifier.
+/// Returns the term for a whole identifier, as opposed to its parts.
 pub fn whole(identifier: &str) -> Option<String> {
     Terms::of(identifier).iter().last().map(str::to_owned)
 }
@@ -159,7 +159,8 @@ const IN_WORD: [bool; 256] = {
     table
 };
 
-/// Hashes, base64 and number literals would swell the dictionary. Numbers the size of a ticket's are kept.
+/// Whether the word is a hash, base64 or a number literal, which would bloat the dictionary. Numbers that may be
+/// tickets are kept.
 fn is_data(word: &[u8]) -> bool {
     let digits = word.iter().filter(|byte| byte.is_ascii_digit()).count();
     if digits == word.len() {

@@ -1,4 +1,4 @@
-//! Everything that is known about one advisory in one history, before any candidate is chosen.
+//! The data about one advisory and one repository that is computed before any candidate is chosen.
 
 use patchsleuth_domain::Advisory;
 use patchsleuth_history::Objects;
@@ -12,7 +12,7 @@ use crate::{
     windows::Windows,
 };
 
-/// How much a match in the diff counts beside one in the message, when the two are added.
+/// The weight of the diff's BM25 score, relative to the message's, when the two are added.
 const DIFF_SHARE: f32 = 0.7;
 
 pub struct RankingContext<'a> {
@@ -26,11 +26,11 @@ pub struct RankingContext<'a> {
     pub timeline: Timeline<'a>,
     pub trail: Trail,
     pub topics: Vec<Topic>,
-    /// By ordinal: BM25 of the message, of the diff, and of both together.
+    /// The BM25 scores of each commit, by ordinal: of its message, of its diff, and of both together.
     pub message: Vec<f32>,
     pub diff: Vec<f32>,
     pub text: Vec<f32>,
-    /// For each file of the query that the history has, the commits that change it.
+    /// Each file that the advisory names and the history has, with the commits that change it.
     pub files: Vec<(String, Vec<Ordinal>)>,
     /// When the advisory was published, reserved and first discussed, as Unix times.
     dates: Vec<i64>,
@@ -80,21 +80,22 @@ impl<'a> RankingContext<'a> {
         })
     }
 
-    /// Whether the history is cut off, and the advisory's releases do not put the fix after the cut.
+    /// Whether the history is shallow, and the advisory's releases do not show that the fix is in the part that is
+    /// present.
     pub fn may_lack_fix(&self) -> bool {
         let is_cut = |&commit: &Ordinal| self.generation.facts(commit).has(Flag::Boundary);
         self.generation.summary().boundaries > 0
             && (self.windows.all.is_empty() || self.windows.members.iter().any(is_cut))
     }
 
-    /// From 0 to 1: how well a time fits the advisory's dates. 1 where it has none.
+    /// Returns how well a time fits the advisory's dates, from 0 to 1. It is 1 if the advisory has no dates.
     pub fn timeliness(&self, time: i64) -> f32 {
         let mut fit = [0.0];
         self.fill_timeliness(&mut fit, [time as f64].into_iter());
         fit[0]
     }
 
-    /// `fits` starts as zeros.
+    /// Computes [`Self::timeliness`] for many times. `fits` must start as zeros.
     #[inline]
     fn fill_timeliness(&self, fits: &mut [f32], times: impl Iterator<Item = f64> + Clone) {
         for &date in &self.dates {
@@ -108,7 +109,7 @@ impl<'a> RankingContext<'a> {
         }
     }
 
-    /// How likely a commit is to be the fix from its place alone, up to a constant.
+    /// Returns the unnormalised probability that a commit is the fix, from its time and release window alone.
     pub fn prior(&self, commit: Ordinal, time: i64) -> f32 {
         prior(self.timeliness(time), self.windows.holding(commit) != 0)
     }

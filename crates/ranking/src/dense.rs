@@ -1,4 +1,4 @@
-//! How the commits that an embedder finds nearest to an advisory bear on a ranking.
+//! Dense retrieval: how the commits whose embeddings are nearest to the advisory's affect a ranking.
 
 use std::collections::HashMap;
 
@@ -7,19 +7,20 @@ use patchsleuth_index::{Graph, Ordinal};
 
 /// The constant of reciprocal rank fusion, as in PatchHolmes.
 const K: f32 = 60.0;
-/// This many of the nearest commits become candidates, whatever their words.
+/// This many of the nearest commits become candidates, even if they share no words with the advisory.
 const RECALLED: usize = 50;
 /// A candidate's odds are divided by its dense rank to this power. docs/models.md says how it was chosen.
 const STRENGTH: f64 = 0.3;
 
-/// Only ranks are used, because each model spreads its cosines differently.
-pub struct Leg {
+/// The commits that dense retrieval found. Only their ranks are used, because each model scales its cosines
+/// differently.
+pub struct DenseRanks {
     nearest: Vec<(Ordinal, f32)>,
-    /// From 1.
+    /// The rank of each commit, counted from 1.
     ranks: HashMap<Ordinal, usize>,
 }
 
-impl Leg {
+impl DenseRanks {
     pub fn of(graph: &Graph, neighbours: &[Neighbour]) -> Self {
         Self::ranked(neighbours.iter().filter_map(|near| Some((graph.find(near.commit)?, near.cosine))).collect())
     }
@@ -28,7 +29,8 @@ impl Leg {
         Self { ranks: nearest.iter().map(|near| near.0).zip(1..).collect(), nearest }
     }
 
-    /// A merge is no candidate: it stands for the commits that it brought in, which have vectors of their own.
+    /// Returns the nearest commits as candidates. Merges are left out, because the commits that they brought in have
+    /// their own vectors.
     pub fn recalled(&self, graph: &Graph) -> impl Iterator<Item = Ordinal> {
         self.nearest.iter().take(RECALLED).map(|near| near.0).filter(|&commit| graph.parents(commit).len() < 2)
     }
@@ -37,9 +39,10 @@ impl Leg {
         commits.into_iter().filter_map(|commit| self.ranks.get(&commit).copied()).min()
     }
 
-    /// Moves probability between candidates, each given by its twins and merges, and leaves their sum as it was.
+    /// Shifts probability towards the candidates with better dense ranks, keeping the total. Each candidate is given as
+    /// its equivalent commits and merges.
     ///
-    /// Fusion by rank would count the embedder as the trees' equal, and would lose their calibration.
+    /// Rank fusion would weigh the embedder as much as the ranker, and would lose the ranker's calibration.
     pub fn reweigh(&self, shares: &mut [f64], candidates: impl Iterator<Item: IntoIterator<Item = Ordinal>>) {
         if self.nearest.is_empty() {
             return;
@@ -86,7 +89,7 @@ mod tests {
 
     #[test]
     fn fusion_adds_reciprocal_ranks_at_60() {
-        let fused = Leg::ranked(vec![(3, 0.9), (4, 0.8), (1, 0.1)]).fuse(vec![(1, 0.7), (2, 0.6), (3, 0.5)]);
+        let fused = DenseRanks::ranked(vec![(3, 0.9), (4, 0.8), (1, 0.1)]).fuse(vec![(1, 0.7), (2, 0.6), (3, 0.5)]);
         let expected = [(1, 1.0 / 61.0 + 1.0 / 63.0), (3, 1.0 / 63.0 + 1.0 / 61.0), (2, 1.0 / 62.0), (4, 1.0 / 62.0)];
         assert_eq!(fused.len(), expected.len());
         for ((commit, score), (expected_commit, sum)) in fused.into_iter().zip(expected) {
@@ -96,9 +99,9 @@ mod tests {
 
     #[test]
     fn the_embedder_settles_a_close_call_and_leaves_a_clear_one() {
-        let leg = Leg::ranked(vec![(7, 0.9), (8, 0.8), (9, 0.7), (1, 0.6)]);
+        let dense = DenseRanks::ranked(vec![(7, 0.9), (8, 0.8), (9, 0.7), (1, 0.6)]);
         for (mut shares, winner) in [([0.42, 0.38], 1), ([0.75, 0.05], 0)] {
-            leg.reweigh(&mut shares, [vec![1], vec![2, 7]].into_iter());
+            dense.reweigh(&mut shares, [vec![1], vec![2, 7]].into_iter());
             assert!(shares[winner] > shares[1 - winner] && (shares[0] + shares[1] - 0.8).abs() < 1e-9, "{shares:?}");
         }
     }

@@ -6,20 +6,20 @@ use patchsleuth_index::{query::Term, terms::Terms};
 
 use crate::{context::RankingContext, reading::diff::Diff};
 
-/// What the odds of such an update are multiplied by. It is assumed.
+/// The factor by which such an update's odds are multiplied. It is assumed, not learned.
 pub const ODDS: f32 = 40.0;
-/// A sentence with one of these may name the dependency.
+/// A sentence with one of these words may name the dependency.
 const BLAME: &str = "depend depends dependency dependencies bundled bundles vendored packaged embedded upstream";
 const UPDATE: &str = "bump update upgrade";
 
 pub struct Blame<'a> {
-    /// The terms of the sentences that speak of a dependency.
+    /// The query's terms from the sentences that mention a dependency.
     suspects: Vec<&'a Term>,
 }
 
 impl<'a> Blame<'a> {
-    pub fn of(case: &'a RankingContext) -> Self {
-        let (text, blame, update) = (case.advisory.text(), Terms::of(BLAME), Terms::of(UPDATE));
+    pub fn of(context: &'a RankingContext) -> Self {
+        let (text, blame, update) = (context.advisory.text(), Terms::of(BLAME), Terms::of(UPDATE));
         let sentences = text.split("\n\n").flat_map(|paragraph| paragraph.split(". ")).map(Terms::of);
         let blaming: Vec<Terms> = sentences.filter(|own| own.iter().any(|stem| has(&blame, stem))).collect();
         let is_suspect = |term: &&Term| {
@@ -27,10 +27,11 @@ impl<'a> Blame<'a> {
             let is_name = stem.starts_with(char::is_alphabetic) && !has(&blame, stem) && !has(&update, stem);
             is_name && !term.is_product() && blaming.iter().any(|sentence| has(sentence, stem))
         };
-        Self { suspects: case.query.terms.iter().filter(is_suspect).collect() }
+        Self { suspects: context.query.terms.iter().filter(is_suspect).collect() }
     }
 
-    /// The suspect that the commit says it updates, and changes in a manifest or a vendored folder.
+    /// Returns the blamed dependency that this commit updates. Its name must be in the subject, and in a changed
+    /// manifest or vendored path.
     pub fn updated_by(&self, diff: &Diff) -> Option<&'a str> {
         if self.suspects.is_empty() || diff.source_edits().any(|edit| !edit.added.is_empty()) {
             return None;

@@ -1,4 +1,4 @@
-//! Says in plain words what speaks for and against a candidate, keeping the advisory's claims apart from git's facts.
+//! Describes the evidence for and against a candidate, keeping the advisory's claims apart from git's facts.
 
 use patchsleuth_domain::{Evidence, Source};
 use patchsleuth_index::{Field, query::Term};
@@ -14,10 +14,10 @@ use crate::{
 };
 
 const MAX_QUOTED: usize = 5;
-/// Further from publication than this, a date says little.
+/// A commit's date is not reported as evidence if it is further than this from the advisory's publication.
 const NEAR_DAYS: f32 = 120.0;
 
-pub fn of(case: &RankingContext, scoring: &Scoring, group: &Group, row: usize) -> Vec<Evidence> {
+pub fn of(context: &RankingContext, scoring: &Scoring, group: &Group, row: usize) -> Vec<Evidence> {
     let features = &scoring.features;
     let read = |name: &str| scoring.place(row).map_or(0.0, |at| scoring.reading.table.values(name)[at]);
     let value = |name: &str| features.table.values(name)[row];
@@ -38,17 +38,17 @@ pub fn of(case: &RankingContext, scoring: &Scoring, group: &Group, row: usize) -
         when("entry_leads_here", "a note on this advisory in the repository gives its ticket or hash"),
     );
     let files =
-        case.files.iter().filter(|(_, commits)| group.twins.iter().any(|twin| commits.binary_search(twin).is_ok()));
+        context.files.iter().filter(|(_, commits)| group.twins.iter().any(|twin| commits.binary_search(twin).is_ok()));
     shows(
         "changes_named_file",
         list(files.map(|file| file.0.as_str())).map(|files| format!("changes {files}, which the advisory names")),
     );
-    let names = quoted(&features.names, &case.query.names, row, &[Field::Header, Field::Added, Field::Removed]);
+    let names = quoted(&features.names, &context.query.names, row, &[Field::Header, Field::Added, Field::Removed]);
     shows("changes_named_code", names.map(|names| format!("edits code in or with {names}, which the advisory names")));
-    let words = quoted(&features.terms, &case.query.terms, row, Field::MESSAGE)
+    let words = quoted(&features.terms, &context.query.terms, row, Field::MESSAGE)
         .map(|words| format!("its message shares words with the advisory: {words}"));
     let in_diff = || {
-        quoted(&features.terms, &case.query.terms, row, Field::DIFF)
+        quoted(&features.terms, &context.query.terms, row, Field::DIFF)
             .map(|words| format!("its diff shares words with the advisory: {words}"))
     };
     shows("shared_words", words.or_else(in_diff));
@@ -69,29 +69,32 @@ pub fn of(case: &RankingContext, scoring: &Scoring, group: &Group, row: usize) -
     );
     shows(
         "reverted",
-        case.graph.reverted_by(group.lead).map(|revert| {
+        context.graph.reverted_by(group.lead).map(|revert| {
             let place =
-                if rules::standing_revert(case.graph, group.lead).is_some() { "" } else { " on another branch" };
-            format!("{} reverted it{place}", case.graph.id(revert).short())
+                if rules::standing_revert(context.graph, group.lead).is_some() { "" } else { " on another branch" };
+            format!("{} reverted it{place}", context.graph.id(revert).short())
         }),
     );
     shows(
         "changes_no_code",
-        (!rules::could_fix(case, group.lead))
+        (!rules::could_fix(context, group.lead))
             .then(|| "it changes only documents, tests, comments or version numbers".to_owned())
             .or(when_read("superficial", "it changes only layout or spelling")),
     );
     shows("names_other_advisory", when("names_other_advisory", "its message names another advisory"));
     let days = value("days_to_published");
+    let unit = if days.abs().round_ties_even() == 1.0 { "day" } else { "days" };
     let side = if days < -1.0 { "after" } else { "before" };
     shows(
         "near_publication",
-        (days.abs() < NEAR_DAYS).then(|| format!("it landed {:.0} days {side} the advisory was published", days.abs())),
+        (days.abs() < NEAR_DAYS)
+            .then(|| format!("it landed {:.0} {unit} {side} the advisory was published", days.abs())),
     );
 
-    let held = group.twins.iter().fold(0, |bits, &twin| bits | case.windows.holding(twin));
-    if let Some(window) = case.windows.select(held).min_by_key(|window| (!window.tagged, window.basis, window.size)) {
-        evidence.splice(0..0, window_evidence(case, window, group));
+    let held = group.twins.iter().fold(0, |bits, &twin| bits | context.windows.holding(twin));
+    if let Some(window) = context.windows.select(held).min_by_key(|window| (!window.tagged, window.basis, window.size))
+    {
+        evidence.splice(0..0, window_evidence(context, window, group));
     } else if value("in_window") != UNKNOWN {
         evidence.push(Evidence::new(
             Source::Git,
@@ -102,14 +105,14 @@ pub fn of(case: &RankingContext, scoring: &Scoring, group: &Group, row: usize) -
     evidence
 }
 
-fn window_evidence(case: &RankingContext, window: &Window, group: &Group) -> [Evidence; 2] {
-    let holds_lead = case.windows.select(case.windows.holding(group.lead)).any(|own| std::ptr::eq(own, window));
+fn window_evidence(context: &RankingContext, window: &Window, group: &Group) -> [Evidence; 2] {
+    let holds_lead = context.windows.select(context.windows.holding(group.lead)).any(|own| std::ptr::eq(own, window));
     let subject = if holds_lead { "it" } else { "a twin of it" };
     let claim = match window.basis {
         Basis::FixedField | Basis::FixedInProse => format!("{} is fixed", window.version),
         Basis::LastAffected | Basis::Named => format!("{} is affected", window.version),
     };
-    let tag = |at: usize| &case.releases.all()[at].tag;
+    let tag = |at: usize| &context.releases.all()[at].tag;
     let place = match (window.start.map(tag), window.end.map(tag)) {
         (Some(start), Some(end)) => format!("in {end} and not in {start}"),
         (Some(start), None) => format!("not yet in {start}"),
@@ -125,7 +128,7 @@ fn window_evidence(case: &RankingContext, window: &Window, group: &Group) -> [Ev
     ]
 }
 
-/// The rarest of the terms that the candidate has in these fields, as the advisory spells them.
+/// Lists the rarest terms that the candidate has in these fields, as the advisory spells them.
 fn quoted(matches: &Matches, terms: &[Term], row: usize, fields: &[Field]) -> Option<String> {
     let mut held: Vec<usize> = matches::each(matches.within(row, fields)).collect();
     held.sort_by(|&a, &b| matches.rarity[b].total_cmp(&matches.rarity[a]));

@@ -1,7 +1,10 @@
 //! Ranks the commits of a history as fixes for an advisory.
 //!
-//! [`rank`] recalls a pool of candidates, scores them from the index, reads the diffs of the best and scores those again,
-//! lets links and confirmations overrule the scores, and reports a calibrated confidence. [`paper`] is the published baseline.
+//! [`rank`] recalls a pool of candidates, scores them from the index, reads the diffs of the best and scores those
+//! again, lets links and confirmations overrule the scores, and reports a calibrated confidence. [`paper`] is the
+//! published baseline.
+//!
+//! In this crate, a candidate's "share" is its softmax probability before calibration.
 
 mod context;
 mod dense;

@@ -7,9 +7,10 @@ use crate::pool::Pool;
 const FIELDS: usize = Field::Key as usize;
 
 pub struct Matches {
-    /// By candidate and field, a bit for each term. Twins count together, and a merge adds its message to the body.
+    /// For each candidate and field, one bit per term. Equivalent commits are combined, and a merge's message counts as
+    /// body text.
     bits: Vec<[u64; FIELDS]>,
-    /// For each term, its rarity in the commonest of the fields that were searched.
+    /// Each term's IDF, in the searched field in which it is most frequent.
     pub rarity: Vec<f32>,
     /// A bit for each term that some commit of the history has.
     pub known: u64,
@@ -46,7 +47,8 @@ impl Matches {
         Ok(Self { bits: bits.collect(), rarity, known })
     }
 
-    /// For a list of words as people spell them. A compound such as `strip_tags` counts only whole.
+    /// Like [`Self::of`], for unstemmed words separated by spaces. A compound such as `strip_tags` matches only as a
+    /// whole.
     pub fn of_words(generation: &Generation, pool: &Pool, fields: &[Field], words: &str) -> Result<Self, Error> {
         let mut terms: Vec<String> = Vec::new();
         for term in words.split_whitespace().filter_map(|word| Terms::of(word).iter().last().map(str::to_owned)) {
@@ -57,12 +59,12 @@ impl Matches {
         Self::of(generation, pool, fields, terms.iter().map(String::as_str))
     }
 
-    /// The terms that the candidate has in any of the fields.
+    /// Returns a bit for each term that the candidate has in any of the fields.
     pub fn within(&self, candidate: usize, fields: &[Field]) -> u64 {
         fields.iter().fold(0, |bits, &field| bits | self.bits[candidate][field as usize])
     }
 
-    /// The summed rarity of those terms.
+    /// Returns the summed rarity of the terms that the candidate has in any of the fields.
     pub fn weight(&self, candidate: usize, fields: &[Field]) -> f32 {
         sum(self.within(candidate, fields), &self.rarity)
     }

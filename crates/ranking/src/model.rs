@@ -1,7 +1,8 @@
-//! The first stage's boosted trees and linear term, the second's network, and the calibration, as `training/train.py` writes them.
+//! The learned model, as `training/train.py` writes it: boosted trees and a linear term for the first stage, a network
+//! for the second, and the calibration.
 //!
 //! A candidate's score is its log-odds against "none of these", whose score is 0. So one softmax both orders the
-//! candidates and says how likely it is that the fix is not among them.
+//! candidates and gives the probability that the fix is not among them.
 
 use std::sync::LazyLock;
 
@@ -15,17 +16,18 @@ const MAX_SCORE: f64 = 200.0;
 
 #[derive(Deserialize)]
 pub struct Model {
-    /// A hash of all that was learned. It belongs in any cache key of a ranking.
+    /// A hash of all learned parameters. Any cache key of a ranking must include it.
     pub version: String,
     /// How many candidates the second stage reads.
     pub(crate) shortlist: usize,
     pub(crate) first: Stage,
     pub(crate) second: Network,
-    /// The second stage's part of the score of a candidate that was read. The rest is the first's.
+    /// The weight of the second stage in the score of a shortlisted candidate. The first stage has the remaining
+    /// weight.
     pub(crate) second_share: f32,
     calibration: Calibration,
     link: LinkCurve,
-    /// The confidence from which the verdict is `found`, and below which it is `not_found`.
+    /// The verdict is `found` at or above the first confidence, and `not_found` below the second.
     found: f64,
     not_found: f64,
 }
@@ -34,7 +36,7 @@ pub struct Model {
 pub(crate) struct Stage {
     features: Vec<String>,
     bias: f32,
-    /// By feature.
+    /// The linear weight of each feature.
     weights: Vec<f32>,
     /// Each tree's nodes in depth-first order, so that a node's left child follows it.
     trees: Vec<Vec<Node>>,
@@ -47,19 +49,19 @@ type Leaves = u32;
 #[derive(Deserialize, Clone, Copy)]
 struct Node(u16, f32, u16, f32);
 
-/// A logistic fit on predictions for repositories that the trees had not seen.
+/// A logistic regression, fitted on predictions for repositories that the ranker was not trained on.
 #[derive(Deserialize)]
 struct Calibration {
-    /// The weights of the best share's log-odds against all else, and against the second best.
+    /// The weights of two log-odds of the best candidate: against all alternatives, and against the runner-up.
     own: f64,
     margin: f64,
     bias: f64,
     ceiling: f64,
-    /// Features of the best candidate that tell how far its share may be trusted.
+    /// Features of the best candidate that indicate how reliable its share is, with their weights.
     trust: Vec<(String, f32)>,
 }
 
-/// A logistic fit on right and wrong links that were planted in the training cases.
+/// A logistic regression, fitted on correct and wrong links that were added to the training cases.
 #[derive(Deserialize)]
 struct LinkCurve {
     own: f64,
@@ -76,7 +78,7 @@ impl Model {
         &MODEL
     }
 
-    /// For each candidate, the probability that it is the fix. They rise with the shares.
+    /// Returns each candidate's calibrated probability of being the fix. A higher share gives a higher probability.
     pub(crate) fn confidences(&self, table: &Table, shares: &[f64]) -> Vec<f64> {
         let Calibration { own, margin, bias, ceiling, trust } = &self.calibration;
         let Some(best) = (0..shares.len()).max_by(|&a, &b| shares[a].total_cmp(&shares[b])) else { return Vec::new() };
@@ -85,7 +87,7 @@ impl Model {
         let second = (0..shares.len()).filter(|&row| row != best).map(|row| shares[row]).fold(1e-4 * share, f64::max);
         let odds = own * (share / (1.0 - share)).ln() + margin * (share / second).ln() + bias + f64::from(trust);
         let confidence = ceiling / (1.0 + (-odds).exp());
-        // The fit is for the best candidate alone. The others divide what it leaves, and stay below it.
+        // Only the best candidate is calibrated. The others divide the remaining probability, and stay below the best.
         let scale = ((1.0 - confidence) / (1.0 - share)).min(confidence / share);
         (0..shares.len()).map(|row| if row == best { confidence } else { shares[row] * scale }).collect()
     }
@@ -109,7 +111,7 @@ impl Model {
     }
 }
 
-/// Each score's share of the probability. What is left of 1 belongs to "none of these".
+/// Converts scores to probabilities. They sum to less than 1, and the remainder is the probability of "none of these".
 pub(crate) fn softmax(scores: &[f32]) -> Vec<f64> {
     let odds: Vec<f64> = scores.iter().map(|&score| f64::from(score).min(MAX_SCORE).exp()).collect();
     let total = 1.0 + odds.iter().sum::<f64>();
@@ -130,8 +132,8 @@ impl Stage {
         scores
     }
 
-    /// What each family adds to one candidate's score: its linear terms, against those of the pool's average
-    /// candidate, and the step that each split on one of its features makes.
+    /// Returns what each feature family adds to one candidate's score: its linear terms relative to the pool's average,
+    /// plus the change in value at each tree split on one of its features.
     pub(crate) fn contributions(&self, table: &Table, row: usize) -> [f64; Family::ALL.len()] {
         let columns = self.columns(table);
         let families: Vec<_> =
@@ -156,8 +158,8 @@ impl Stage {
     }
 }
 
-/// Tests each split on all rows at once, which takes no branch. A row that goes right strikes the nodes to the left from
-/// its set of `open` leaves, and the first that remains is its own.
+/// Adds one tree's output to every row's score. Each split is tested on all rows at once, without branching: a row that
+/// goes right removes the left subtree from its set of `open` leaves, and the first leaf that remains is the row's.
 fn add_tree(tree: &[Node], columns: &[&[f32]], open: &mut [Leaves], scores: &mut [f32]) {
     let leaves = (0..).zip(tree).fold(0, |leaves, (at, node)| leaves | Leaves::from(node.2 == 0) << at);
     open.fill(leaves);

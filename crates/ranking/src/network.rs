@@ -9,21 +9,22 @@ use crate::{
 
 /// Weights are stored as whole numbers, which are quick to parse.
 const WEIGHT_UNIT: f32 = 1e-3;
-/// How many spreads from its mean a value starts to count as unusual.
+/// How many standard deviations from its mean a value must be to count as unusual.
 const USUAL: f32 = 0.7;
-/// No value of the training rows is much further out, so the network knows nothing of what lies beyond.
+/// Values are clamped to this many standard deviations, because the training data has almost none beyond it.
 const FURTHEST: f32 = 12.0;
 
 #[derive(Deserialize)]
 pub(crate) struct Network {
     inputs: Vec<Input>,
-    /// By unit. The first unit is linear, and the others pass only what is above zero.
+    /// The bias of each hidden unit. The first unit is linear, and the others are ReLUs.
     biases: Vec<f32>,
     outputs: Vec<f32>,
     start: f32,
 }
 
-/// One feature, and its weight for each unit in each of its forms. A form that the network lacks has no weights.
+/// One feature, with a weight per hidden unit for each of its three encodings. An encoding that the network does not
+/// use has no weights.
 #[derive(Deserialize)]
 struct Input {
     feature: String,
@@ -53,8 +54,8 @@ impl Network {
         self.units(table).iter().map(|units| self.start + self.output(units, units)).collect()
     }
 
-    /// What each family adds to one candidate's score, against the table's average candidate. Near one candidate the
-    /// network is linear.
+    /// Returns what each feature family adds to one candidate's score, relative to the table's average. It uses the
+    /// fact that the network is linear near one candidate.
     pub(crate) fn contributions(&self, table: &Table, row: usize) -> [f64; Family::ALL.len()] {
         let (own, mut sums) = (&self.units(table)[row], [0.0; Family::ALL.len()]);
         for (input, column) in self.inputs.iter().filter_map(|input| Some((input, table.column(&input.feature)?))) {
@@ -69,7 +70,7 @@ impl Network {
         sums
     }
 
-    /// By row.
+    /// Returns the hidden units of each row, before activation.
     fn units(&self, table: &Table) -> Vec<Vec<f32>> {
         let mut units = vec![self.biases.clone(); table.rows];
         for input in &self.inputs {
@@ -78,7 +79,7 @@ impl Network {
         units
     }
 
-    /// The weighted sum of those `units` that are switched on in `state`.
+    /// Returns the weighted sum of the `units` that are active in `state`.
     fn output(&self, units: &[f32], state: &[f32]) -> f32 {
         (0..units.len())
             .filter(|&unit| unit == 0 || state[unit] > 0.0)

@@ -1,24 +1,24 @@
-//! The lexical leg of PatchHolmes (section 3.1): BM25 on the message and on the diff, and closeness to two dates.
+//! The lexical retrieval of PatchHolmes (section 3.1): BM25 on the message and on the diff, and closeness to two dates.
 
 use patchsleuth_domain::{Advisory, Day, Evidence, Neighbour, Ranking, Source, Verdict, Warning};
 use patchsleuth_history::Objects;
 use patchsleuth_index::{Error, Field, Generation, Ordinal, Releases, best, bm25, terms::Terms};
 
-use crate::{dense::Leg, present};
+use crate::{dense::DenseRanks, present};
 
 const MESSAGE_WEIGHT: f32 = 0.35;
 const DIFF_WEIGHT: f32 = 0.15;
 const RESERVED_WEIGHT: f32 = 0.30;
 const PUBLISHED_WEIGHT: f32 = 0.20;
-/// Each field's scores are scaled within this many of its hits, and dates are ranked within this many hits of both.
+/// Each field's scores are normalised over this many top hits, and dates are ranked within this many combined hits.
 const HITS: usize = 10_000;
 /// Lucene's limit on the clauses of a query.
 const MAX_TERMS: usize = 1024;
-/// Lucene's, for English.
+/// Lucene's English stop words.
 const STOP_WORDS: &str = "a an and are as at be but by for if in into is it no not of on or such that the their then there \
     these they this to was will with";
 
-/// The paper gives no confidence, so the verdict is never `found`.
+/// Ranks commits by the paper's method. That gives no confidence, so the verdict is never `found`.
 pub fn rank(
     generation: &Generation,
     objects: &mut Objects,
@@ -34,7 +34,7 @@ pub fn rank(
             "the advisory has no published or reserved date, so the time term is left out",
         ));
     }
-    let (lexical, dense) = (lexical(generation, advisory)?, Leg::of(generation.graph(), neighbours));
+    let (lexical, dense) = (lexical(generation, advisory)?, DenseRanks::of(generation.graph(), neighbours));
     let candidate = |(commit, score): (Ordinal, f32)| {
         let by_text = lexical.iter().find(|hit| hit.0 == commit).map(|(_, score)| {
             Evidence::new(Source::Git, "lexical_score", format!("scores {score:.3} on text and closeness in time"))

@@ -10,13 +10,13 @@ use crate::{context::RankingContext, present, recall};
 const AT_ONCE: u32 = 2 * 3600;
 const NO_ROW: u32 = u32::MAX;
 
-/// A change with its twins, and the merges that brought them in.
+/// One candidate: a commit, its equivalent commits such as cherry-picks, and the merges that brought them in.
 pub struct Group {
-    /// The original change.
+    /// The original commit, which represents the group.
     pub lead: Ordinal,
-    /// The lead, then its twins.
+    /// The lead, followed by its equivalent commits.
     pub twins: Vec<Ordinal>,
-    /// Merges of pull requests, which may hold other changes too.
+    /// The merges of their pull requests, which may contain other changes too.
     pub merges: Vec<Ordinal>,
 }
 
@@ -28,42 +28,42 @@ impl Group {
 
 pub struct Pool {
     pub groups: Vec<Group>,
-    /// By ordinal: a number for each commit that is a member of some group.
+    /// By ordinal, a row number for each commit that is in some group, and `NO_ROW` for the others.
     rows: Vec<u32>,
     pub row_count: usize,
     pub members: Sample,
 }
 
 impl Pool {
-    /// `wanted` commits are in the pool whatever their score.
-    pub fn recall(case: &RankingContext, wanted: &[Ordinal]) -> Result<Self, Error> {
-        let graph = case.graph;
+    /// Builds the pool of candidates. The `wanted` commits are included whatever their score.
+    pub fn recall(context: &RankingContext, wanted: &[Ordinal]) -> Result<Self, Error> {
+        let graph = context.graph;
         let mut pool = Self {
             groups: Vec::new(),
             rows: vec![NO_ROW; graph.commits().len()],
             row_count: 0,
             members: Sample::default(),
         };
-        for commit in recall::commits(case)? {
-            // A cut-off commit's change is not known.
+        for commit in recall::commits(context)? {
+            // Commits at a shallow boundary are skipped, because their diff is unknown.
             graph
                 .changes_of(commit)
-                .filter(|&part| graph.parents(part).len() < 2 && !case.generation.facts(part).has(Flag::Boundary))
-                .for_each(|part| pool.add(case, part));
+                .filter(|&part| graph.parents(part).len() < 2 && !context.generation.facts(part).has(Flag::Boundary))
+                .for_each(|part| pool.add(context, part));
         }
-        wanted.iter().for_each(|&commit| pool.add(case, commit));
-        pool.members = case.generation.sample(pool.groups.iter().flat_map(Group::members));
+        wanted.iter().for_each(|&commit| pool.add(context, commit));
+        pool.members = context.generation.sample(pool.groups.iter().flat_map(Group::members));
         Ok(pool)
     }
 
-    fn add(&mut self, case: &RankingContext, commit: Ordinal) {
-        let is_merge = case.graph.parents(commit).len() > 1;
+    fn add(&mut self, context: &RankingContext, commit: Ordinal) {
+        let is_merge = context.graph.parents(commit).len() > 1;
         if if is_merge { self.position(commit).is_some() } else { self.row(commit).is_some() } {
             return;
         }
-        let lead = lead(case, commit);
-        let twins: Vec<Ordinal> = [lead].into_iter().chain(case.graph.twins(lead)).collect();
-        let merges = twins.iter().filter_map(|&twin| case.graph.merged_by(twin)).collect();
+        let lead = lead(context, commit);
+        let twins: Vec<Ordinal> = [lead].into_iter().chain(context.graph.twins(lead)).collect();
+        let merges = twins.iter().filter_map(|&twin| context.graph.merged_by(twin)).collect();
         let group = Group { lead, twins, merges };
         for member in group.members() {
             if self.rows[member as usize] == NO_ROW {
@@ -79,29 +79,32 @@ impl Pool {
         Some(self.rows[commit as usize]).filter(|&row| row != NO_ROW).map(|row| row as usize)
     }
 
-    /// The group that has this commit as its lead or as a twin.
+    /// Returns the index of the group that has this commit as its lead or as an equivalent.
     pub fn position(&self, commit: Ordinal) -> Option<usize> {
         self.groups.iter().position(|group| group.twins.contains(&commit))
     }
 }
 
-/// The original among twins. A fix under embargo lands on several branches at once, or reaches the main line last, so
-/// there the twin that shipped in the advisory's release is taken: on the newest line, and not marked as a copy.
-fn lead(case: &RankingContext, commit: Ordinal) -> Ordinal {
-    let (graph, original) = (case.graph, present::original(case.generation, commit));
+/// Picks the commit that represents a group of equivalents, normally the original. An embargoed fix lands on several
+/// branches at once, or reaches the default branch last. In that case it picks one that shipped in the advisory's
+/// release: on the newest branch, and not marked as a cherry-pick.
+fn lead(context: &RankingContext, commit: Ordinal) -> Ordinal {
+    let (graph, original) = (context.graph, present::original(context.generation, commit));
     let latest = graph.times()[original as usize].saturating_add(AT_ONCE);
     let naming = LazyCell::new(|| {
-        case.generation.lookup(Key::InMessage(&Mention::Commit(graph.id(original).short()))).unwrap_or_default()
+        context.generation.lookup(Key::InMessage(&Mention::Commit(graph.id(original).short()))).unwrap_or_default()
     });
-    let is_copy = |twin| case.generation.facts(twin).picked_from != 0 || (twin != original && naming.contains(&twin));
-    let shipped =
-        |&twin: &Ordinal| case.windows.holding(twin) != 0 && graph.times()[twin as usize] <= latest && !is_copy(twin);
+    let is_copy =
+        |twin| context.generation.facts(twin).picked_from != 0 || (twin != original && naming.contains(&twin));
+    let shipped = |&twin: &Ordinal| {
+        context.windows.holding(twin) != 0 && graph.times()[twin as usize] <= latest && !is_copy(twin)
+    };
     if shipped(&original) {
         return original;
     }
     graph
         .twins(original)
         .filter(shipped)
-        .max_by_key(|&twin| (case.releases.first_position(twin), twin))
+        .max_by_key(|&twin| (context.releases.first_position(twin), twin))
         .unwrap_or(original)
 }

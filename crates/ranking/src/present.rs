@@ -1,4 +1,4 @@
-//! Turns a commit of the index into a candidate that people and programs read.
+//! Turns a commit of the index into a `Candidate` for the output.
 
 use patchsleuth_domain::{Candidate, Day, Equivalent, Evidence, Relation, Warning, shorten};
 use patchsleuth_history::Objects;
@@ -6,7 +6,8 @@ use patchsleuth_index::{Generation, Ordinal, Releases};
 
 const MAX_SUBJECT: usize = 300;
 
-/// Of a commit and its twins, the one that the others were made from: on the main line, not picked, and earliest.
+/// Returns the original among a commit and its equivalents. It prefers the default branch, then a commit that is not a
+/// cherry-pick, then the earliest.
 pub fn original(generation: &Generation, commit: Ordinal) -> Ordinal {
     let graph = generation.graph();
     let age = |&twin: &Ordinal| {
@@ -15,7 +16,8 @@ pub fn original(generation: &Generation, commit: Ordinal) -> Ordinal {
     graph.twins(commit).chain([commit]).min_by_key(age).unwrap_or(commit)
 }
 
-/// The commit's twins and the merge that brought it in. For a merge, the commits that it brought in.
+/// Returns the commit's equivalents and the merge that brought it in. For a merge, it returns the commits that it
+/// brought in.
 pub fn equivalents(generation: &Generation, commit: Ordinal) -> Vec<(Ordinal, Relation)> {
     let graph = generation.graph();
     let mut related: Vec<_> = graph.twins(commit).map(|twin| (twin, generation.twin_relation(commit, twin))).collect();
@@ -55,7 +57,7 @@ pub fn describe(
     }
 }
 
-/// What the index could not see.
+/// Returns warnings about the history that could not be indexed.
 pub fn index_warnings(generation: &Generation) -> Vec<Warning> {
     let summary = generation.summary();
     let gaps = [

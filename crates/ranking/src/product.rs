@@ -1,10 +1,10 @@
-//! Which product an advisory is about, and whether the history has ever heard of it.
+//! Finds which product an advisory is about, and whether the history ever mentions it.
 
 use patchsleuth_domain::{Advisory, Warning};
 use patchsleuth_index::{Error, Field, Generation, query::is_boilerplate, terms::Terms};
 
 const MAX_WORDS: usize = 3;
-/// The product is named near the start. Later versions are often of other software.
+/// The product is named near the start. Versions further on often belong to other software.
 const MAX_WORDS_READ: usize = 120;
 const FIELDS: &[Field] = &[Field::Subject, Field::Body, Field::Path, Field::Added, Field::Doc];
 
@@ -12,11 +12,11 @@ pub struct Product {
     /// The words before the first version, as in "Apache Tomcat before 9.0".
     words: Vec<String>,
     package: Option<String>,
-    /// The share of those words that the history has. `None` where there are none.
+    /// The fraction of those words that occur in the history, or `None` if there are no words.
     pub words_known: Option<f32>,
-    /// The same for the last part of the packages' names.
+    /// The same fraction for the last component of the packages' names.
     pub package_known: Option<f32>,
-    /// The terms of that part, which in a monorepo name the package's folder.
+    /// The terms of that last component, which in a monorepo name the package's folder.
     pub package_terms: Vec<String>,
 }
 
@@ -47,8 +47,8 @@ impl Product {
         last_part(self.package.as_deref()?)
     }
 
-    /// A warning if no commit has any of the product's names. Only a proper name outweighs code that the advisory names
-    /// and the history has: a package may well be published under a name that its repository never uses.
+    /// Returns a warning if no commit has any of the product's names. If the history has code that the advisory names,
+    /// it warns only for a proper name, because a package may be published under a name that its repository never uses.
     pub fn mismatch(&self, knows_named_code: bool) -> Option<Warning> {
         let known = self.words_known.into_iter().chain(self.package_known).reduce(f32::max)?;
         let proper = !self.words.is_empty() && self.words.iter().all(|word| word.starts_with(char::is_uppercase));
@@ -59,7 +59,8 @@ impl Product {
     }
 }
 
-/// `html` of `golang.org/x/net/html`, `core` of `@scope/core`. A Go module's `/v2` is no name.
+/// Returns the last component of a package name: `html` of `golang.org/x/net/html`, `core` of `@scope/core`. A Go
+/// module's `/v2` is skipped.
 fn last_part(package: &str) -> Option<&str> {
     package.rsplit(['/', ':']).find(|part| part.strip_prefix('v').is_none_or(|rest| rest.parse::<u32>().is_err()))
 }

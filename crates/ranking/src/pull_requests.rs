@@ -5,13 +5,13 @@ use patchsleuth_index::{Generation, Ordinal};
 
 use crate::pool::Pool;
 
-/// The part of a pull request's probability that its likeliest commit may leave to the others and still be shown alone.
+/// A pull request is shown as its merge if its other commits have more than this fraction of its total probability.
 const SPREAD: f64 = 0.05;
 
-/// For each row of the pool, the merge that delivered it as one person's piece of work.
+/// Returns, for each row of the pool, the merge of its pull request, if that is one person's single piece of work.
 ///
-/// A merge of several people's commits joins branches. So does one whose branch holds a release or goes on afterwards:
-/// its commits are unrelated fixes.
+/// A merge of several people's commits only joins branches. So does one whose branch contains a release or continues
+/// afterwards: its commits are unrelated fixes.
 pub fn merges(generation: &Generation, pool: &Pool) -> Vec<Option<Ordinal>> {
     let graph = generation.graph();
     let (mut goes_on, mut tagged) = (vec![false; graph.commits().len()], vec![false; graph.commits().len()]);
@@ -31,17 +31,18 @@ pub fn merges(generation: &Generation, pool: &Pool) -> Vec<Option<Ordinal>> {
     pool.groups.iter().map(|group| merge_of(group.lead)).collect()
 }
 
-/// What each row of the pool is shown as.
+/// How a row of the pool appears in the results.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shown {
     Itself,
-    /// This merge, for the row and the other commits of its pull request.
+    /// As this merge, which represents the row and the other commits of its pull request.
     Merge(Ordinal),
-    /// Nothing: the row of this number stands for it.
+    /// Not at all, because the row with this number represents it.
     Within(usize),
 }
 
-/// Gives the shares of a pull request's commits to the likeliest, where they are spread.
+/// Where probability is spread over several commits of a pull request, moves it all to the likeliest, to be shown as
+/// the merge.
 pub fn fold(generation: &Generation, pool: &Pool, shares: &mut [f64]) -> Vec<Shown> {
     let mut parts: HashMap<Ordinal, Vec<usize>> = HashMap::default();
     for (row, merge) in merges(generation, pool).into_iter().enumerate() {

@@ -14,36 +14,38 @@ use crate::{
     rules::{self, discount},
 };
 
-/// The part of its share that a candidate gives to a better one that makes the same change. The rest keeps it listed.
+/// The fraction of its share that a candidate gives to a better one that makes the same change. It keeps the rest, and
+/// stays listed.
 const POOLED: f64 = 0.9;
-/// The part of its share that a change of layout or spelling gives to the commit whose lines it tidies.
+/// The fraction of its share that a change of layout or spelling gives to the commit whose lines it tidies.
 const HANDED_ON: f64 = 0.5;
-/// What is left of the share of a fix that was made again for the advisory's own package. It is assumed, not learned.
+/// The factor applied to a fix in a sibling package, if the advisory's own package got the same fix. It is assumed, not
+/// learned.
 const SIBLING_PACKAGE: f64 = 0.2;
 
 pub struct Scoring {
     pub features: Features,
     pub reading: Reading,
-    /// By row of the pool: the first stage's scores, and those after reading.
+    /// For each row of the pool, the first stage's score and the final score.
     pub first_scores: Vec<f32>,
     scores: Vec<f32>,
-    /// By row: what the rules multiply its share by.
+    /// For each row of the pool, the factor by which the rules multiply its share.
     pub discounts: Vec<f64>,
     /// For each candidate that was read, the dependency that it updates and that the advisory blames.
     pub updated: Vec<Option<String>>,
 }
 
 impl Scoring {
-    /// Reads the `shortlist` best candidates.
-    pub fn of(case: &RankingContext, objects: &mut Objects, pool: &Pool, shortlist: usize) -> Result<Self, Error> {
-        let (model, features) = (Model::built_in(), Features::of(case, pool)?);
+    /// Scores the pool, then reads the diffs of the `shortlist` best candidates and scores those again.
+    pub fn of(context: &RankingContext, objects: &mut Objects, pool: &Pool, shortlist: usize) -> Result<Self, Error> {
+        let (model, features) = (Model::built_in(), Features::of(context, pool)?);
         let first_scores = model.first.scores(&features.table);
-        let mut discounts: Vec<f64> = pool.groups.iter().map(|group| discount(case, group.lead)).collect();
+        let mut discounts: Vec<f64> = pool.groups.iter().map(|group| discount(context, group.lead)).collect();
         let mut rows = best_first(&first_scores, &discounts);
         rows.truncate(shortlist);
-        let reading = Reading::of(case, objects, pool, &features, rows);
+        let reading = Reading::of(context, objects, pool, &features, rows);
         let mut scores = first_scores.clone();
-        if let Some(package) = case.product.folder() {
+        if let Some(package) = context.product.folder() {
             let siblings =
                 reading.rows.iter().enumerate().filter(|(at, _)| reading.is_for_sibling_package(*at, package));
             siblings.for_each(|(_, &row)| discounts[row] *= SIBLING_PACKAGE);
@@ -56,7 +58,7 @@ impl Scoring {
                 scores[row] += model.second_share * (second - scores[row]);
             }
         }
-        let blame = Blame::of(case);
+        let blame = Blame::of(context);
         let updated: Vec<_> = reading.diffs.iter().map(|diff| blame.updated_by(diff).map(str::to_owned)).collect();
         for (&row, _) in reading.rows.iter().zip(&updated).filter(|(_, name)| name.is_some()) {
             scores[row] += dependency::ODDS.ln();
@@ -64,7 +66,8 @@ impl Scoring {
         Ok(Self { features, reading, first_scores, scores, discounts, updated })
     }
 
-    /// Each candidate's share of the probability. What is left of 1 belongs to "none of these".
+    /// Returns each candidate's probability. They sum to less than 1, and the remainder is the probability of "none of
+    /// these".
     pub fn shares(&self) -> Vec<f64> {
         let (undiscounted, rows) = (softmax(&self.scores), &self.reading.rows);
         let mut shares: Vec<f64> =
@@ -86,7 +89,7 @@ impl Scoring {
         shares
     }
 
-    /// The row's place among those that were read.
+    /// Returns the row's position in the shortlist, if its diff was read.
     pub fn place(&self, row: usize) -> Option<usize> {
         self.reading.rows.iter().position(|&read| read == row)
     }
@@ -110,7 +113,7 @@ fn shortlisted(features: &Features, reading: &Reading) -> Table {
     table
 }
 
-/// The rows, by their discounted odds.
+/// Returns the rows sorted by their discounted odds, best first.
 pub fn best_first(scores: &[f32], discounts: &[f64]) -> Vec<usize> {
     let odds: Vec<f64> =
         scores.iter().zip(discounts).map(|(&score, discount)| f64::from(score) + discount.ln()).collect();

@@ -10,7 +10,7 @@ use patchsleuth_index::{Error, Generation, Ordinal};
 use crate::{
     Family, Model,
     context::RankingContext,
-    dense::Leg,
+    dense::DenseRanks,
     evidence,
     pool::Pool,
     present,
@@ -20,10 +20,11 @@ use crate::{
     variants,
 };
 
-/// What is left of a confidence if the advisory seems to be about another product. It may be an old name of this one.
+/// The factor applied to confidences if the advisory seems to be about another product. It is not 0, because the
+/// product may have been renamed.
 const OTHER_PRODUCT: f64 = 0.5;
-/// What is left of a candidate's odds where the fix may be among the commits that a shallow clone lacks. The model was
-/// calibrated on whole histories, in which the fix is seldom absent. It is assumed, not learned.
+/// The factor applied to a candidate's odds if a shallow clone may lack the fix. The model was calibrated on full
+/// histories, in which the fix is seldom absent. It is assumed, not learned.
 const CUT_OFF: f64 = 0.25;
 
 #[derive(Clone, Copy)]
@@ -31,7 +32,7 @@ pub struct RankRequest<'a> {
     pub advisory: &'a Advisory,
     /// Commits that the user says are the fix.
     pub confirmed: &'a [CommitId],
-    /// The dense leg, nearest first. Empty without an embedder.
+    /// The results of dense retrieval, nearest first. Empty without an embedder.
     pub neighbours: &'a [Neighbour],
     pub top: usize,
 }
@@ -41,11 +42,11 @@ pub fn rank(generation: &Generation, objects: &mut Objects, request: RankRequest
     let candidates = search.candidates(objects, request.top);
     let verdict = search.order.first().map_or(Verdict::NotFound, |best| Model::built_in().verdict(best.confidence));
     let mut warnings = present::index_warnings(generation);
-    warnings.extend(search.case.windows.warnings.into_iter().chain(search.claims.warnings).chain(search.mismatch));
+    warnings.extend(search.context.windows.warnings.into_iter().chain(search.claims.warnings).chain(search.mismatch));
     Ok(Ranking { verdict, candidates, warnings })
 }
 
-/// Why the commit, or the original of which it is a twin, won or lost.
+/// Explains the rank of a commit, or of its original if it is a cherry-pick.
 pub fn explain(
     generation: &Generation,
     objects: &mut Objects,
@@ -74,11 +75,11 @@ pub fn explain(
 struct Placed {
     row: usize,
     confidence: f64,
-    /// Its place in [`Claims::all`], if a rule put it ahead.
+    /// The index in [`Claims::all`] of the claim that promoted this row, if any.
     claim: Option<usize>,
 }
 
-/// Every row with its confidence, after the claims that count have raised their commits and lowered the others.
+/// Returns every row with its confidence, after accepted claims have raised their commits and lowered the others.
 fn overruled(claims: &Claims, pool: &Pool, shares: &[f64], confidences: Vec<f64>) -> Vec<Placed> {
     let model = Model::built_in();
     let found = confidences.iter().position(|&confidence| model.verdict(confidence) == Verdict::Found);
@@ -87,7 +88,7 @@ fn overruled(claims: &Claims, pool: &Pool, shares: &[f64], confidences: Vec<f64>
     let mut all: Vec<Placed> =
         confidences.into_iter().enumerate().map(|(row, confidence)| Placed { row, confidence, claim: None }).collect();
     for (number, (claim, row)) in claims.all.iter().zip(rows.iter().copied()).enumerate() {
-        // The commits of one linked merge stand or fall together.
+        // The commits of one linked merge are accepted or rejected together.
         let together = |row| {
             claims.all.iter().zip(&rows).any(|(other, own)| *own == Some(row) && other.evidence == claim.evidence)
         };
@@ -99,17 +100,17 @@ fn overruled(claims: &Claims, pool: &Pool, shares: &[f64], confidences: Vec<f64>
             all[row] = Placed { row, confidence: confidence.max(all[row].confidence), claim: Some(number) };
         }
     }
-    // Beside a claim, the model's other favourites are only as likely as the claim is wrong.
+    // Scale the unclaimed candidates by the probability that the strongest claim is wrong.
     let surest = all.iter().filter(|placed| placed.claim.is_some()).map(|placed| placed.confidence).fold(0.0, f64::max);
     all.iter_mut().filter(|placed| placed.claim.is_none()).for_each(|placed| placed.confidence *= 1.0 - surest);
     all
 }
 
 struct RankingRun<'a> {
-    case: RankingContext<'a>,
+    context: RankingContext<'a>,
     claims: Claims,
     mismatch: Option<Warning>,
-    dense: Leg,
+    dense: DenseRanks,
     pool: Pool,
     scoring: Scoring,
     shown: Vec<Shown>,
@@ -123,19 +124,19 @@ impl<'a> RankingRun<'a> {
         request: RankRequest<'a>,
         wanted: Option<Ordinal>,
     ) -> Result<Self, Error> {
-        let case = RankingContext::open(generation, objects, request.advisory)?;
-        let claims = Claims::gather(&case, objects, request.confirmed)?;
-        let dense = Leg::of(case.graph, request.neighbours);
+        let context = RankingContext::open(generation, objects, request.advisory)?;
+        let claims = Claims::gather(&context, objects, request.confirmed)?;
+        let dense = DenseRanks::of(context.graph, request.neighbours);
         let wanted: Vec<_> =
-            claims.all.iter().map(|claim| claim.commit).chain(wanted).chain(dense.recalled(case.graph)).collect();
-        let pool = Pool::recall(&case, &wanted)?;
+            claims.all.iter().map(|claim| claim.commit).chain(wanted).chain(dense.recalled(context.graph)).collect();
+        let pool = Pool::recall(&context, &wanted)?;
         let model = Model::built_in();
         // Where the user has named the fix, no diff can change the pick, so none is read.
         let shortlist = if claims.all.iter().any(|claim| claim.confirmed) { 0 } else { model.shortlist };
-        let scoring = Scoring::of(&case, objects, &pool, shortlist)?;
+        let scoring = Scoring::of(&context, objects, &pool, shortlist)?;
         let mut shares = scoring.shares();
         dense.reweigh(&mut shares, pool.groups.iter().map(|group| group.members()));
-        // A claim names its own commit.
+        // A claim names a specific commit, so pull requests are not folded into their merges if there is one.
         let shown = if claims.all.is_empty() {
             pull_requests::fold(generation, &pool, &mut shares)
         } else {
@@ -143,27 +144,27 @@ impl<'a> RankingRun<'a> {
         };
         let confidences = model.confidences(&scoring.features.table, &shares);
         let mut order = overruled(&claims, &pool, &shares, confidences);
-        let vouched_for = order.iter().any(|placed| placed.claim.is_some()) || case.trail.notes().next().is_some();
+        let vouched_for = order.iter().any(|placed| placed.claim.is_some()) || context.trail.notes().next().is_some();
         let knows_named_code =
-            scoring.features.names.known != 0 || case.query.names.is_empty() && !case.files.is_empty();
-        let mismatch = case.product.mismatch(knows_named_code).filter(|_| !vouched_for);
+            scoring.features.names.known != 0 || context.query.names.is_empty() && !context.files.is_empty();
+        let mismatch = context.product.mismatch(knows_named_code).filter(|_| !vouched_for);
         if mismatch.is_some() {
             order.iter_mut().for_each(|placed| placed.confidence *= OTHER_PRODUCT);
         }
-        if case.may_lack_fix() {
+        if context.may_lack_fix() {
             for placed in order.iter_mut().filter(|placed| placed.claim.is_none()) {
                 placed.confidence *= CUT_OFF / (1.0 - (1.0 - CUT_OFF) * placed.confidence);
             }
         }
         order.retain(|placed| !matches!(shown[placed.row], Shown::Within(_)));
-        let id = |placed: &Placed| case.graph.id(pool.groups[placed.row].lead);
+        let id = |placed: &Placed| context.graph.id(pool.groups[placed.row].lead);
         order.sort_by(|a, b| {
             b.confidence
                 .total_cmp(&a.confidence)
                 .then(shares[b.row].total_cmp(&shares[a.row]))
                 .then_with(|| id(a).cmp(&id(b)))
         });
-        Ok(Self { case, claims, mismatch, dense, pool, scoring, shown, order })
+        Ok(Self { context, claims, mismatch, dense, pool, scoring, shown, order })
     }
 
     fn candidates(&self, objects: &mut Objects, top: usize) -> Vec<Candidate> {
@@ -171,7 +172,7 @@ impl<'a> RankingRun<'a> {
         for (rank, placed) in self.order.iter().enumerate().take(top) {
             listed.push((placed.confidence, rank, None));
             if placed.claim.is_none() {
-                let variants = variants::of(self.case.generation, self.pool.groups[placed.row].lead);
+                let variants = variants::of(self.context.generation, self.pool.groups[placed.row].lead);
                 let confidence = placed.confidence * variants::CHANCE / variants.len() as f64;
                 listed.extend(variants.into_iter().map(|variant| (confidence, rank, Some(variant))));
             }
@@ -179,10 +180,10 @@ impl<'a> RankingRun<'a> {
         listed.sort_by(|a, b| b.0.total_cmp(&a.0));
         let describe = |(confidence, rank, variant): (f64, usize, Option<Ordinal>)| {
             let Some(variant) = variant else { return self.candidate(objects, rank) };
-            let lead = self.case.graph.id(self.pool.groups[self.order[rank].row].lead).short();
+            let lead = self.context.graph.id(self.pool.groups[self.order[rank].row].lead).short();
             let text = format!("it looks like {lead} made for another branch, with a different patch");
             let evidence = vec![Evidence::new(Source::Git, Code::Variant, text)];
-            present::describe(self.case.generation, objects, &self.case.releases, variant, confidence, evidence)
+            present::describe(self.context.generation, objects, &self.context.releases, variant, confidence, evidence)
         };
         listed.into_iter().take(top).map(describe).collect()
     }
@@ -191,21 +192,21 @@ impl<'a> RankingRun<'a> {
         let Placed { row, confidence, claim } = self.order[rank];
         let group = &self.pool.groups[row];
         let mut evidence: Vec<_> = claim.map(|claim| self.claims.all[claim].evidence.clone()).into_iter().collect();
-        evidence.extend(evidence::of(&self.case, &self.scoring, group, row));
+        evidence.extend(evidence::of(&self.context, &self.scoring, group, row));
         evidence.extend(self.dense.evidence(group.members()));
-        // A commit that was named gives way only to its original, and likeness alone is too little for that.
+        // A claimed commit is replaced only by its original, and only if more than similarity connects the two.
         let stays = |&named: &Ordinal| {
-            present::original(self.case.generation, named) == named
-                || self.case.generation.twin_relation(group.lead, named) == Relation::SimilarChange
+            present::original(self.context.generation, named) == named
+                || self.context.generation.twin_relation(group.lead, named) == Relation::SimilarChange
         };
         let mut commit = claim.map(|claim| self.claims.all[claim].commit).filter(stays).unwrap_or(group.lead);
         if let Shown::Merge(merge) = self.shown[row] {
-            let likeliest = self.case.graph.id(commit).short();
+            let likeliest = self.context.graph.id(commit).short();
             let text =
                 format!("it merges several commits that may be the fix; what follows is of the likeliest, {likeliest}");
             evidence.insert(0, Evidence::new(Source::Git, "whole_pull_request", text));
             commit = merge;
         }
-        present::describe(self.case.generation, objects, &self.case.releases, commit, confidence, evidence)
+        present::describe(self.context.generation, objects, &self.context.releases, commit, confidence, evidence)
     }
 }

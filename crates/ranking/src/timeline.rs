@@ -1,10 +1,10 @@
-//! When things happened, with commit dates that the graph contradicts set right.
+//! Commit times, corrected where they contradict the commit graph.
 
 use patchsleuth_index::{Graph, Ordinal};
 
 pub const DAY: f32 = 86_400.0;
 const SECONDS_A_DAY: u32 = 86_400;
-/// No history lasts so long on either side of its middle, so a commit further from it has a wrong date.
+/// No real history extends this far from its median date, so a commit that is further away has a wrong date.
 const MAX_DAYS_FROM_MIDDLE: usize = 40 * 365;
 /// How many ancestors are tried for a date in place of a wrong one.
 const MAX_STEPS: usize = 64;
@@ -25,7 +25,8 @@ impl<'a> Timeline<'a> {
         Self { graph, before, middle_day }
     }
 
-    /// The commit's Unix time or, if that is decades from the rest of the history, its nearest ancestor's that is not.
+    /// Returns the commit's Unix time. If that is decades from the rest of the history, it returns the nearest
+    /// plausible ancestor's.
     pub fn plausible_time(&self, commit: Ordinal) -> i64 {
         self.plausible(commit).into()
     }
@@ -37,7 +38,8 @@ impl<'a> Timeline<'a> {
         line.take(MAX_STEPS).map(|at| times[at as usize]).find(fits).unwrap_or(times[commit as usize])
     }
 
-    /// The commit's Unix time, moved if it is well before most of its nearest ancestors or after most of its children.
+    /// Returns the commit's Unix time, corrected if it is well before most of its nearest ancestors or after most of
+    /// its descendants.
     pub fn time(&self, commit: Ordinal) -> i64 {
         let graph = self.graph;
         let median = |step: &dyn Fn(&Ordinal) -> Option<Ordinal>| {
@@ -77,8 +79,8 @@ impl<'a> Timeline<'a> {
     }
 }
 
-/// From 1 for a commit made just before the date, falling towards 0, and faster after the date than before it.
-/// The Unix times are floats so that a loop over all commits can use vector instructions.
+/// Returns 1 for a commit made just before the date, falling towards 0 with distance, and faster after the date than
+/// before. The Unix times are floats so that a loop over all commits can use vector instructions.
 #[inline]
 pub fn closeness(time: f64, date: f64) -> f32 {
     let days = (date - time) as f32 / DAY + 1.0;

@@ -1,5 +1,5 @@
-//! Learns from the history which files an advisory is about: those that commits with its words in their message change.
-//! A terse fix ("handle blocked sends") then still meets its advisory ("WebSocket") through the file.
+//! Infers which files an advisory is about: those changed by commits whose message has its words. A terse fix ("handle
+//! blocked sends") can then match its advisory ("WebSocket") through the file.
 
 use bstr::BString;
 use patchsleuth_domain::PathKind;
@@ -11,9 +11,9 @@ const WITNESSES: usize = 12;
 const MAX_FILES: u32 = 8;
 
 pub struct Topic {
-    /// The commits that speak for the file, each with its part of the whole.
+    /// The commits that change this file and match the advisory, each with its weight.
     witnesses: Vec<(Ordinal, f32)>,
-    /// Sorted.
+    /// All commits that change this file, sorted.
     changed_by: Vec<Ordinal>,
     rarity: f32,
 }
@@ -45,7 +45,8 @@ impl Topic {
         votes.chunk_by(|a, b| a.0 == b.0).map(topic).collect()
     }
 
-    /// How much other commits speak for this file, if the change touches it.
+    /// Returns the file's relevance according to other commits, or 0 if the candidate (`twins`) does not change the
+    /// file.
     pub fn support(&self, twins: &[Ordinal]) -> f32 {
         if self.changed_by.binary_search(&twins[0]).is_err() {
             return 0.0;

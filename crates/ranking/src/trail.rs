@@ -21,15 +21,15 @@ const MAX_TERMS: usize = 24;
 
 #[derive(Default)]
 pub struct Trail {
-    /// Commits that name the advisory, by where they do.
+    /// The commits that name the advisory in their message, in code, and in documents.
     pub in_message: Vec<Ordinal>,
     pub in_code: Vec<Ordinal>,
     pub in_docs: Vec<Ordinal>,
     /// Commits whose message has one of the advisory's own tickets, each with how many commits share that ticket.
     pub by_ticket: Vec<(Ordinal, usize)>,
-    /// Commits that the entries lead to, by a ticket or a hash, each with how many that lead gave.
+    /// The commits that the entries refer to by a ticket or a hash, each with how many commits that reference matched.
     pub by_lead: Vec<(Ordinal, usize)>,
-    /// The words of the entries.
+    /// The terms of the entries: the changelog items and paragraphs that name the advisory.
     pub terms: Vec<Term>,
 }
 
@@ -93,7 +93,8 @@ fn leads_to(generation: &Generation, lead: &Mention) -> Result<Vec<(Ordinal, usi
     Ok(commits.iter().rev().take(40).map(|&commit| (commit, commits.len())).collect())
 }
 
-/// The list item or paragraph around the first mention of an id. A heading takes the paragraph below it too.
+/// Returns the list item or paragraph around the first mention of an id. For a heading, it includes the paragraph
+/// below.
 fn entry(text: &[u8], ids: &[String]) -> Option<String> {
     let number = |id: &String| id.split_once('-').map_or(id.clone(), |(_, number)| number.to_owned());
     let at = ids.iter().filter_map(|id| text.find(number(id))).min()?;

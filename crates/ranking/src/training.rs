@@ -15,11 +15,11 @@ use crate::{
 };
 
 pub struct TrainingRows {
-    /// Best first by the built-in model. Those that were read come first.
+    /// Sorted by the built-in model, best first. The candidates whose diffs were read come before the others.
     pub candidates: Vec<TrainingCandidate>,
     /// The first stage's features, by [`TrainingCandidate::row`].
     pub first: Table,
-    /// The second stage's, for the candidates that were read.
+    /// The second stage's features, for the candidates whose diffs were read.
     pub second: Table,
     /// What the advisory is about, for learning associations.
     pub cues: Vec<(String, f32)>,
@@ -31,7 +31,7 @@ pub struct TrainingCandidate {
     pub lead: Ordinal,
     /// The merge of its pull request.
     pub merge: Option<Ordinal>,
-    /// What the rules multiply its share by.
+    /// The factor by which the rules multiply its share.
     pub discount: f64,
     pub read: Option<ReadCandidate>,
 }
@@ -39,21 +39,21 @@ pub struct TrainingCandidate {
 pub struct ReadCandidate {
     pub words: [(char, Vec<String>); 5],
     pub lines: Lines,
-    /// The other candidates whose change it makes.
+    /// The indices of the other candidates whose change this one also makes.
     pub stands_for: Vec<usize>,
 }
 
 impl TrainingRows {
-    /// Reads the `shortlist` best candidates.
+    /// Builds the rows for one advisory, reading the diffs of the `shortlist` best candidates.
     pub fn of(
         generation: &Generation,
         objects: &mut Objects,
         advisory: &Advisory,
         shortlist: usize,
     ) -> Result<Self, Error> {
-        let case = RankingContext::open(generation, objects, advisory)?;
-        let pool = Pool::recall(&case, &[])?;
-        let scoring = Scoring::of(&case, objects, &pool, shortlist)?;
+        let context = RankingContext::open(generation, objects, advisory)?;
+        let pool = Pool::recall(&context, &[])?;
+        let scoring = Scoring::of(&context, objects, &pool, shortlist)?;
         let (reading, merges) = (&scoring.reading, pull_requests::merges(generation, &pool));
         let unread = best_first(&scoring.first_scores, &scoring.discounts).into_iter();
         let rows = reading.rows.iter().copied().chain(unread.filter(|&row| scoring.place(row).is_none()));
@@ -70,7 +70,7 @@ impl TrainingRows {
         };
         Ok(Self {
             candidates: rows.enumerate().map(candidate).collect(),
-            cues: associations::cues(&case),
+            cues: associations::cues(&context),
             first: scoring.features.table,
             second: scoring.reading.table,
         })

@@ -1,14 +1,14 @@
-//! Twins that are tied to a candidate only by likeness, and whose patch is another. The tie may be wrong, or the twin
-//! the fuller fix, so each is listed on its own too.
+//! Variants are commits that the index groups with a candidate by similarity alone, and whose patch differs. The
+//! grouping may be wrong, or the variant may be the more complete fix, so each is also listed separately.
 
 use patchsleuth_domain::Relation;
 use patchsleuth_index::{Generation, Ordinal};
 
-/// How often, where a candidate has variants, one of them and not the candidate is the commit that people cite.
+/// The probability that people cite a variant rather than the candidate, where there are variants.
 pub const CHANCE: f64 = 0.15;
 const MAX_VARIANTS: usize = 3;
 
-/// The newest first, and one for each patch.
+/// Returns the variants of `lead`, newest first, with one commit for each distinct patch.
 pub fn of(generation: &Generation, lead: Ordinal) -> Vec<Ordinal> {
     let graph = generation.graph();
     let differs = |&twin: &Ordinal| {

@@ -10,7 +10,7 @@ const MAX_WINDOWS: usize = 16;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Basis {
     FixedField,
-    /// The prose says so, or a reference links the release.
+    /// The prose calls the version fixed, or a reference links its release.
     FixedInProse,
     LastAffected,
     /// The prose names the version without saying what it is.
@@ -23,19 +23,20 @@ pub struct Window {
     pub version: Version,
     /// Whether the version has a tag. Otherwise the window is that of the next release.
     pub tagged: bool,
-    /// Positions in [`Releases::all`]. With no `end`, the window holds all that is not yet released.
+    /// Positions in [`Releases::all`]. With no `end`, the window contains all unreleased commits.
     pub start: Option<usize>,
     pub end: Option<usize>,
-    /// Commits, without merges.
+    /// The number of commits in the window, not counting merges.
     pub size: u32,
 }
 
 pub struct Windows {
     pub all: Vec<Window>,
     pub warnings: Vec<Warning>,
-    /// The commits that some window holds.
+    /// The commits that are in at least one window.
     pub members: Vec<Ordinal>,
-    /// By commit: a low bit for each window whose end holds it, a high bit for each whose start does.
+    /// For each commit, a low bit for each window whose end release contains it, and a high bit for each whose start
+    /// release does.
     marks: Vec<u32>,
 }
 
@@ -62,7 +63,7 @@ impl Windows {
                     format!("the fixed version {} matches no tag; the repository may be out of date", window.version);
                 warnings.push(Warning::new("unresolved_version", message));
             }
-            // Below every tag, a version is another product's or from before this history.
+            // A version below every tag belongs to another product, or predates this history.
             let placed = window.tagged || window.start.is_some();
             if placed
                 && all.len() < MAX_WINDOWS
@@ -87,7 +88,7 @@ impl Windows {
         if windows.all.is_empty() {
             return windows;
         }
-        // A commit that was reverted on the way to the start, but not to the end, is new at the end.
+        // A commit that is reverted in the start release but not in the end release counts as new in the end release.
         for (commit, revert) in graph.reverts() {
             let reverted_in_start_alone = windows.preceded(revert) & !(windows.marks[revert as usize] as u16);
             windows.marks[commit as usize] &= !(u32::from(reverted_in_start_alone) << MAX_WINDOWS);
@@ -100,13 +101,13 @@ impl Windows {
         windows
     }
 
-    /// A bit for each window that holds the commit.
+    /// Returns a bit for each window that contains the commit.
     #[inline]
     pub fn holding(&self, commit: Ordinal) -> u16 {
         self.marks.get(commit as usize).map_or(0, |&mark| mark as u16 & !((mark >> MAX_WINDOWS) as u16))
     }
 
-    /// A bit for each window that the commit came before.
+    /// Returns a bit for each window whose start release already contains the commit.
     pub fn preceded(&self, commit: Ordinal) -> u16 {
         self.marks.get(commit as usize).map_or(0, |&mark| (mark >> MAX_WINDOWS) as u16)
     }
@@ -116,7 +117,8 @@ impl Windows {
     }
 }
 
-/// The advisory's fields if they give a fixed version, else its prose as well.
+/// Returns the advisory's version bounds: from its fields, and also from its prose unless a field gives a tagged fixed
+/// version.
 fn bounds(
     graph: &Graph,
     releases: &Releases,
@@ -148,7 +150,7 @@ fn bounds(
             EventKind::Fixed => (Basis::FixedInProse, bound.version),
             _ => (if bound.stated { Basis::LastAffected } else { Basis::Named }, bound.version),
         }));
-        // A link to a release is to the one with the fix, unless the prose calls that version affected.
+        // A linked release is taken to be the fixed one, unless the prose calls that version affected.
         for release in advisory.references.iter().filter_map(|link| releases.named(references::release_in(&link.url)?))
         {
             if !found.iter().any(|(_, version)| *version == release.version) {
@@ -164,7 +166,7 @@ fn window(releases: &Releases, basis: Basis, version: Version) -> Window {
     let position = releases.position(&version).or_else(|at| misspelt(releases, &version, at).ok_or(at));
     let is_final = |at: &usize| !all[*at].version.is_prerelease();
     let final_from = |from: usize| (from..all.len()).find(is_final);
-    // A tag that lower versions descend from is a stray, as `v1.20` for 1.2.0.
+    // A tag from which lower versions descend is mistyped, such as `v1.20` for 1.2.0.
     let in_order = |at: &usize| {
         releases
             .first_position(all[*at].commit)
@@ -180,7 +182,8 @@ fn window(releases: &Releases, basis: Basis, version: Version) -> Window {
     Window { basis, version, tagged: position.is_ok(), start, end, size: 0 }
 }
 
-/// The release that a version such as `2.0.RELAESE` means: its numbers, followed by a word that no tag has.
+/// Returns the position of the release that a misspelt version such as `2.0.RELAESE` means: the one with the same
+/// numbers.
 fn misspelt(releases: &Releases, version: &Version, position: usize) -> Option<usize> {
     let text = version.to_string();
     let word = text.trim_start_matches(|c: char| !c.is_ascii_alphabetic());

@@ -4,7 +4,7 @@ use patchsleuth_index::{CommitSet, Ordinal};
 
 use crate::context::FixContext;
 
-/// The checked commit and its ancestors. A folder has none.
+/// The checked commit and its ancestors. The history is unknown when a plain folder is checked.
 pub struct History(Option<CommitSet>);
 
 impl History {

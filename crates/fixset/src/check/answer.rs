@@ -1,4 +1,4 @@
-//! Answers for one version, commit or folder.
+//! Checks whether one version, commit or folder is affected.
 
 use patchsleuth_domain::{
     Check, CheckOutcome, Code, Doubt, Evidence, Invalid, Role, Sought, Source, Status, Target, Version,
@@ -19,7 +19,7 @@ use crate::{
     trees::FolderTree,
 };
 
-/// How much of an answer is wanted. The status and the guess are the same in both.
+/// How much detail the caller needs. A check's `status` and `likely` are the same at both levels.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
     Status,
@@ -71,7 +71,7 @@ pub fn check_revision(
     if let Some(doubt) = release.and_then(|release| other_line(context, &tree, file, &release.version)) {
         (revision.doubt, revision.stands_in) = (Some(doubt), false);
     }
-    // Another release's code says nothing of this one, not even what is likely.
+    // The code may belong to another release, so it cannot support even a guess about this one.
     if let Some(doubt) = revision.doubt.take_if(|_| !revision.stands_in) {
         return Check { commit: None, doubts: vec![doubt], ..check };
     }
@@ -84,7 +84,7 @@ pub fn check_revision(
     check
 }
 
-/// Adds the fix's commits, and the release to which the checked version or commit should move.
+/// Adds the fix's commits to the check, and the release to upgrade to.
 pub fn completed(
     context: &FixContext,
     mut check: Check,
@@ -114,7 +114,7 @@ pub fn completed(
     check
 }
 
-/// The lowest final release above the checked one that has every required part.
+/// Returns the tag of the lowest final release above the checked one that contains every required commit of the fix.
 fn upgrade(
     context: &FixContext,
     fix: &Fix,

@@ -1,4 +1,5 @@
-//! Whether a commit predates the flawed functions. That makes `not_affected` likely: the flaw may have had another shape.
+//! Detects a commit that predates the flawed functions. `not_affected` is then likely but not proved, because the flaw
+//! may have existed in different code.
 
 use patchsleuth_domain::{Code, Evidence, FileChange, Source};
 
@@ -14,8 +15,8 @@ use crate::{
 
 const MAX_FUNCTIONS: usize = 12;
 
-/// Every function that the fix edits must have been written later, as new code. One that was renamed, moved or
-/// rewritten may have had the flaw under its old name.
+/// Returns evidence if every function that the fix edits was written after the checked commit, as new code. A function
+/// that was renamed, moved or rewritten does not count, because it may have had the flaw under its old name.
 pub fn unborn(context: &FixContext, fix: &Fix, history: &History, tree: &CommitTree) -> Option<Evidence> {
     if context.generation.summary().boundaries > 0 {
         return None;
@@ -24,7 +25,7 @@ pub fn unborn(context: &FixContext, fix: &Fix, history: &History, tree: &CommitT
     for part in fix.parts.iter().filter(|part| part.required) {
         let parent = *context.graph.parents(part.commit).first()?;
         let earlier = context.graph.ancestors([parent]);
-        // The checked commit must belong to this history, or its own may have had the code all along.
+        // The checked commit must share history with the fix. An unrelated history may have had the code all along.
         earlier.iter().find(|&commit| history.holds(commit))?;
         for file in context.commits.change(part.commit).files.iter().filter(|file| file.change != FileChange::Added) {
             let old = context.commits.tree(parent).text(&file.old_path)?;

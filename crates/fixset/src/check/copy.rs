@@ -1,4 +1,5 @@
-//! Judges a vendored copy: by its own code, and where that does not tell, by the release whose code it has there.
+//! Checks a vendored copy by its own code. Where that is inconclusive, it uses the result for the nearest upstream
+//! release.
 
 use std::collections::BTreeSet;
 
@@ -22,7 +23,7 @@ use crate::{
     trees::{MAX_FILE_BYTES, unread},
 };
 
-/// A copy in upstream's layout.
+/// A vendored copy, with its files at their upstream paths.
 struct CopyTree<'a> {
     context: &'a FixContext<'a>,
     paths: Vec<BString>,
@@ -61,7 +62,7 @@ impl SourceTree for CopyTree<'_> {
 
 struct NearestRelease {
     revision: Revision,
-    /// Whether it descends from the fix or, where no fix is known, the advisory calls it fixed.
+    /// Whether the release descends from the fix or, if no fix is known, the advisory calls it fixed.
     has_fix: bool,
 }
 
@@ -110,7 +111,7 @@ fn nearest_revision(context: &FixContext, copy: &VendoredCopy) -> Result<Revisio
     tagged.map_or_else(|| resolve_revision(context, &copy.commit.to_string()), Ok)
 }
 
-/// Adds what is known of the nearest release, with its history and its version, which a copy lacks.
+/// Refines the copy's result with that of its nearest release, which has the history and version that a copy lacks.
 fn with_release(
     context: &FixContext,
     mut check: Check,
@@ -122,7 +123,7 @@ fn with_release(
 ) -> Check {
     let name = copy.release.clone().unwrap_or_else(|| copy.commit.short());
     let stated = Check::by_advisory(context.advisory, None, &copy.path, nearest.revision.version.as_deref());
-    // Following the flaw back through all releases, as `check` does, would cost more than the rest of a scan.
+    // Unlike `check`, this does not trace the flaw through all releases, which would cost more than the rest of a scan.
     let release = known.map_or(stated.clone(), |grown| {
         judge(context, stated.clone(), grown, sought, &nearest.revision, &context.commits.tree_of(copy.commit))
     });
@@ -172,7 +173,7 @@ fn with_release(
         }
         (Inheritance::Guess, Resemblance::Same) => {
             check.likely = release.likely;
-            // Only a copy that is the release, file for file, has that release's version.
+            // The release's version applies only to a copy whose files are all unedited.
             if let Some(grown) = known.filter(|_| is_unedited && release.clearance.is_some()) {
                 let revision = Revision { id: None, commit: None, ..nearest.revision };
                 let proved = judge(context, stated, grown, sought, &revision, tree);
@@ -189,7 +190,8 @@ fn with_release(
     check
 }
 
-/// `None` where the files cannot tell: neither side has one, or the copy is build output made from them.
+/// Compares the files at `paths` in the copy and in its nearest release. Returns `None` if neither has any of them, or
+/// if the copy is build output generated from them.
 fn compare_with_release(
     context: &FixContext,
     paths: BTreeSet<String>,
@@ -217,7 +219,8 @@ fn compare_with_release(
     }
 }
 
-/// The flawed code may have been moved there.
+/// Whether this is shipped source code whose content was not sent. The flawed code may have been moved into such a
+/// file.
 fn is_unread_code(file: &CopiedFile) -> bool {
     let path = file.upstream_path.as_bytes();
     file.blob.is_none() && file.content.is_none() && Language::of(path).is_some() && Shipping::of(path).is_some()

@@ -1,4 +1,4 @@
-//! Answers for a release without the fix from the history of the flawed lines.
+//! Estimates whether a release without the fix is affected, from the history of the flawed lines.
 
 use patchsleuth_domain::{Basis, Check, Code, Doubt, EventKind, Evidence, Source, Status};
 
@@ -8,14 +8,15 @@ use crate::{
     trail::{Standing, Trail},
 };
 
-/// What the trail says of one release.
+/// What the [`Trail`] of the flawed lines implies for one release.
 pub struct Estimate {
     standing: Standing,
-    /// Whether the release cannot have the fix, so that its code need not be parsed.
+    /// Whether the release cannot contain the fix, so that its code need not be parsed.
     pub settles: bool,
 }
 
-/// Where the advisory clears a release, only its code can contradict that.
+/// Returns an estimate for a release that lacks the fix. There is none if the advisory calls the release fixed or not
+/// affected, because only the release's code may contradict that.
 pub fn estimate_release(
     context: &FixContext,
     check: &Check,
@@ -33,7 +34,8 @@ pub fn estimate_release(
     Some(Estimate { standing, settles })
 }
 
-/// `stated` is the advisory's own answer. `check` has the code's, if that was read.
+/// Updates `check` with the estimate. `stated` is the status according to the advisory, and `check` has the status
+/// according to the code, if the code was read.
 pub fn apply_estimate(context: &FixContext, estimate: &Estimate, trail: &Trail, stated: Status, check: &mut Check) {
     let has_fix = check.clearance.is_some() || check.likely == Status::Fixed;
     let was_shown = check.status == Status::Affected && check.basis != Basis::Advisory;
@@ -42,7 +44,7 @@ pub fn apply_estimate(context: &FixContext, estimate: &Estimate, trail: &Trail, 
     }
     let origin =
         trail.origin.map(|origin| format!(", which {} wrote", context.commits.short(origin))).unwrap_or_default();
-    // An advisory that names a start has looked at the old code; `0` is only a default.
+    // A stated start version means that the advisory's author examined the old code. `0` is only a default.
     let insists = stated == Status::Affected && !context.advisory.versions(EventKind::Introduced).contains(&"0");
     (check.clearance, check.doubts) = (None, Vec::new());
     check.warnings.retain(|warning| !warning.is(Code::AdvisoryDisagrees));

@@ -1,4 +1,4 @@
-//! The fix that a check looks for, with what is worked out once for all the trees that it is looked for in.
+//! The fix that a check looks for, with derived data that is computed once and shared by all checked trees.
 
 use std::cell::OnceCell;
 
@@ -19,7 +19,7 @@ pub struct GrownFix {
 }
 
 impl GrownFix {
-    /// `None` if there is no candidate commit.
+    /// Returns `None` if there is no candidate commit.
     pub fn of(context: &FixContext, sought: &Sought) -> Result<Option<Self>, Invalid> {
         if sought.commits.is_empty() {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! What the commit graph says of the checked tree. None of it is proof, since code is edited after a fix.
+//! Evidence about the checked tree from the commit graph. None of it is proof, because code can be edited after a fix.
 
 use bstr::ByteSlice;
 use foldhash::HashSet;
@@ -13,7 +13,7 @@ use crate::{
     origin::flaw_origin,
 };
 
-/// How many later releases are compared with a copy, to find the one that it was taken from.
+/// The maximum number of fixed releases that are compared with a tree to find the one that it was copied from.
 const MAX_COMPARED: usize = 400;
 const MAX_PARSED: usize = 4;
 
@@ -36,7 +36,8 @@ impl Subject<'_> {
         part.sure_commits().find(|&commit| self.history.holds(commit) && self.revert_of(commit).is_none())
     }
 
-    /// A port of the revert counts too, and so does a revert of the merge that brought the commit in.
+    /// Returns the commit in the checked history that reverts `commit`. A backport of the revert counts, and so does a
+    /// revert of the merge that brought `commit` in.
     fn revert_of(&self, commit: Ordinal) -> Option<Ordinal> {
         let graph = self.context.graph;
         let same = graph.twins(commit).chain([commit]).chain(graph.merged_by(commit));
@@ -62,10 +63,11 @@ impl Subject<'_> {
         }
     }
 
-    /// For each place that is unproved, the release that has most of its lines, among those that are called fixed.
+    /// Returns the releases that the advisory calls fixed and that best match the tree: for each place where the fix is
+    /// not proved, the release that shares most of its lines.
     fn nearest_fixed_releases(&self) -> Vec<&Release> {
         let context = self.context;
-        let is_fixed = |own: &&Release| !own.tag.contains('+') && context.claims.is_called_fixed(own);
+        let is_fixed = |own: &&Release| !own.is_local_build() && context.claims.is_called_fixed(own);
         if let Some(nearest) = self.revision.nearest.as_ref().filter(is_fixed) {
             return vec![nearest];
         }
@@ -126,7 +128,7 @@ impl TreeHistory for Subject<'_> {
     }
 
     fn called_fixed(&self) -> Option<Vec<Evidence>> {
-        if let Some(release) = self.revision.release.as_ref().filter(|release| !release.tag.contains('+')) {
+        if let Some(release) = self.revision.release.as_ref().filter(|release| !release.is_local_build()) {
             return self.context.claims.is_called_fixed(release).then(Vec::new);
         }
         let releases = Some(self.nearest_fixed_releases()).filter(|releases| !releases.is_empty())?;

@@ -1,4 +1,4 @@
-//! Looks for the fix in one tree, in each form in which it is known.
+//! Looks for the fix in one tree, trying each known form of the fix.
 
 use patchsleuth_check::{Leaning, SourceTree, StatusInputs, Survey};
 use patchsleuth_domain::{Check, Code, Doubt, RightCode, Sought, Status, Warning};
@@ -36,7 +36,7 @@ pub fn judge(
     if below_lower_bound && survey.shows_no_flaw() {
         survey.sweep(tree, &context.preparer.memory.sources);
     }
-    // A port that no fixed release bears out may have left some of the fix behind.
+    // A backport that no fixed release contains may be incomplete, so the tree is checked against the original fix too.
     if series.lead != fix.primary().commit
         && named != Some(series.lead)
         && series.release.is_none()
@@ -68,14 +68,14 @@ pub fn judge(
         below_prose: version.as_ref().is_some_and(|version| context.claims.is_below_prose(version)),
         below_lower_bound,
         stands_in: revision.stands_in,
-        is_release: revision.release.as_ref().is_some_and(|release| !release.tag.contains('+')),
+        is_release: revision.release.as_ref().is_some_and(|release| !release.is_local_build()),
         is_copy: revision.nearest.is_some(),
         lineage: &subject,
     };
     facts.answer(check, &survey)
 }
 
-/// The form of the fix that the tree is proved to have, or else the one that it is most like.
+/// Returns the form of the fix that is proved to be in the tree, or else the most similar one, with its survey.
 fn closest_form(
     context: &FixContext,
     forms: Vec<Series>,
@@ -85,7 +85,7 @@ fn closest_form(
 ) -> (Series, Survey) {
     let look = |series: Series| {
         let mut survey = context.preparer.survey(&context.commits, &series, tree);
-        // A release is no partial copy: there, a file that is gone has been reworked.
+        // Unlike a partial copy, a release is complete: a file that is missing from it has been reworked, not left out.
         if survey.is_fixed_so_far()
             && (revision.release.is_none() || revision.commit == series.release.map(|own| own.0))
         {

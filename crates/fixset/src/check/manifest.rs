@@ -1,4 +1,4 @@
-//! The version that a tree gives itself, which shows a tag that sits on another release line.
+//! Reads the version that a tree's manifest declares, to detect a tag that was put on the wrong release branch.
 
 use bstr::ByteSlice;
 use patchsleuth_domain::{Doubt, Version, tag};
@@ -16,8 +16,10 @@ type Parser = fn(&str) -> Option<Manifest>;
 const MANIFESTS: [(&str, Parser); 5] =
     [("package.json", json), ("composer.json", json), ("Cargo.toml", toml), ("pyproject.toml", toml), ("pom.xml", pom)];
 
-/// Reads the manifests from the fixed file's folder up to the root. One that bears the package's name decides.
-/// Any other may be stale or another package's, so it counts only at the root or unnamed, and only if it is ahead.
+/// Returns a doubt if a manifest declares a version from another release branch than that of `version`.
+///
+/// Manifests are read from the fixed file's folder up to the root. One with the package's name decides. Any other may
+/// be stale or belong to another package, so it counts only if it is at the root or unnamed, and its version is higher.
 pub fn other_line(context: &FixContext, tree: &CommitTree, fixed_file: &[u8], version: &Version) -> Option<Doubt> {
     let folders = fixed_file.rfind_iter("/").map(|end| &fixed_file[..=end]).chain([&b""[..]]);
     let packages: Vec<String> = context.advisory.packages().map(|package| tag::family(&package.name)).collect();

@@ -1,4 +1,4 @@
-//! The second and third proofs: the fix is whole, and it explains the advisory.
+//! The second and third proofs of a clearance: the fix is complete, and it explains the advisory.
 
 use patchsleuth_domain::{
     Code, Doubt, EventKind, Explained, Sought, Status, WholeFix,
@@ -27,7 +27,7 @@ fn is_linked(context: &FixContext, fix: &Fix) -> bool {
     context.links().iter().copied().any(brings)
 }
 
-/// The third proof.
+/// The third proof: returns why the fix is taken to explain the advisory, or a doubt if it may not.
 pub fn explained(
     context: &FixContext,
     fix: &Fix,
@@ -46,14 +46,16 @@ pub fn explained(
     fixed.extend(context.claims.fixed_in_prose().chain(by_commit(EventKind::Fixed)));
     let finals = || context.claims.releases.all().iter().rev().filter(|release| !release.version.is_prerelease());
 
-    // Each line is judged by its own commits. What the series takes from another line may be ported there.
+    // Each release branch is judged by its own commits: one that the series takes from another branch may be backported
+    // here.
     let has_all = |release: &Release| {
         let ports = |own: Ordinal| fix.parts.iter().filter(move |part| part.commit == own).flat_map(Part::sure_commits);
         let has =
             |&(own, _): &(Ordinal, bool)| [own].into_iter().chain(ports(own)).any(|c| holders.holds(release.commit, c));
         holders.holds(release.commit, series.lead) && series.parts.iter().all(has)
     };
-    // A port on an older line does not count: a range such as "before 2.0" often lists its backports too.
+    // A backport on an older branch does not count, because a range such as "before 2.0" often covers backported
+    // releases too.
     let before_fixed = fixed.iter().filter_map(|fixed| {
         let last = finals().find(|release| release.version < fixed.version)?;
         let counts = last.version.line() == fixed.version.line() || series.lead == fix.primary().commit;

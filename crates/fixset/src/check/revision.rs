@@ -1,32 +1,32 @@
-//! Finds the commit that a version, tag, branch, hash or Go pseudo-version stands for, and how sure that is.
+//! Resolves a version, tag, branch, hash or Go pseudo-version to a commit, and notes any doubt about the match.
 
 use patchsleuth_domain::{CommitId, Doubt, Invalid, Version, Warning, shorten, tag};
 use patchsleuth_index::{Ordinal, Release};
 
 use crate::context::FixContext;
 
-/// A shorter hash could be a version, such as `2024`.
+/// A shorter hash could be mistaken for a version, such as `2024`.
 const MIN_DIGITS: usize = 7;
 
 #[derive(Default)]
 pub struct Revision {
     /// `None` for a version that has no tag.
     pub id: Option<CommitId>,
-    /// `None` also for a commit that no branch or tag reaches.
+    /// The commit's ordinal. Also `None` for a commit that no branch or tag reaches.
     pub commit: Option<Ordinal>,
     pub version: Option<String>,
-    /// Its tag, if it is a release.
+    /// The release, if the revision is one.
     pub release: Option<Release>,
-    /// For a copy, the release that it is most like.
+    /// For a vendored copy, the most similar release.
     pub nearest: Option<Release>,
     /// Why the commit may not be the code that was asked about.
     pub doubt: Option<Doubt>,
-    /// Whether the commit is upstream's, and the version is a vendor's rebuild of it.
+    /// Whether the version is a vendor's rebuild, for which the upstream commit stands in.
     pub stands_in: bool,
     pub warnings: Vec<Warning>,
 }
 
-/// The commit that a version or ref stands for. A version without a tag is refused.
+/// Returns the commit for a version or ref, with any warnings. Fails for a version that has no tag.
 pub fn commit_at(context: &FixContext, at: &str) -> Result<(CommitId, Vec<Warning>), Invalid> {
     let Revision { id, warnings, .. } = resolve_revision(context, at)?;
     let untagged = || Invalid(warnings.iter().map(|warning| warning.message.as_str()).collect());
@@ -40,7 +40,7 @@ pub fn resolve_revision(context: &FixContext, at: &str) -> Result<Revision, Inva
     if let Some(commit) = pseudo.and_then(|hex| context.graph.find_prefix(hex)) {
         return Ok(Revision { version: Some(at.into()), ..known_commit(context, commit) });
     }
-    // The package's own release wins over a branch, and over another package's tag, of the same name.
+    // The package's own release takes precedence over a branch, or another package's tag, of the same name.
     if let Some(mut revision) = release_named(context, at.strip_prefix("refs/tags/").unwrap_or(at)) {
         if let Some(release) = revision.release.as_ref().filter(|_| context.graph.branch(at).is_some()) {
             let message =
@@ -77,7 +77,8 @@ pub fn released(context: &FixContext, release: Release) -> Revision {
     Revision { version, doubt, release: Some(release.clone()), ..known_commit(context, release.commit) }
 }
 
-/// Versions that differ only after `+` are equal in order, and may be different code.
+/// Resolves a release by its version or tag. The part after `+` must match too: versions that differ only there compare
+/// as equal, but may be different code.
 fn release_named(context: &FixContext, name: &str) -> Option<Revision> {
     let scheme = context.advisory.scheme();
     let listed = context.claims.releases.named(name)?;
@@ -91,7 +92,8 @@ fn release_named(context: &FixContext, name: &str) -> Option<Revision> {
     if let Some(exact) = spellings.iter().find(|own| own.tag == name) {
         return Some(released(context, exact.clone()));
     }
-    // With a prefix it must be that very tag: `other-1.2` and `release-1.2` may be another package and a branch.
+    // A name with a prefix must match a tag exactly, because `other-1.2` may be another package and `release-1.2` a
+    // branch.
     let written = Version::parse(name, scheme)?.to_string();
     let alike: Vec<&Release> = spellings.iter().filter(|own| own.version.to_string() == written).collect();
     let fitting = if alike.is_empty() { spellings.iter().collect() } else { alike };
@@ -103,7 +105,8 @@ fn release_named(context: &FixContext, name: &str) -> Option<Revision> {
     Some(revision)
 }
 
-/// A flavour is upstream's own build of its tag. Anyone else's build may have other code.
+/// Resolves an untagged build, such as `1.2-jre` or `1.2+local`, to the release that it was built from. A flavour such
+/// as `jre` is upstream's own build. Any other gets a doubt, because its code may differ.
 fn build_of_release(context: &FixContext, at: &str, version: &Version) -> Option<Revision> {
     let plain = at.trim_start_matches(['v', 'V']);
     let numbers = Vec::from_iter(version.numbers().iter().map(u64::to_string)).join(".");
@@ -124,7 +127,7 @@ fn build_of_release(context: &FixContext, at: &str, version: &Version) -> Option
     Some(revision)
 }
 
-/// A tag is another package's if it lacks the prefix that this package's tags are known to have.
+/// Returns a doubt if the tag lacks the known prefix of this package's tags, and so belongs to another package.
 fn other_package(context: &FixContext, name: &str) -> Option<Doubt> {
     let prefix = context.advisory.tag_prefix.as_deref()?;
     let family = tag::parse(name, context.advisory.scheme())?.family;
@@ -132,7 +135,7 @@ fn other_package(context: &FixContext, name: &str) -> Option<Doubt> {
     (family != tag::family(prefix)).then(|| Doubt::new("other_package_tag", message))
 }
 
-/// Go adds `+incompatible` to a plain tag.
+/// Returns the part of a version after `+`. It ignores `+incompatible`, which Go adds to a plain tag.
 fn local_part(name: &str) -> Option<&str> {
     name.split_once('+').map(|(_, local)| local).filter(|local| *local != "incompatible")
 }

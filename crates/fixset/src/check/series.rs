@@ -1,4 +1,4 @@
-//! The forms in which a fix is known: as made, as ported, and as each line first released it.
+//! Lists the known forms of a fix: the original, its backports, and the code that each release branch first released.
 
 use patchsleuth_domain::Role;
 use patchsleuth_index::{Ordinal, Release};
@@ -13,7 +13,8 @@ use crate::{
 const MAX_PORTS: usize = 8;
 const MAX_RELEASES: usize = 4;
 
-/// First the one that the checked commit holds, else the one that the user `named`, else the original.
+/// Returns the known forms of the fix. First comes the one that the checked commit contains, or else the one that the
+/// user `named`, or else the original.
 pub fn known_forms(
     context: &FixContext,
     fix: &Fix,
@@ -22,12 +23,13 @@ pub fn known_forms(
     named: Option<Ordinal>,
 ) -> Vec<Series> {
     let primary = fix.primary();
-    // Anyone can say that a commit is a port. One that nobody has released or named must make the very same change.
+    // Anyone can label a commit a backport. Unless it was released, linked or named, it must make exactly the same
+    // change.
     let is_vouched = |port: Ordinal| {
         let (own, other) = (context.commits.change(primary.commit), context.commits.change(port));
         Some(port) == named
             || context.links().contains(&port)
-            || context.claims.releases.first_with(port).is_some_and(|release| !release.tag.contains('+'))
+            || context.claims.releases.first_with(port).is_some_and(|release| !release.is_local_build())
             || (context.is_maintained(port) || history.holds(port)) && own.is_same(&other)
     };
     let stands = |&port: &Ordinal| context.graph.reverted_by(port).is_none() && is_vouched(port);
@@ -53,7 +55,7 @@ pub fn known_forms(
     forms
 }
 
-/// Each wanted part as `lead`'s own line has it, or else as it was first made.
+/// Builds a series from the wanted parts. It takes each part's commit on `lead`'s branch, or else the original commit.
 pub fn series_for(context: &FixContext, fix: &Fix, lead: Ordinal, wanted: &dyn Fn(&Part) -> bool) -> Series {
     let on_line = |part: &Part| {
         let mut own = part.sure_commits().filter(|&commit| context.commits.lineage(lead).contains(commit));
@@ -64,15 +66,15 @@ pub fn series_for(context: &FixContext, fix: &Fix, lead: Ordinal, wanted: &dyn F
     Series::of(lead, parts.map(|part| (on_line(part), part.required)).collect())
 }
 
-/// The lowest and the earliest release with the fix, and the first on each line that had releases without it. A line that starts
-/// later merely inherits the fix, and may have lost it.
+/// Returns the lowest and the earliest release with the fix, and the first with it on each branch that also had unfixed
+/// releases. A branch that starts later only inherits the fix, and may have lost it.
 fn first_releases_with<'a>(context: &'a FixContext, fix: &Fix, lead: Ordinal, holders: &Holders) -> Vec<&'a Release> {
     let has_fix = |release: &Release| {
         let holds = |part: &Part| part.sure_commits().any(|own| holders.holds(release.commit, own));
         holders.holds(release.commit, lead) && fix.parts.iter().filter(|part| part.required).all(holds)
     };
     let vouches =
-        |release: &&Release| has_fix(release) && !release.tag.contains('+') && !context.claims.is_listed(release);
+        |release: &&Release| has_fix(release) && !release.is_local_build() && !context.claims.is_listed(release);
     let finals: Vec<&Release> =
         context.claims.releases.all().iter().filter(|own| !own.version.is_prerelease()).collect();
     let lowest = finals.iter().copied().find(vouches);

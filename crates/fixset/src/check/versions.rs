@@ -1,4 +1,4 @@
-//! Answers for every release at once.
+//! Checks every release at once.
 
 use patchsleuth_domain::{Invalid, ReleaseStatus, Sought, Versions};
 use patchsleuth_index::Release;
@@ -16,7 +16,7 @@ use crate::{
     trail::{Trail, flaw_trail},
 };
 
-/// Every release of the package, lowest first, each as `check` answers for it.
+/// Returns the status that `check` gives to each release of the package, lowest version first.
 pub fn versions(context: &FixContext, sought: &Sought) -> Result<Versions, Invalid> {
     let grown = GrownFix::of(context, sought)?;
     let known = grown.as_ref();
@@ -40,7 +40,7 @@ pub fn versions(context: &FixContext, sought: &Sought) -> Result<Versions, Inval
     })
 }
 
-/// The history of the flaw that these commits fix, for training.
+/// Returns the history of the flawed lines that the sought commits fix. It is used to export training data.
 pub fn trail_of(context: &FixContext, sought: &Sought) -> Result<Trail, Invalid> {
     let fix = grow(context, &sought.commits)?;
     Ok(flaw_trail(context, &fix, &holders_of(context, &fix)))

@@ -1,4 +1,5 @@
-//! Estimates which releases have the flaw, by following its lines back from the fix. It may raise an alarm, and never clears.
+//! Estimates which releases have the flaw, by tracing the flawed lines back from the fix. The result, a [`Trail`], may
+//! mark a release as affected but never clears one.
 
 mod seeds;
 mod start;
@@ -28,25 +29,26 @@ use crate::{
 
 const MAX_FILES: usize = 8;
 const MAX_NAMES: usize = 24;
-/// How much more a line counts if it has a name that the advisory has.
+/// The weight multiplier for a line with an identifier that the advisory mentions.
 const SPOKEN: f64 = 3.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Standing {
     Flawed,
-    /// It lacks the flaw's lines, though a lower release has them.
+    /// The release lacks the flawed lines, though a lower release has them.
     Without,
     Older,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Trail {
-    /// The releases without the fix, highest first.
+    /// The tag and standing of each release that lacks the fix, highest version first.
     pub releases: Vec<(String, Standing)>,
-    /// Whether the flaw's lines were new code where they came in. Otherwise it may be older, in another shape.
+    /// Whether the flawed lines were new code when they were introduced. If not, the flaw may be older, in different
+    /// code.
     pub is_new_code: bool,
     pub origin: Option<Ordinal>,
-    /// Every start that was weighed.
+    /// Every candidate for the first affected release that was scored.
     pub starts: Vec<Start>,
 }
 
@@ -56,7 +58,7 @@ impl Trail {
     }
 }
 
-/// It is empty for a fix that edits no old code.
+/// Traces the flawed lines through the releases. The trail is empty if the fix edits no existing code.
 pub fn flaw_trail(context: &FixContext, fix: &Fix, holders: &Holders) -> Trail {
     let lacking: Vec<&Release> =
         context.claims.releases.all().iter().rev().filter(|own| !holders.holds_any(own.commit)).collect();
@@ -102,7 +104,7 @@ fn follow(context: &FixContext, parts: &[Ordinal], releases: &[&Release]) -> Opt
     let starts = clues.starts();
     let age = start::pick(&starts)?;
 
-    // Each release is decided by its own tree, so that a side branch without those lines is left out.
+    // Each release is judged by its own tree, so that a side branch without the flawed lines is not marked as flawed.
     let deciding: Vec<usize> = (0..seeds.len()).filter(|&seed| clues.lines[seed].age == age).collect();
     let has_lines = |step: &[Seen]| deciding.is_empty() || deciding.iter().any(|&seed| step[seed].is_there());
     let decide = |(at, release): (usize, &&Release)| {
@@ -117,7 +119,7 @@ fn follow(context: &FixContext, parts: &[Ordinal], releases: &[&Release]) -> Opt
         })
     };
     let writer = find_writer();
-    // Between two releases, code that one commit adds may stand where another commit deleted some.
+    // Comparing two releases can make new code look like a rewrite, if another commit deleted code at the same place.
     let only_adds =
         writer.is_some_and(|own| context.commits.is_addition(own) && context.generation.facts(own).removed == 0);
     let named = blamed.iter().copied().find(|&commit| age_of(commit) == age);
@@ -130,7 +132,8 @@ fn follow(context: &FixContext, parts: &[Ordinal], releases: &[&Release]) -> Opt
     })
 }
 
-/// Each with the commit that has it. Lines that an earlier part of the fix wrote are not the flaw.
+/// Returns the lines to trace, each with the commit that contains it. Lines that an earlier part of the fix wrote are
+/// left out.
 fn seed_lines(context: &FixContext, parts: &[Ordinal]) -> Vec<(Ordinal, Seed)> {
     let (mut all, mut written) = (Vec::new(), HashSet::default());
     for (&part, &parent) in parts.iter().filter_map(|part| Some((part, context.graph.parents(*part).first()?))) {
@@ -159,7 +162,8 @@ fn blamed_commits(context: &FixContext, parts: &[Ordinal]) -> Vec<Ordinal> {
         .collect()
 }
 
-/// For each old name in the edited lines, the commit that first used it. A fix cannot be due before what it speaks of.
+/// Returns the commit that first used each existing identifier in the edited lines. The flaw cannot be older than the
+/// names that its fix refers to.
 fn births_of_names(context: &FixContext, parts: &[Ordinal]) -> Vec<Ordinal> {
     let changes: Vec<_> = parts.iter().map(|&part| context.commits.change(part)).collect();
     let mut names: Vec<&[u8]> = Vec::new();

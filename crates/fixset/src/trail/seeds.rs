@@ -1,4 +1,4 @@
-//! The lines that stand for the flaw, in the code as it was before the fix.
+//! Picks the seeds: the lines of the code before the fix that represent the flaw, and that are traced back.
 
 use bstr::{BString, ByteSlice};
 use foldhash::HashSet;
@@ -10,26 +10,26 @@ const MAX_OF_A_KIND: usize = 24;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    /// The fix removes or rewrites it.
+    /// The fix removes or rewrites the line.
     Removed,
-    /// It stands next to code that the fix adds, and shares a name with that.
+    /// The line is next to code that the fix adds, and shares an identifier with it.
     Guarded,
-    /// It merely stands next to an edit.
+    /// The line is only next to an edit.
     Near,
-    /// It opens the function.
+    /// The line is the header of the edited function.
     Function,
 }
 
 pub struct Seed {
     pub kind: Kind,
     pub path: BString,
-    /// From 0.
+    /// The line number, counted from 0.
     pub line: usize,
-    /// One over the number of its kind in its hunk, so that a long edit does not outweigh a short one.
+    /// One divided by the number of seeds of this kind in the hunk, so that a long edit does not outweigh a short one.
     pub weight: f64,
 }
 
-/// `old` is the file's text before the fix.
+/// Returns the seeds in one file of the fix. `old` is the file's text before the fix.
 pub fn of(file: &FilePatch, old: &[u8]) -> Vec<Seed> {
     let lines: Vec<&[u8]> = old.lines().collect();
     let added: HashSet<u64> = file.lines(LineKind::Added).filter_map(line_key).collect();

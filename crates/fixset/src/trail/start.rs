@@ -1,4 +1,4 @@
-//! Picks the release in which the flaw came in, among those in which some of its lines did.
+//! Picks the release that introduced the flaw, from those that introduced some of its lines.
 
 use std::cmp::Ordering;
 
@@ -12,21 +12,21 @@ const WEIGHTS: [f64; FEATURES] = [
     -2.02, -0.18, 0.49, -0.59, 0.1, 1.05,
 ];
 const FEATURES: usize = 24;
-/// A commit that has this share of the best one's relation to the fix is a possible start by itself.
+/// A commit whose relevance is at least this fraction of the highest is a candidate start even with no other evidence.
 const CLOSELY_RELATED: f64 = 0.95;
 const KINDS: [Kind; 4] = [Kind::Removed, Kind::Guarded, Kind::Near, Kind::Function];
 
-/// One line's past. Releases are counted from the highest that lacks the fix.
+/// The history of one seed line. An age is a number of releases, counted down from the highest that lacks the fix.
 pub struct Past {
     pub kind: Kind,
     pub weight: f64,
-    /// How much it has to do with the fix's edits and message.
+    /// How closely the line's terms match the fix's edits and message.
     pub relevance: f64,
-    /// How many releases have it, up to the oldest that does. Zero if it is newer than them all.
+    /// The age of the oldest release that has the line, or zero if none has it.
     pub age: usize,
-    /// The same, for the line exactly as it is.
+    /// The age of the oldest release that has the line unedited.
     pub exact_age: usize,
-    /// Whether it took the place of other code.
+    /// Whether the line replaced other code when it was introduced.
     pub replaced: bool,
 }
 
@@ -48,14 +48,14 @@ impl Past {
 #[derive(Default)]
 pub struct Clues {
     pub lines: Vec<Past>,
-    /// The ages of the commits that the fix's message blames, and of the names in the edited lines.
+    /// The ages of the commits that the fix's message cites, and of the identifiers in the edited lines.
     pub blamed: Vec<usize>,
     pub names: Vec<usize>,
-    /// The ages of the commits that brought the fix's terms into its files, each with a share from 0 to 1.
+    /// The age and relevance (0 to 1) of each commit that introduced the fix's terms into its files.
     pub related: Vec<(usize, f64)>,
 }
 
-/// One age that the flaw may have, and what speaks for it.
+/// A candidate for the age of the flaw, with the features that score it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Start {
     pub age: usize,
@@ -68,8 +68,8 @@ impl Start {
     }
 }
 
-/// The age that is likeliest to be exactly right and to overlap most with the right one, in equal parts. Where the
-/// starts are far apart and none stands out, that is one in the middle.
+/// Returns the age with the highest expected gain, which rewards an exact match and overlap with the true range
+/// equally. If the candidates are far apart and none stands out, that is one in the middle.
 pub fn pick(starts: &[Start]) -> Option<usize> {
     let odds: Vec<(usize, f64)> = starts.iter().map(|start| (start.age, start.score().exp())).collect();
     let gain =

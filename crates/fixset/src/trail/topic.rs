@@ -1,4 +1,4 @@
-//! What a fix is about, in the index's terms. It tells which old lines and which old commits are about the same.
+//! Describes a fix by weighted index terms, to measure how relevant older lines and commits are to it.
 
 use bstr::BString;
 use foldhash::{HashMap, HashSet};
@@ -7,14 +7,14 @@ use patchsleuth_index::{Field, Key, Ordinal, terms::Terms};
 
 use crate::{change::is_code, context::FixContext};
 
-/// Of each file's added lines, of its removed lines, and of a message.
+/// The maximum lines read from each file's additions, from its removals, and from each commit message.
 const MAX_LINES: usize = 60;
 const MAX_TERMS: usize = 200;
 
 pub struct Topic {
-    /// Each term's rarity, times the number of ways in which the fix speaks of it.
+    /// Each term's rarity, multiplied by the number of ways in which the fix uses it.
     weights: HashMap<String, f64>,
-    /// By earlier commit: the rarity of the fix's terms that it adds and does not remove.
+    /// For each earlier commit, the summed rarity of the fix's terms that it adds and does not remove.
     brought: HashMap<Ordinal, f64>,
 }
 
@@ -45,7 +45,7 @@ impl Topic {
             holders
         };
         let mut topic = Self { weights: HashMap::default(), brought: HashMap::default() };
-        // In order, so that the sums do not depend on a hash.
+        // Sorted, so that floating-point sums do not depend on hash order.
         let mut terms = Vec::from_iter(&edited | &said);
         terms.sort_unstable();
         for term in terms {
@@ -71,7 +71,8 @@ impl Topic {
         terms.into_iter().filter_map(|term| self.weights.get(term)).sum()
     }
 
-    /// The commits to these files that brought some of the fix's terms in, each with its share of the most that any did.
+    /// Returns the commits that introduced some of the fix's terms into these files, each with its score relative to
+    /// the best.
     pub fn related(&self, context: &FixContext, paths: &HashSet<BString>) -> Vec<(Ordinal, f64)> {
         let mut commits: Vec<Ordinal> = paths.iter().flat_map(|path| context.commits.lookup(Key::Path(path))).collect();
         commits.sort_unstable();
@@ -82,7 +83,7 @@ impl Topic {
     }
 }
 
-/// The first few.
+/// Returns the first `MAX_TERMS` distinct terms.
 fn distinct(terms: &Terms) -> HashSet<String> {
     let mut found = HashSet::default();
     for term in terms.iter() {

@@ -1,4 +1,4 @@
-//! Takes the flaw's lines back through the releases that lack the fix, from the highest down.
+//! Traces the flawed lines back through the releases that lack the fix, from the highest version down.
 
 use std::rc::Rc;
 
@@ -12,16 +12,16 @@ use patchsleuth_index::{Key, Ordinal};
 use super::seeds::Seed;
 use crate::{change::line_key, context::FixContext};
 
-/// Bounds the search for the file that some code came from.
+/// Limits on the search for the file that some code was moved from.
 const MAX_COMMITS: usize = 12;
 const MAX_FILES: usize = 40;
 
-/// One line in one release.
+/// The state of one traced line in one release.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Seen {
     Same,
     Edited,
-    /// It is not there. Other code stands in its place.
+    /// The line is missing, and other code is in its place.
     Rewritten,
     Absent,
 }
@@ -32,29 +32,29 @@ impl Seen {
     }
 }
 
-/// Where a line stands in some commit.
+/// The location of a traced line in one commit.
 #[derive(Clone)]
 pub struct Position {
     pub commit: Ordinal,
     pub path: BString,
     pub file: Rc<HashedLines>,
     pub line: usize,
-    /// How much of the line is left there.
+    /// Whether the line is unchanged or edited at this location.
     seen: Seen,
 }
 
 pub struct Walk<'a> {
     context: &'a FixContext<'a>,
     files: HashMap<ObjectId, Rc<HashedLines>>,
-    /// The oldest place at which each line was found.
+    /// The oldest location at which each line was found.
     pub positions: Vec<Position>,
-    /// Every file in which one was found.
+    /// Every file in which a traced line was found.
     pub paths: HashSet<BString>,
     is_alive: Vec<bool>,
 }
 
 impl<'a> Walk<'a> {
-    /// Each seed comes with the commit that has it. All of them must be readable there.
+    /// Starts a walk from seeds, each paired with the commit that contains it. Returns `None` if any cannot be read.
     pub fn new(context: &'a FixContext<'a>, seeds: &[(Ordinal, Seed)]) -> Option<Self> {
         let (paths, is_alive) = (seeds.iter().map(|(_, seed)| seed.path.clone()).collect(), vec![true; seeds.len()]);
         let mut walk = Self { context, files: HashMap::default(), positions: Vec::new(), paths, is_alive };
@@ -69,14 +69,16 @@ impl<'a> Walk<'a> {
         let tree = self.context.commits.tree(commit);
         let id = tree.entry(path)?.id;
         if !self.files.contains_key(&id) {
-            // Only the versions that lines still stand in are worth keeping.
+            // Evict the file versions that no position refers to any more.
             self.files.retain(|_, file| Rc::strong_count(file) > 1);
             self.files.insert(id, Rc::new(HashedLines::of(tree.text(path)?)));
         }
         self.files.get(&id).cloned()
     }
 
-    /// A line that a side branch lacks may still be older than that branch, so only an `ancestor` of the fix ends it.
+    /// Looks for each line in the next release, and returns its state there. Tracing of a missing line stops only if
+    /// the release is an ancestor of the fix, because a line that a side branch lacks may still be older than that
+    /// branch.
     pub fn step(&mut self, release: Ordinal, is_ancestor: bool) -> Vec<Seen> {
         let mut seen = vec![Seen::Absent; self.positions.len()];
         let mut open: Vec<usize> = (0..seen.len()).filter(|&seed| self.is_alive[seed]).collect();
@@ -121,7 +123,7 @@ impl<'a> Walk<'a> {
         self.positions[seed] = Position { commit, path: path.clone(), file: file.clone(), line, seen };
     }
 
-    /// Looks for lost lines in the files that changed along with theirs.
+    /// Looks for the `lost` lines in other files that were changed in the same commits as their file.
     fn follow_moves(&mut self, from: &Position, release: Ordinal, lost: &mut Vec<usize>, is_gone: bool) {
         if lost.is_empty() {
             return;
@@ -150,7 +152,7 @@ impl<'a> Walk<'a> {
             let lines: Vec<usize> = lost.iter().map(|&seed| self.positions[seed].line).collect();
             let moved: Vec<Option<usize>> =
                 lines.iter().map(|&line| from.file.moved_from(line, &file, now.as_deref())).collect();
-            // Where most of the lines have gone, the short ones have gone with them.
+            // If most of the lines moved to this file, assume that the short ones moved with them.
             let count = moved.iter().flatten().count();
             let is_heir = is_renamed || is_gone && count > 0 || 2 * count > moved.len();
             let aligned = if is_heir { from.file.ancestors(&lines, &file) } else { Vec::new() };

@@ -1,4 +1,4 @@
-//! A small project with a flaw, and the questions that the tests ask of it.
+//! A small project with a flaw, and helpers that query it.
 
 use patchsleuth_domain::{
     Advisory, Affected, Check, CheckOutcome, CommitId, Event, EventKind, FixSet, Range, RangeKind, Sought, Target,

@@ -1,4 +1,4 @@
-//! Small real histories, each with one way in which a fix spreads or is lost.
+//! Small git histories, each with one way in which a fix is backported or lost.
 
 use patchsleuth_domain::{Basis, CheckOutcome, FixSet, Folder, Reference, Status, Target};
 

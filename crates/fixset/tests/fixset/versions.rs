@@ -1,4 +1,4 @@
-//! Every release at once, and where the flaw came in.
+//! The status of every release, and the commit that introduced the flaw.
 
 use patchsleuth_domain::{CommitId, Sought, Versions};
 

@@ -1,5 +1,5 @@
-//! Reads the commits that the tips reach and the known graph lacks. Threads start from different tips, and each stops
-//! where another has been.
+//! Reads the commits that the refs reach and the previous graph lacks. Threads start from different refs, and each
+//! stops at commits that another has seen.
 
 use std::{
     ops::Range,
@@ -15,7 +15,7 @@ use patchsleuth_history::Repository;
 
 use crate::Graph;
 
-/// More would only wait for the lock.
+/// More threads would only wait for the lock.
 const MAX_THREADS: usize = 4;
 const MIN_TIPS_FOR_THREAD: usize = 8;
 
@@ -40,7 +40,8 @@ impl<'a> Nodes<'a> {
         Self { known: Some(known), ..Self::default() }
     }
 
-    /// Also returns the node of each tip, or `None` where it cannot be read.
+    /// Walks the history from the tips. Returns the nodes, and the node number of each tip, or `None` if it is
+    /// unreadable.
     pub fn discover(
         repository: &Repository,
         known: Option<&'a Graph>,
@@ -122,11 +123,11 @@ struct CommitWalk<'a> {
     numbers: HashMap<CommitId, u32>,
 }
 
-/// Commits that a thread has yet to read, each with its place among the new nodes.
+/// The commits that a thread has yet to read, each with its index among the new nodes.
 type Pending = Vec<(usize, CommitId)>;
 
 impl CommitWalk<'_> {
-    /// Whoever meets a commit first is the one to read it.
+    /// Returns the commit's node number. The first thread to see a new commit queues it for reading.
     fn number(&mut self, id: CommitId, pending: &mut Pending) -> u32 {
         let nodes = &mut self.nodes;
         nodes.known.and_then(|known| known.find(id)).unwrap_or_else(|| {

@@ -17,10 +17,10 @@ use crate::{
 };
 
 const MAX_MESSAGE_BYTES: usize = 16 << 10;
-/// Files whose paths are indexed, and those of them whose content is.
+/// The limits on files whose paths are indexed, and on files whose content is indexed.
 const MAX_FILES: usize = 1000;
 const MAX_FILES_READ: usize = 64;
-/// Changed text, for one file and for the commit. A fix is rarely a hundredth of this.
+/// The limits on changed text in one file and in the whole commit. A fix rarely reaches a hundredth of this.
 const MAX_FILE_EDIT_BYTES: usize = 16 << 10;
 const MAX_EDIT_BYTES: usize = 48 << 10;
 
@@ -33,12 +33,12 @@ pub struct Document {
     /// Sums of the hashes of the removed and the added source lines.
     balance: [u64; 2],
     squeezed: Vec<u8>,
-    /// Of the file that is being read.
+    /// The language of the file that is being read.
     language: Option<Language>,
 }
 
 impl Document {
-    /// Replaces the content, keeping the buffers.
+    /// Reads a commit into this document, reusing its buffers.
     pub fn read(&mut self, objects: &mut Objects, id: CommitId, boundary: bool) {
         self.terms.iter_mut().for_each(Terms::clear);
         (self.facts, self.lacking, self.balance) = (Facts::default(), None, [0, 0]);
@@ -97,7 +97,7 @@ impl Document {
         let changes = objects.changes_of(commit, MAX_FILES)?;
         let mut files: Vec<(PathKind, &Change)> =
             changes.iter().map(|change| (PathKind::of(&change.path), change)).collect();
-        // Source comes first, so that it is what a capped commit keeps.
+        // Source files come first, so that they are indexed even if the commit exceeds the limits.
         files.sort_by_key(|file| file.0);
         let mut budget = MAX_EDIT_BYTES;
         for (number, (kind, change)) in files.into_iter().enumerate() {
@@ -141,7 +141,7 @@ impl Document {
         }
     }
 
-    /// Returns a hash of the edits.
+    /// Indexes one file's edits, and returns a hash of them.
     fn add_edits(&mut self, kind: PathKind, [old, new]: [&[u8]; 2], budget: &mut usize) -> u64 {
         let allowed = (*budget).min(MAX_FILE_EDIT_BYTES);
         let (mut patch, mut spent, mut last_header) = (0u64, 0, None);
@@ -169,7 +169,7 @@ impl Document {
         patch
     }
 
-    /// Returns a hash of the line without its white space.
+    /// Indexes one changed line, and returns a hash of it that ignores white space.
     fn add_line(&mut self, kind: PathKind, added: bool, line: &[u8]) -> u64 {
         if line.len() > MAX_LINE_BYTES {
             return xxh3_64(line);

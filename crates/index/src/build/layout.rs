@@ -29,7 +29,7 @@ pub struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    /// `slots` gives each commit's place among the documents of `segments`.
+    /// `slots` gives each commit's document number, counted across `segments`.
     pub fn new(lineage: &'a Lineage, segments: &[Arc<Segment>], slots: &[u32], stamps: Stamps) -> io::Result<Self> {
         let starts = first_slots(segments);
         let mut ordinals = vec![NONE; segments.iter().map(|segment| segment.facts.len()).sum()];

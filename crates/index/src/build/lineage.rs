@@ -17,11 +17,11 @@ pub struct Lineage {
     pub brought_from: Vec<Ordinal>,
     /// The commit's ordinal in the previous generation, if it had one.
     pub previous: Vec<Ordinal>,
-    /// Commits on one chain of first parents share a lane, and so are never each other's backports.
+    /// A number for each chain of first parents. Commits on the same chain are never backports of each other.
     pub lanes: Vec<u32>,
-    /// Sorted.
+    /// The commits with missing parents, sorted.
     boundaries: Vec<Ordinal>,
-    /// The main line first.
+    /// The default branch comes first.
     pub branches: Vec<NamedCommit>,
     pub tags: Vec<NamedCommit>,
     pub broken_refs: u32,
@@ -29,11 +29,11 @@ pub struct Lineage {
 
 impl Lineage {
     pub fn read(repository: &Repository, refs: &Refs, previous: Option<&Generation>) -> Result<Self, Error> {
-        // Beyond a boundary the history may have grown or shrunk, so a graph that has one is walked again.
+        // The history behind a shallow boundary may have grown or shrunk, so a graph with one is walked again.
         let trusted = previous.filter(|previous| previous.summary().boundaries == 0 && refs.shallow.is_empty());
         let mut objects = repository.objects();
         let peeled = refs.all.iter().map(|reference| (reference, objects.peel(reference.target)));
-        // A tag of a blob or a tree is no part of the history, and is not broken either.
+        // A tag of a blob or a tree is skipped, and does not count as a broken ref.
         let peeled: Vec<_> = peeled.filter_map(|(reference, commit)| Some((reference, commit.transpose()?))).collect();
         let named = || peeled.iter().filter_map(|(reference, commit)| Some((reference, commit.ok()?)));
         let (nodes, tips) =

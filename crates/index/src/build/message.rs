@@ -1,8 +1,8 @@
-//! Reads the conventions of commit messages: trailers, backport marks, picks and reverts.
+//! Parses the conventions of commit messages: trailers, backport markers, cherry-picks and reverts.
 
 use bstr::ByteSlice;
 
-/// Trailers that hold names and machine ids, which only blur a search.
+/// Trailers with people's names and generated ids, which only add noise to a search.
 const TRAILERS: &[&str] = &[
     "signed-off-by",
     "co-authored-by",
@@ -18,14 +18,14 @@ const TRAILERS: &[&str] = &[
     "auto-submit",
     "cc",
 ];
-/// Shorter subjects ("Fix typo") say too little to tie two commits together.
+/// Shorter subjects ("Fix typo") are too generic to show that two commits are related.
 const MIN_SUBJECT: usize = 10;
 
 pub fn is_trailer(line: &str) -> bool {
     line.split_once(':').is_some_and(|(name, _)| TRAILERS.iter().any(|trailer| trailer.eq_ignore_ascii_case(name)))
 }
 
-/// A hash of the subject without the `[1.x]` before it and the `(#12)` after it. 0 for a short one.
+/// Hashes the subject, ignoring a `[1.x]` prefix and a `(#12)` suffix. Returns 0 for a short subject.
 pub fn subject_hash(subject: &str) -> u32 {
     let mut core = subject.trim();
     while let Some((_, rest)) = core.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
@@ -45,7 +45,7 @@ pub fn names_version(subject: &str) -> bool {
     subject.as_bytes().windows(3).any(|three| matches!(three, [b'0'..=b'9', b'.', b'0'..=b'9']))
 }
 
-/// The first eight bytes of the commit that this one was picked from, or 0.
+/// Returns the first eight bytes of the hash of the commit that this one was cherry-picked from, or 0.
 pub fn picked_from(message: &str) -> u64 {
     hash_after(
         message,
@@ -53,7 +53,7 @@ pub fn picked_from(message: &str) -> u64 {
     )
 }
 
-/// The first eight bytes of the commit that this one reverts, or 0.
+/// Returns the first eight bytes of the hash of the commit that this one reverts, or 0.
 pub fn reverts(message: &str) -> u64 {
     hash_after(message, &["reverts commit"])
 }

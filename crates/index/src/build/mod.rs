@@ -1,7 +1,7 @@
-//! Builds a generation from the repository and the generation before it.
+//! Builds a generation from the repository and the previous generation.
 //!
-//! Only commits that no kept segment holds are read from git. The graph is always laid out anew, which is cheap, and
-//! is why an updated index answers exactly as a fresh one does.
+//! Only commits that are in no reused segment are read from git. The graph is always rebuilt, which is cheap, and makes
+//! an updated index give exactly the same answers as a fresh one.
 
 mod discovery;
 mod document;
@@ -27,10 +27,10 @@ use crate::{
     segment::Segment,
 };
 
-/// Told how many commits are done and how many there are to do. Returning false cancels the work.
+/// A callback that receives the number of commits done and the total. Returning false cancels the work.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) -> bool + Sync);
 
-/// With more segments than this, the small ones are written again as one.
+/// From this many segments on, the small ones are rebuilt as one.
 const MAX_SEGMENTS: usize = 8;
 
 /// Writes the new segments and the generation's file, and returns its id.
@@ -70,7 +70,7 @@ pub fn rewind(generation: &Generation, tip: Ordinal) -> Result<Generation, Error
     Ok(Generation::new(bundle, generation.segments.clone(), None)?)
 }
 
-/// The segments to keep, and the slot in them of each commit that need not be read again.
+/// Returns the segments to keep, and each commit's slot in them, or `NONE` if the commit must be read from git.
 fn reuse(previous: &Generation, lineage: &Lineage, repository: &Repository) -> (Vec<Arc<Segment>>, Vec<u32>) {
     let mended = mended(previous, repository);
     let places: Vec<Option<(usize, usize)>> = (lineage.commits().zip(&lineage.previous))
@@ -105,8 +105,9 @@ fn mended(previous: &Generation, repository: &Repository) -> Vec<Ordinal> {
     mended
 }
 
-/// Drops segments that are half unreachable. When there are many, it also drops the smallest, for as long as each is
-/// no larger than twice those before it, so that a commit is rewritten only a few times in its life.
+/// Returns the segments to keep. It drops those in which half of the commits are unreachable. If many remain, it also
+/// drops the smallest, as long as each is at most twice the size of those before it, so that a commit is reindexed only
+/// a few times.
 fn worth_keeping(live: &[usize], sizes: &[usize]) -> Vec<usize> {
     let mut kept: Vec<usize> = (0..live.len()).filter(|&segment| 2 * live[segment] > sizes[segment]).collect();
     let total: usize = live.iter().sum();
@@ -129,7 +130,7 @@ fn cores() -> usize {
 }
 
 impl Generation {
-    /// The index as it would be if the history ended at this commit, with only the tags that it reaches.
+    /// Returns the index as it would be if the history ended at `tip`, with only the tags that `tip` reaches.
     pub fn rewound(&self, tip: Ordinal) -> Result<Self, Error> {
         rewind(self, tip)
     }

@@ -1,4 +1,4 @@
-//! Links commits that make the same change, and commits to their reverts.
+//! Links equivalent commits ("twins", see [`Graph::twins`](crate::Graph::twins)), and links commits to their reverts.
 
 use foldhash::HashMap;
 
@@ -11,7 +11,7 @@ const MAX_GROUP: usize = 32;
 const MIN_SUBJECT_TERMS: u16 = 4;
 const MAX_SECONDS_APART: u32 = 180 * 86_400;
 
-/// For each commit, the revert that still stands.
+/// Returns each commit's revert, or `NONE`. A revert that was itself reverted does not count.
 pub fn reverts(facts: &[&Facts], find: impl Fn(u64) -> Option<Ordinal>) -> Vec<Ordinal> {
     let mut reverted_by = vec![NONE; facts.len()];
     for revert in (0..facts.len()).rev() {
@@ -24,7 +24,7 @@ pub fn reverts(facts: &[&Facts], find: impl Fn(u64) -> Option<Ordinal>) -> Vec<O
     reverted_by
 }
 
-/// For each commit, the next in its ring of twins.
+/// Links each group of equivalent commits into a circular list, and returns every commit's successor in its list.
 pub fn rings(
     lineage: &Lineage,
     facts: &[&Facts],
@@ -38,7 +38,7 @@ pub fn rings(
         let rest = std::iter::successors(Some(next[start] as usize), |&at| Some(next[at] as usize));
         [start].into_iter().chain(rest.take_while(|&at| at != start)).collect()
     };
-    // Swapping the successors of members of two rings makes them one.
+    // Swapping the successors of members of two circular lists merges the lists.
     let mut join = |earlier: usize, later: usize| {
         if lineage.lanes[earlier] == lineage.lanes[later] || (later <= main_tip && reverted_by[earlier] != NONE) {
             return;

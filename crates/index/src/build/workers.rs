@@ -1,5 +1,5 @@
-//! Reads commits on all cores. Each worker owns a stretch of the history, so that its cache of trees and blobs stays
-//! useful, and takes half of the longest other stretch when it runs out.
+//! Indexes commits on all cores. Each worker takes a contiguous range of the history, so that its cache of trees and
+//! blobs stays useful. A worker that runs out steals half of the longest remaining range.
 
 use std::{
     ops::Range,
@@ -23,14 +23,14 @@ use crate::{Error, Ordinal};
 
 const BATCH: usize = 32;
 const DIRECTION_SAMPLES: usize = 64;
-/// For the versions of files that the workers will meet again, all workers together.
+/// The total size of all workers' caches of file versions.
 const HELD_BYTES: usize = 256 << 20;
-/// Fewer commits do not repay another thread's cold cache and extra segment.
+/// Fewer commits are not worth another thread's cold cache and extra segment.
 const MIN_FOR_WORKER: usize = 200;
-/// Beside those, each worker holds some 250 MB at its peak.
+/// In addition to its cache, each worker uses about 250 MB at its peak.
 const MAX_WORKERS: usize = 16;
 
-/// `commits` are in order, parents first.
+/// Indexes the commits into new segments. `commits` must be sorted with parents first.
 pub fn index(
     repository: &Repository,
     lineage: &Lineage,
@@ -76,7 +76,7 @@ pub fn index(
     })
 }
 
-/// What each worker has left to do.
+/// The range of commits that each worker has left.
 struct Stretches(Mutex<Vec<Range<usize>>>);
 
 impl Stretches {

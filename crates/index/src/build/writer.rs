@@ -33,7 +33,7 @@ pub struct SegmentWriter {
 
 pub struct Written {
     pub name: String,
-    /// By document.
+    /// The commit of each document, in order.
     pub commits: Vec<Ordinal>,
 }
 

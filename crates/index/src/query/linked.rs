@@ -1,4 +1,4 @@
-//! The commits of this repository that an advisory's links lead to.
+//! Resolves an advisory's links to commits of this repository.
 
 use bstr::ByteSlice;
 use patchsleuth_domain::{
@@ -10,7 +10,7 @@ use patchsleuth_history::Objects;
 
 use crate::{Error, Generation, Key, Ordinal, query::links};
 
-/// Linked commits that are on a branch or tag, and the merges and squashes of linked pull requests.
+/// Returns the linked commits that are on a branch or tag, and the merge or squash commits of linked pull requests.
 pub fn linked_commits(
     generation: &Generation,
     objects: &mut Objects,
@@ -31,10 +31,10 @@ pub fn linked_commits(
     Ok(commits)
 }
 
-/// Whether `owner/name` is this repository. Every project has a pull request 12.
+/// Whether `project` (`owner/name`) is this repository. A pull request's number means nothing in another one.
 ///
-/// A fork or a moved project keeps the name and changes the owner, and a renamed one does the opposite. Both are told
-/// by a link to a commit there that this repository has.
+/// A fork or a moved project keeps the name and changes the owner, and a renamed one does the opposite. Both are
+/// recognised if the advisory links a commit of `project` that this repository has.
 pub fn is_own(project: &str, objects: &mut Objects, advisory: &Advisory) -> bool {
     let name = tag::family(project.rsplit('/').next().unwrap_or(project));
     let is_at =
@@ -52,11 +52,11 @@ pub fn is_own(project: &str, objects: &mut Objects, advisory: &Advisory) -> bool
     let bears_name = |text: &str| format!("-{}-", tag::family(text)).contains(&format!("-{name}-"));
     let named = addresses.iter().any(|address| bears_name(address.rsplit('/').next().unwrap_or(address)))
         || advisory.packages().any(|package| bears_name(&package.name));
-    // With no address, only the names of the package and of the folder are left to go by.
+    // Without a remote URL, only the names of the package and of the folder can be compared.
     named || addresses.is_empty() && bears_name(&objects.folder().to_string_lossy())
 }
 
-/// The commits that say they are this pull request, as hosts write it in merges and squashes.
+/// Returns the merge and squash commits whose message names this pull request, in the formats that git hosts use.
 pub fn pull_request(generation: &Generation, objects: &mut Objects, number: &str) -> Result<Vec<Ordinal>, Error> {
     let marks = [
         format!("({number})"),

@@ -6,11 +6,12 @@ use patchsleuth_domain::{
 };
 
 const MAX_LINKS: usize = 64;
-/// How many words before a hash or an address say what it is.
+/// How many words before a hash or URL are searched for a cue such as "fixed" or "introduced".
 const CUE_WORDS: usize = 8;
 
-/// Each with whether a field of the advisory calls it a fix. Those come first.
-pub fn of(advisory: &Advisory, text: &str) -> Vec<(Link, bool)> {
+/// Returns each linked commit or pull request, and whether a field of the advisory marks it as a fix. Marked links come
+/// first.
+pub(super) fn of(advisory: &Advisory, text: &str) -> Vec<(Link, bool)> {
     let pseudo = |text: &str| Some(Version::parse(text, advisory.scheme())?.pseudo_commit()?.to_owned());
     let hashes = advisory.commits(EventKind::Fixed).into_iter().map(str::to_ascii_lowercase);
     let hashes = hashes.chain(advisory.versions(EventKind::Fixed).into_iter().filter_map(pseudo));
@@ -55,7 +56,8 @@ fn hash_in(word: &str) -> Option<Link> {
     mention::in_text(word.as_bytes()).into_iter().find_map(hash)
 }
 
-/// Whether the word speaks of mending the flaw or of bringing it in, if either.
+/// Returns `Some(true)` for a word about fixing the flaw, `Some(false)` for one about introducing it, and otherwise
+/// `None`.
 fn mends(word: &str) -> Option<bool> {
     let word = word.trim_start_matches(|c: char| !c.is_alphabetic()).to_ascii_lowercase();
     let starts = |stems: &[&str]| stems.iter().any(|stem| word.starts_with(stem));

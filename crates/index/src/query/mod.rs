@@ -1,7 +1,7 @@
-//! What an advisory gives to search by: weighted terms, code names, file names, ids, tickets and links.
+//! The search query made from an advisory: weighted terms, identifiers, file names, ids, tickets and links.
 
 pub mod linked;
-pub mod links;
+mod links;
 pub mod references;
 pub mod weakness;
 
@@ -16,8 +16,8 @@ use patchsleuth_domain::{
 
 use self::weakness::Weakness;
 
-/// One bit of a `u64` stands for each term.
-pub const MAX_TERMS: usize = 64;
+/// Limited so that a set of terms fits in the bits of a `u64`.
+const MAX_TERMS: usize = 64;
 const PRODUCT_WEIGHT: f32 = 0.3;
 const MAX_COMPOUNDS: usize = 32;
 const MAX_NAMES: usize = 24;
@@ -38,7 +38,7 @@ const BOILERPLATE: &str = "about above affected affects after all allow allows a
 #[derive(Debug, Clone, PartialEq)]
 pub struct Term {
     pub stem: String,
-    /// The advisory's first spelling of it, for people.
+    /// The first spelling of the term in the advisory, for display.
     pub word: String,
     pub weight: f32,
     /// Whether it is in the title, or in the first sentence where there is no title.
@@ -56,17 +56,17 @@ pub struct Query {
     pub terms: Vec<Term>,
     /// Functions, classes, options and parameters, each as one whole term.
     pub names: Vec<Term>,
-    /// Neighbouring words joined as an identifier would join them: "read timeout" as `readTimeout`.
+    /// Pairs of adjacent words joined into an identifier, so that "read timeout" matches `readTimeout`.
     pub compounds: Vec<String>,
     /// File names, with their folders where the advisory gives them.
     pub files: Vec<String>,
     pub ids: Vec<String>,
     pub tickets: Vec<Mention>,
-    /// Each with whether the advisory calls it a fix.
+    /// The linked commits and pull requests, and whether the advisory marks each as a fix.
     pub links: Vec<(Link, bool)>,
-    /// The earliest date in the address of a reference.
+    /// The earliest date in the URL of a reference.
     pub first_discussed: Option<Day>,
-    /// A date in the prose, which stands for a version where a project has none: "before 2019-03-04".
+    /// A date in the prose, which projects without releases use in place of a version: "before 2019-03-04".
     pub stated_day: Option<Day>,
     pub weaknesses: Vec<&'static Weakness>,
     pub length: usize,
@@ -117,7 +117,8 @@ impl Query {
     }
 }
 
-/// With a space wherever a Latin word meets a script that sets none, so that names and addresses stand alone.
+/// Inserts a space wherever Latin text meets a script written without spaces, so that names and URLs become separate
+/// words.
 fn spaced(text: &str) -> String {
     let is_foreign = |c: char| terms::is_unspaced(c) || "，。、：；（）".contains(c);
     let letters: Vec<char> = text.chars().collect();
@@ -125,7 +126,7 @@ fn spaced(text: &str) -> String {
     runs.map(String::from_iter).collect::<Vec<_>>().join(" ")
 }
 
-/// The telling terms of a text, heaviest first.
+/// Returns the terms of a text without boilerplate, highest weight first.
 pub fn weighted_terms(text: &str) -> Vec<Term> {
     let lead = [text.find("\n\n"), text.find(". ")].into_iter().flatten().min().unwrap_or(text.len());
     let mut found: Vec<Term> = Vec::new();
@@ -150,7 +151,8 @@ pub fn weighted_terms(text: &str) -> Vec<Term> {
     found
 }
 
-/// The product's name says nothing of the change, and draws commits about the project itself.
+/// Lowers the weight of the product's name, which says nothing about the change and matches commits about the project
+/// itself.
 fn without_product(mut terms: Vec<Term>, prose: &str, advisory: &Advisory) -> Vec<Term> {
     let repositories = ["github.com/", "repository "].into_iter().flat_map(|cue| prose.split(cue).skip(1));
     let repositories = repositories.filter_map(|rest| rest.split_whitespace().next()).filter(|path| path.contains('/'));

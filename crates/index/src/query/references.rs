@@ -1,25 +1,26 @@
-//! What the addresses of an advisory's references give away: when it was first discussed, and in which release.
+//! Reads hints from the URLs of an advisory's references: when the flaw was first discussed, and which release they
+//! point to.
 
 use patchsleuth_domain::Day;
 
 const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
-/// The date in an address such as `/2016/07/12/`, `/2013-04/` or `/2017/Jan/21`. A month stands for its middle.
-pub fn date_in(url: &str) -> Option<Day> {
+/// Returns the date in a URL such as `/2016/07/12/`, `/2013-04/` or `/2017/Jan/21`. Without a day, it takes the 15th.
+pub(super) fn date_in(url: &str) -> Option<Day> {
     let lower = url.to_ascii_lowercase();
     lower.match_indices('/').find_map(|(at, _)| {
         let mut parts = lower[at + 1..].split(['/', '-']);
         let year = parts.next()?.parse().ok().filter(|year: &u16| (1995..2100).contains(year))?;
         let month = parts.next()?;
         let named = MONTHS.iter().position(|name| month.starts_with(name));
-        // After a month's name comes the number of a message.
+        // In mailing list archives, the number after a month's name is that of a message, not a day.
         let day = parts.next().filter(|_| named.is_none()).and_then(|day| day.parse().ok()).filter(|&day| day < 32);
         let month = named.map(|at| at + 1).or_else(|| month.parse().ok())?;
         format!("{year}-{month:02}-{:02}", day.unwrap_or(15u8)).parse().ok()
     })
 }
 
-/// The version or tag that ends the address of a release or of its notes.
+/// Returns the version or tag at the end of the URL of a release or of its notes.
 pub fn release_in(url: &str) -> Option<&str> {
     let path = url.split(['#', '?']).next()?.trim_end_matches(['/', ',', '.']);
     let last = path.rsplit('/').next()?;

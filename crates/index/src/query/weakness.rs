@@ -1,4 +1,4 @@
-//! Classes of weakness, and the words that fixes for each tend to use where advisories do not.
+//! Classes of weakness, with words that are typical of each class's fixes but often absent from advisories.
 
 /// Words that mark a fix of any class.
 pub const SECURITY_WORDS: &str = "security vulnerability vuln cve ghsa exploit attacker malicious advisory disclosure huntr hackerone unsafe insecure dos harden";
@@ -6,11 +6,11 @@ pub const SECURITY_WORDS: &str = "security vulnerability vuln cve ghsa exploit a
 pub struct Weakness {
     pub name: &'static str,
     cwes: &'static [u32],
-    /// Phrases by which an advisory's prose shows the class, separated by commas.
+    /// Comma-separated phrases that indicate this class in an advisory's prose.
     cues: &'static str,
-    /// Words of a fix's message.
+    /// Words that are typical of a fix's commit message.
     pub message: &'static str,
-    /// Words of the lines that a fix adds.
+    /// Words that are typical of the lines that a fix adds.
     pub code: &'static str,
 }
 
@@ -22,7 +22,7 @@ impl std::fmt::Debug for Weakness {
 
 const MAX_CLASSES: usize = 3;
 
-/// The classes that the CWE numbers or the prose point to, the numbers first.
+/// Returns the classes that match the CWE numbers, followed by those that match the prose.
 pub fn of(cwes: &[u32], prose: &str) -> Vec<&'static Weakness> {
     let prose = prose.to_lowercase().replace(['-', '\n'], " ");
     let place = |weakness: &Weakness| {

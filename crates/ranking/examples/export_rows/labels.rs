@@ -11,13 +11,13 @@ const MAX_SOURCES: usize = 50;
 pub struct Labels {
     /// The labelled commits and their listed equivalents.
     commits: Vec<CommitId>,
-    /// The commits of labelled merges, where none of them is a fair part of the merge by itself.
+    /// The commits inside labelled merges, for merges in which no single commit makes a substantial part of the change.
     parts: Vec<CommitId>,
     changes: Vec<Lines>,
 }
 
 impl Labels {
-    /// `None` if no label is on a branch or tag and changes code.
+    /// Resolves a case's labels. Returns `None` if no labelled commit is on a branch or tag and changes code.
     pub fn of(case: &LabelledCase, generation: &Generation, objects: &mut Objects) -> Option<Self> {
         let graph = generation.graph();
         let mut labels = Self { commits: Vec::new(), parts: Vec::new(), changes: Vec::new() };
@@ -48,17 +48,18 @@ impl Labels {
         self.commits.iter().chain(&self.parts).any(|&commit| graph.find(commit).is_some())
     }
 
-    /// Whether the candidate or a twin is labelled, or it makes a label's change.
+    /// Whether the candidate or an equivalent commit is labelled, or the candidate makes the same change as a labelled
+    /// commit.
     pub fn is_right(&self, graph: &Graph, objects: &mut Objects, candidate: &TrainingCandidate) -> bool {
         let mut twins = graph.twins(candidate.lead).chain([candidate.lead]).map(|twin| graph.id(twin));
-        // A search reads only the first few files, which tells whether the rest is worth reading.
+        // Ranking reads only the first few files. The rest are read only if those overlap with a label.
         let overlaps = |label: &&Lines| candidate.read.as_ref().is_some_and(|read| read.lines.shared_with(label) > 0);
         let mut is_made = |label| Diff::read(objects, graph.id(candidate.lead), MAX_SOURCES).lines().stand_for(label);
         twins.any(|twin| self.commits.contains(&twin) || self.parts.contains(&twin))
             || self.changes.iter().filter(overlaps).any(&mut is_made)
     }
 
-    /// Whether the merge is labelled, or brought a label in.
+    /// Whether the merge is labelled, or brought in a labelled commit.
     pub fn is_right_merge(&self, graph: &Graph, merge: Ordinal) -> bool {
         graph.brought_by(merge).chain([merge]).any(|commit| self.commits.contains(&graph.id(commit)))
     }

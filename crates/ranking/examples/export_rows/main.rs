@@ -1,8 +1,8 @@
-//! Writes the rows that `training/train.py` learns from, with the code that serves requests.
+//! Exports the rows that `training/train.py` learns from, using the same code that serves requests.
 //!
 //!     export_rows 'REPOSITORIES/{owner}/{name}' HOME OUTPUT CASES.jsonl...
 //!
-//! Each repository gets its own files in `OUTPUT`. One that has them already is skipped, as is one that is not there.
+//! Each repository gets its own files in `OUTPUT`. Repositories that are missing or already exported are skipped.
 
 mod labels;
 mod output;
@@ -19,7 +19,7 @@ use crate::{labels::Labels, output::Output};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-/// More than a search reads, since the next model will put other candidates first.
+/// How many candidates' diffs are read. It is more than ranking reads, because the next model will rank others first.
 const READ: usize = 20;
 
 fn main() -> Outcome {
@@ -49,7 +49,7 @@ fn main() -> Outcome {
     Ok(())
 }
 
-/// Asks each case in several ways. Returns how many had a usable label.
+/// Exports several kinds of query for each case. Returns how many cases had a usable label.
 fn export(
     output: &mut Output,
     repository: &Repository,
@@ -86,7 +86,8 @@ fn export(
         if random.u8(..3) == 0 {
             ask("stale", &cut, &either(case, random.bool()))?;
         }
-        // Without these, a history that ends on the day of disclosure would itself tell that there is no fix.
+        // Without these queries, the model would learn that a history ending on the day of disclosure never has the
+        // fix.
         if random.bool() {
             let tip = shortly_after(graph, fix, random.usize(..8));
             ask("fresh", &generation.rewound(tip)?, &disclosed_at(case, graph, tip))?;
@@ -95,7 +96,7 @@ fn export(
     Ok(kept)
 }
 
-/// The case's one fix, and its first parent.
+/// Returns the case's fix and its first parent, if it has exactly one fix.
 fn only_fix(case: &LabelledCase, graph: &Graph) -> Option<(Ordinal, Ordinal)> {
     let [label] = &case.fixes[..] else { return None };
     let fix = graph.find_prefix(label.as_str())?;

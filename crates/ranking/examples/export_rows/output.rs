@@ -1,5 +1,5 @@
-//! One repository's files. Each line of `.jsonl` is a query; `.first` and `.second` hold its candidates' features for
-//! each stage, as rows of little-endian floats. `features.json` names the columns.
+//! Writes one repository's files. Each line of `.jsonl` is a query. `.first` and `.second` contain its candidates'
+//! features for each stage, as rows of little-endian floats. `features.json` names the columns.
 
 use std::{
     fs,
@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::{Outcome, READ, labels::Labels};
 
-/// Most of a pool teaches nothing. Of the wrong candidates at these ranks, so many are kept to stand for the rest.
+/// Ranges of ranks, and how many wrong candidates are sampled from each. Most of a pool adds nothing to training.
 const STRATA: [(Range<usize>, usize); 3] = [(0..READ, READ), (READ..80, 10), (80..usize::MAX, 6)];
 
 pub struct Output {
@@ -28,7 +28,7 @@ pub struct Output {
 }
 
 impl Output {
-    /// `None` if the repository is exported already.
+    /// Returns `None` if the repository has already been exported.
     pub fn create(folder: &Path, repository: &str) -> Outcome<Option<Self>> {
         fs::create_dir_all(folder)?;
         let stem = folder.join(repository.replace('/', "+"));
@@ -82,7 +82,7 @@ impl Output {
         Ok(writeln!(self.queries, "{query}")?)
     }
 
-    /// The ranks to keep, in order, each with how many candidates it stands for.
+    /// Returns the ranks to keep, in order, each with the number of candidates that it represents.
     fn sample(&mut self, right: &[bool]) -> Vec<(usize, f32)> {
         let mut kept: Vec<(usize, f32)> = (0..right.len()).filter(|&at| right[at]).map(|at| (at, 1.0)).collect();
         for (ranks, count) in STRATA {
@@ -94,7 +94,7 @@ impl Output {
         kept
     }
 
-    /// The queries come last, so that their file marks a whole export.
+    /// Writes the files. The `.jsonl` file comes last, so that its presence marks a complete export.
     pub fn finish(self) -> Outcome {
         for (extension, bytes) in [("first", self.first), ("second", self.second), ("jsonl", self.queries)] {
             fs::write(self.stem.with_added_extension(extension), bytes)?;

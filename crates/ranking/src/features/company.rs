@@ -1,4 +1,5 @@
-//! What surrounds a candidate. Fixes come in batches, just before a small release whose notes speak of security.
+//! Features of the commits around a candidate. Fixes come in batches, just before a small release whose notes mention
+//! security.
 
 use foldhash::HashMap;
 use patchsleuth_index::{Error, Field, Flag, Ordinal, best, terms};
@@ -6,13 +7,13 @@ use patchsleuth_index::{Error, Field, Flag, Ordinal, best, terms};
 use super::{Family, Table, UNKNOWN, flag, most, share};
 use crate::{context::RankingContext, pool::Pool};
 
-/// How many commits away a neighbour may be.
+/// The maximum distance, in commits, at which a security note is looked for.
 const REACH: Ordinal = 30;
 const ADJACENT: Ordinal = 3;
 const NOTE_WORDS: &[&str] = &["security", "vulnerability", "cve", "ghsa"];
 
-pub fn add(table: &mut Table, case: &RankingContext, pool: &Pool) -> Result<(), Error> {
-    let (generation, graph, groups) = (case.generation, case.graph, &pool.groups);
+pub fn add(table: &mut Table, context: &RankingContext, pool: &Pool) -> Result<(), Error> {
+    let (generation, graph, groups) = (context.generation, context.graph, &pool.groups);
     let having =
         |fields: &[Field], words: &[&str]| generation.having(fields, words.iter().flat_map(|word| terms::whole(word)));
     // GitHub merges a fix that was made in private as "Merge commit from fork", or "... from GHSA-...".
@@ -23,7 +24,7 @@ pub fn add(table: &mut Table, case: &RankingContext, pool: &Pool) -> Result<(), 
     let mut noted = vec![false; graph.commits().len()];
     having(&[Field::Subject, Field::Doc], NOTE_WORDS)?.into_iter().for_each(|commit| noted[commit as usize] = true);
     let is_noted = |&commit: &Ordinal| noted[commit as usize] || generation.facts(commit).has(Flag::NamesAdvisory);
-    // Projects have their own people for security fixes.
+    // In many projects, the same few people write the security fixes.
     let mut notes_by: HashMap<u32, f32> = HashMap::default();
     let mut pool_by = notes_by.clone();
     groups.iter().for_each(|group| *pool_by.entry(generation.facts(group.lead).author).or_default() += 1.0);
@@ -46,9 +47,9 @@ pub fn add(table: &mut Table, case: &RankingContext, pool: &Pool) -> Result<(), 
         (commit.saturating_sub(REACH)..commit).rfind(is_noted).map(|note| commit - note)
     });
 
-    let releases = case.releases.all();
-    let sizes = case.releases.sizes();
-    let first = |commit: Ordinal| case.releases.first_position(commit);
+    let releases = context.releases.all();
+    let sizes = context.releases.sizes();
+    let first = |commit: Ordinal| context.releases.first_position(commit);
     add("release_size", &|commit| Some(sizes[first(commit)?]));
     add("commits_to_release", &|commit| Some(releases[first(commit)?].commit - commit));
     add("release_is_minor", &|commit| {
@@ -57,9 +58,10 @@ pub fn add(table: &mut Table, case: &RankingContext, pool: &Pool) -> Result<(), 
     Ok(())
 }
 
-/// A test, changelog entry or merge may describe the flaw, where the fix beside it says nothing.
-pub fn add_describers(table: &mut Table, case: &RankingContext, pool: &Pool) {
-    let (generation, graph, best) = (case.generation, case.graph, best::highest(&case.text));
+/// Adds features of adjacent commits: a test, changelog entry or merge may describe the flaw when the fix itself does
+/// not.
+pub fn add_describers(table: &mut Table, context: &RankingContext, pool: &Pool) {
+    let (generation, graph, best) = (context.generation, context.graph, best::highest(&context.text));
     let near = |row: usize| {
         let lead = pool.groups[row].lead;
         (lead.saturating_sub(ADJACENT)..graph.commits().end.min(lead + ADJACENT + 1))
@@ -67,7 +69,7 @@ pub fn add_describers(table: &mut Table, case: &RankingContext, pool: &Pool) {
     };
     let has_code = |commit: Ordinal| generation.facts(commit).added > 0 || generation.facts(commit).removed > 0;
     let fit = |row: usize, other: Ordinal| {
-        share(case.text[other as usize], best) / (pool.groups[row].lead.abs_diff(other) as f32).sqrt()
+        share(context.text[other as usize], best) / (pool.groups[row].lead.abs_diff(other) as f32).sqrt()
     };
     table.add(Family::Text, "described_nearby", |row| {
         most(near(row).filter(|&other| !has_code(other)).map(|other| fit(row, other)))
@@ -79,6 +81,8 @@ pub fn add_describers(table: &mut Table, case: &RankingContext, pool: &Pool) {
         let next = |&twin: &Ordinal| {
             (twin + 1..graph.commits().end).take(2 * ADJACENT as usize).take_while(|&at| !has_code(at))
         };
-        flag(pool.groups[row].twins.iter().flat_map(next).any(|commit| case.trail.notes().any(|note| note == commit)))
+        flag(
+            pool.groups[row].twins.iter().flat_map(next).any(|commit| context.trail.notes().any(|note| note == commit)),
+        )
     });
 }

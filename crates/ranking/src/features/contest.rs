@@ -1,4 +1,5 @@
-//! Each score against the rivals', which makes the ranking listwise: a weak match wins where no other is plausible.
+//! Features that compare each candidate with its rivals. They make the ranking listwise: a weak match wins if no other
+//! is plausible.
 
 use patchsleuth_index::Field;
 
@@ -8,10 +9,10 @@ use crate::{
     matches::{Matches, each, sum},
 };
 
-/// A candidate is a serious rival if its place is at least this good beside the best place.
+/// A candidate is a serious rival if its prior is at least this fraction of the best prior.
 const RIVAL_PRIOR: f32 = 0.55;
 
-pub fn add(table: &mut Table, case: &RankingContext, terms: &Matches) {
+pub fn add(table: &mut Table, context: &RankingContext, terms: &Matches) {
     let ships: Vec<bool> = table
         .values("lines_changed")
         .iter()
@@ -33,9 +34,9 @@ pub fn add(table: &mut Table, case: &RankingContext, terms: &Matches) {
 
     // A word that is common in the history may still be rare among the rivals, and the other way round.
     for (name, fields) in [("local_message", Field::MESSAGE), ("local_anywhere", ALL_FIELDS)] {
-        let mut holders = vec![0.0f32; case.query.terms.len()];
+        let mut holders = vec![0.0f32; context.query.terms.len()];
         rivals.iter().flat_map(|&row| each(terms.within(row, fields))).for_each(|term| holders[term] += 1.0);
-        let weights: Vec<f32> = (holders.iter().zip(&terms.rarity).zip(&case.query.terms))
+        let weights: Vec<f32> = (holders.iter().zip(&terms.rarity).zip(&context.query.terms))
             .map(|((holders, rarity), term)| term.weight * rarity / holders.max(1.0).sqrt())
             .collect();
         table.add(Family::Contest, name, |row| sum(terms.within(row, fields), &weights));

@@ -1,4 +1,4 @@
-//! How the advisory's ids and tickets lead to a candidate.
+//! Features that connect a candidate to the advisory's ids and tickets.
 
 use patchsleuth_domain::mention::Mention;
 use patchsleuth_index::{Error, Field, Flag, Ordinal};
@@ -11,8 +11,8 @@ use crate::{
     timeline::DAY,
 };
 
-pub fn add(table: &mut Table, case: &RankingContext, pool: &Pool, times: &[i64]) -> Result<(), Error> {
-    let (trail, groups, generation) = (&case.trail, &pool.groups, case.generation);
+pub fn add(table: &mut Table, context: &RankingContext, pool: &Pool, times: &[i64]) -> Result<(), Error> {
+    let (trail, groups, generation) = (&context.trail, &pool.groups, context.generation);
     let mut add = |name: &str, value: &dyn Fn(usize) -> f32| table.add(Family::Ids, name, value);
     let among = |row: usize, commits: &[Ordinal]| groups[row].members().any(|member| commits.contains(&member));
     let noted = trail.notes().next().is_some();
@@ -23,21 +23,22 @@ pub fn add(table: &mut Table, case: &RankingContext, pool: &Pool, times: &[i64])
     let changes_source = |commit: &Ordinal| generation.facts(*commit).added > 0;
     let naming_changes = trail.notes().filter(changes_source).count() as f32;
     add("changes_naming_id", &|_| if_noted(naming_changes));
-    // A commit that changes code and names the advisory leaves little room for one that does not.
+    // If one commit changes code and names the advisory, a commit that does not name it is unlikely to be the fix.
     let claimed = trail.in_message.iter().any(changes_source);
     add("id_taken_by_other", &|row| flag(claimed && !among(row, &trail.in_message)));
-    // With no id to compare, naming any advisory is a good sign. With one, naming another is a bad one.
+    // If the advisory has no id, naming any advisory is a good sign. If it has one, naming a different one is a bad
+    // sign.
     let names_any = |row: usize| groups[row].members().any(|member| generation.facts(member).has(Flag::NamesAdvisory));
-    add("names_some_advisory", &|row| flag(case.query.ids.is_empty() && names_any(row)));
+    add("names_some_advisory", &|row| flag(context.query.ids.is_empty() && names_any(row)));
     add("names_other_advisory", &|row| {
-        flag(!case.query.ids.is_empty() && names_any(row) && !among(row, &trail.in_message))
+        flag(!context.query.ids.is_empty() && names_any(row) && !among(row, &trail.in_message))
     });
 
     for (name, leads) in [("shares_ticket", &trail.by_ticket), ("entry_leads_here", &trail.by_lead)] {
         let own = |row: usize| most(leads.iter().filter(|lead| among(row, &[lead.0])).map(|lead| 1.0 / lead.1 as f32));
         add(name, &|row| if leads.is_empty() { UNKNOWN } else { own(row) });
     }
-    let numbers = case
+    let numbers = context
         .query
         .tickets
         .iter()
@@ -45,8 +46,8 @@ pub fn add(table: &mut Table, case: &RankingContext, pool: &Pool, times: &[i64])
     let numbers = Matches::of(generation, pool, ALL_FIELDS, numbers)?;
     add("ticket_number_anywhere", &|row| if numbers.known == 0 { UNKNOWN } else { numbers.weight(row, ALL_FIELDS) });
 
-    let first_note = trail.notes().min_by_key(|&note| (case.graph.times()[note as usize], note));
-    let noted_at = first_note.map(|note| case.timeline.time(note));
+    let first_note = trail.notes().min_by_key(|&note| (context.graph.times()[note as usize], note));
+    let noted_at = first_note.map(|note| context.timeline.time(note));
     add("days_to_first_note", &|row| noted_at.map_or(UNKNOWN, |noted| (noted - times[row]) as f32 / DAY));
     add("commits_to_note", &|row| {
         let distances = trail

@@ -1,5 +1,5 @@
-//! Describes each candidate by named numbers. The same code serves requests and exports training rows, and the model
-//! picks its columns by name, so a new feature is one line here and a new training run.
+//! Computes the named features of each candidate. The same code serves requests and exports training rows, and the
+//! model picks its columns by name, so a new feature needs one line here and a new training run.
 
 mod company;
 mod contest;
@@ -13,7 +13,8 @@ use patchsleuth_index::{Error, Field};
 
 use crate::{context::RankingContext, matches::Matches, pool::Pool};
 
-/// Stands for "the advisory does not say". It is below every real value, so one split sets it apart.
+/// The value of a feature for which the advisory gives no data. It is below every real value, so one tree split
+/// separates it.
 pub const UNKNOWN: f32 = -1e6;
 
 const ALL_FIELDS: &[Field] =
@@ -45,7 +46,7 @@ impl Family {
         Self::Reading,
     ];
 
-    /// Its name, and what it means in plain words.
+    /// Returns the family's name, and a description for users.
     pub fn label(self) -> (&'static str, &'static str) {
         match self {
             Self::Text => ("text", "words shared with the advisory"),
@@ -65,7 +66,7 @@ impl Family {
 pub struct Column {
     pub family: Family,
     pub name: String,
-    /// By candidate.
+    /// One value for each candidate.
     pub values: Vec<f32>,
 }
 
@@ -83,13 +84,13 @@ impl Table {
         self.columns.iter().find(|column| column.name == name)
     }
 
-    /// The values of a feature that this crate is known to add.
+    /// Returns a feature's values. Panics if this crate adds no such feature.
     pub(crate) fn values(&self, name: &str) -> &[f32] {
         &self.column(name).unwrap_or_else(|| panic!("there is no feature {name}")).values
     }
 }
 
-/// The table, and the matches behind it, which the evidence quotes.
+/// The feature table, and the term matches behind it, which the evidence quotes.
 pub struct Features {
     pub table: Table,
     pub terms: Matches,
@@ -97,30 +98,38 @@ pub struct Features {
 }
 
 impl Features {
-    pub fn of(case: &RankingContext, pool: &Pool) -> Result<Self, Error> {
-        let terms =
-            Matches::of(case.generation, pool, ALL_FIELDS, case.query.terms.iter().map(|term| term.stem.as_str()))?;
-        let names =
-            Matches::of(case.generation, pool, ALL_FIELDS, case.query.names.iter().map(|name| name.stem.as_str()))?;
+    pub fn of(context: &RankingContext, pool: &Pool) -> Result<Self, Error> {
+        let terms = Matches::of(
+            context.generation,
+            pool,
+            ALL_FIELDS,
+            context.query.terms.iter().map(|term| term.stem.as_str()),
+        )?;
+        let names = Matches::of(
+            context.generation,
+            pool,
+            ALL_FIELDS,
+            context.query.names.iter().map(|name| name.stem.as_str()),
+        )?;
         let mut table = Table { columns: Vec::new(), rows: pool.groups.len() };
-        let times: Vec<i64> = pool.groups.iter().map(|group| place::landing_time(case, group)).collect();
-        place::add_windows(&mut table, case, pool, &times);
-        place::add_times(&mut table, case, pool, &times);
-        shape::add(&mut table, case, pool);
-        text::add_terms(&mut table, case, pool, &terms);
-        text::add_context(&mut table, case, pool)?;
-        text::add_names(&mut table, case, pool, &names);
-        text::add_product(&mut table, case, pool)?;
-        ids::add(&mut table, case, pool, &times)?;
-        vocabulary::add(&mut table, case, pool)?;
-        company::add(&mut table, case, pool)?;
-        company::add_describers(&mut table, case, pool);
-        contest::add(&mut table, case, &terms);
+        let times: Vec<i64> = pool.groups.iter().map(|group| place::landing_time(context, group)).collect();
+        place::add_windows(&mut table, context, pool, &times);
+        place::add_times(&mut table, context, pool, &times);
+        shape::add(&mut table, context, pool);
+        text::add_terms(&mut table, context, pool, &terms);
+        text::add_context(&mut table, context, pool)?;
+        text::add_names(&mut table, context, pool, &names);
+        text::add_product(&mut table, context, pool)?;
+        ids::add(&mut table, context, pool, &times)?;
+        vocabulary::add(&mut table, context, pool)?;
+        company::add(&mut table, context, pool)?;
+        company::add_describers(&mut table, context, pool);
+        contest::add(&mut table, context, &terms);
         Ok(Self { table, terms, names })
     }
 }
 
-/// A signed logarithm, and 0 for what is not known.
+/// Returns a signed logarithm of the value, or 0 if it is [`UNKNOWN`].
 #[inline]
 pub fn squashed(value: f32) -> f32 {
     if value == 0.0 || value.abs() >= -UNKNOWN { 0.0 } else { (1.0 + value.abs()).ln().copysign(value) }
@@ -134,7 +143,7 @@ pub fn share(part: f32, whole: f32) -> f32 {
     if whole > 0.0 { part / whole } else { 0.0 }
 }
 
-/// The largest of values that are not negative.
+/// Returns the largest value, or 0 if none is positive.
 pub fn most(values: impl IntoIterator<Item = f32>) -> f32 {
     values.into_iter().fold(0.0, f32::max)
 }

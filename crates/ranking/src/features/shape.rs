@@ -1,4 +1,4 @@
-//! The size and kind of a candidate's change, and what the history did with it.
+//! Features of the size and kind of a candidate's change, and of its backports, tags and reverts.
 
 use foldhash::{HashMap, HashSet};
 use patchsleuth_domain::PathKind;
@@ -7,8 +7,8 @@ use patchsleuth_index::{Facts, Field, Flag, Ordinal};
 use super::{Family, Table, flag, share};
 use crate::{context::RankingContext, pool::Pool, rules, variants};
 
-pub fn add(table: &mut Table, case: &RankingContext, pool: &Pool) {
-    let (generation, graph, groups) = (case.generation, case.graph, &pool.groups);
+pub fn add(table: &mut Table, context: &RankingContext, pool: &Pool) {
+    let (generation, graph, groups) = (context.generation, context.graph, &pool.groups);
     let facts: Vec<&Facts> = groups.iter().map(|group| generation.facts(group.lead)).collect();
     let mut add = |name: &str, value: &dyn Fn(&Facts) -> f32| table.add(Family::Shape, name, |row| value(facts[row]));
     for &kind in PathKind::ALL {

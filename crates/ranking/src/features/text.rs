@@ -1,4 +1,4 @@
-//! What a candidate shares with the advisory's words, and with the files and identifiers that it names.
+//! Features of the words, files and identifiers that a candidate shares with the advisory.
 
 use patchsleuth_domain::PathKind;
 use patchsleuth_index::{Error, Field, best, bm25};
@@ -24,12 +24,12 @@ const PARTS: [(&str, &[Field]); 10] = [
     ("anywhere", ALL_FIELDS),
 ];
 
-pub fn add_terms(table: &mut Table, case: &RankingContext, pool: &Pool, terms: &Matches) {
-    let (query, groups) = (&case.query, &pool.groups);
+pub fn add_terms(table: &mut Table, context: &RankingContext, pool: &Pool, terms: &Matches) {
+    let (query, groups) = (&context.query, &pool.groups);
     let mut add = |name: &str, value: &dyn Fn(usize) -> f32| table.add(Family::Text, name, value);
     let weights: Vec<f32> = query.terms.iter().zip(&terms.rarity).map(|(term, rarity)| term.weight * rarity).collect();
     let total = sum(terms.known, &weights);
-    for (name, scores) in [("message", &case.message), ("diff", &case.diff), ("text", &case.text)] {
+    for (name, scores) in [("message", &context.message), ("diff", &context.diff), ("text", &context.text)] {
         let own: Vec<f32> = groups.iter().map(|group| most(group.members().map(|at| scores[at as usize]))).collect();
         let best = best::highest(scores);
         add(&format!("{name}_bm25"), &|row| own[row]);
@@ -46,7 +46,7 @@ pub fn add_terms(table: &mut Table, case: &RankingContext, pool: &Pool, terms: &
             share(sum(terms.within(row, fields) & leading, &weights), sum(leading, &weights))
         });
     }
-    let rarest = bm25::idf(1, case.generation.summary().commits);
+    let rarest = bm25::idf(1, context.generation.summary().commits);
     for (name, fields) in
         [("message", Field::MESSAGE), ("added", &[Field::Added, Field::Test]), ("path", &[Field::Path])]
     {
@@ -54,8 +54,8 @@ pub fn add_terms(table: &mut Table, case: &RankingContext, pool: &Pool, terms: &
             most(each(terms.within(row, fields)).map(|term| terms.rarity[term])) / rarest
         });
     }
-    // The other way round: how much of the commit the advisory accounts for.
-    let length = |row: usize, field: Field| f32::from(case.generation.lengths(groups[row].lead)[field as usize]);
+    // The reverse of coverage: how much of the commit's text the advisory accounts for.
+    let length = |row: usize, field: Field| f32::from(context.generation.lengths(groups[row].lead)[field as usize]);
     for (name, field) in
         [("subject", Field::Subject), ("path", Field::Path), ("header", Field::Header), ("added", Field::Added)]
     {
@@ -73,23 +73,23 @@ pub fn add_terms(table: &mut Table, case: &RankingContext, pool: &Pool, terms: &
     add("query_known", &|_| share(terms.known.count_ones() as f32, query.terms.len() as f32));
 }
 
-pub fn add_context(table: &mut Table, case: &RankingContext, pool: &Pool) -> Result<(), Error> {
-    let joined = Matches::of(case.generation, pool, ALL_FIELDS, case.query.compounds.iter().map(String::as_str))?;
+pub fn add_context(table: &mut Table, context: &RankingContext, pool: &Pool) -> Result<(), Error> {
+    let joined = Matches::of(context.generation, pool, ALL_FIELDS, context.query.compounds.iter().map(String::as_str))?;
     table.add(Family::Text, "compounds_in_code", |row| joined.weight(row, CODE));
     table.add(Family::Text, "compounds_anywhere", |row| joined.weight(row, ALL_FIELDS));
     table.add(Family::Text, "topic_files", |row| {
         let group = &pool.groups[row];
-        let files = case.generation.facts(group.lead).files_of(PathKind::Source).max(1);
-        case.topics.iter().map(|topic| topic.support(&group.twins)).sum::<f32>() / f32::from(files).sqrt()
+        let files = context.generation.facts(group.lead).files_of(PathKind::Source).max(1);
+        context.topics.iter().map(|topic| topic.support(&group.twins)).sum::<f32>() / f32::from(files).sqrt()
     });
     Ok(())
 }
 
-pub fn add_product(table: &mut Table, case: &RankingContext, pool: &Pool) -> Result<(), Error> {
-    let (product, path) = (&case.product, &[Field::Path]);
+pub fn add_product(table: &mut Table, context: &RankingContext, pool: &Pool) -> Result<(), Error> {
+    let (product, path) = (&context.product, &[Field::Path]);
     table.add(Family::Names, "product_known", |_| product.words_known.unwrap_or(UNKNOWN));
     table.add(Family::Names, "package_known", |_| product.package_known.unwrap_or(UNKNOWN));
-    let folder = Matches::of(case.generation, pool, path, product.package_terms.iter().map(String::as_str))?;
+    let folder = Matches::of(context.generation, pool, path, product.package_terms.iter().map(String::as_str))?;
     let total = sum(folder.known, &folder.rarity);
     let if_known = |value: f32| if folder.known == 0 { UNKNOWN } else { value };
     table.add(Family::Names, "package_folder_coverage", |row| if_known(share(folder.weight(row, path), total)));
@@ -97,10 +97,10 @@ pub fn add_product(table: &mut Table, case: &RankingContext, pool: &Pool) -> Res
     Ok(())
 }
 
-pub fn add_names(table: &mut Table, case: &RankingContext, pool: &Pool, names: &Matches) {
-    let (query, groups) = (&case.query, &pool.groups);
+pub fn add_names(table: &mut Table, context: &RankingContext, pool: &Pool, names: &Matches) {
+    let (query, groups) = (&context.query, &pool.groups);
     let mut add = |name: &str, value: &dyn Fn(usize) -> f32| table.add(Family::Names, name, value);
-    let rarest = bm25::idf(1, case.generation.summary().commits);
+    let rarest = bm25::idf(1, context.generation.summary().commits);
     let if_named = |value: f32| if names.known == 0 { UNKNOWN } else { value };
     for (name, fields) in PARTS.iter().filter(|part| !matches!(part.0, "subject" | "docs")) {
         add(&format!("names_in_{name}"), &|row| if_named(names.weight(row, fields) / rarest));
@@ -111,25 +111,27 @@ pub fn add_names(table: &mut Table, case: &RankingContext, pool: &Pool, names: &
     });
 
     let touched = |row: usize| {
-        case.files
+        context
+            .files
             .iter()
             .filter(move |(_, commits)| groups[row].twins.iter().any(|twin| commits.binary_search(twin).is_ok()))
     };
     let counts: Vec<f32> = (0..groups.len()).map(|row| touched(row).count() as f32).collect();
-    let if_filed = |value: f32| if case.files.is_empty() { UNKNOWN } else { value };
-    add("files_named", &|row| if_filed(counts[row] / case.files.len() as f32));
+    let if_filed = |value: f32| if context.files.is_empty() { UNKNOWN } else { value };
+    add("files_named", &|row| if_filed(counts[row] / context.files.len() as f32));
     add("files_named_rarity", &|row| {
         if_filed(
-            most(touched(row).map(|(_, commits)| bm25::idf(commits.len() as u32, case.generation.summary().commits)))
-                / rarest,
+            most(
+                touched(row).map(|(_, commits)| bm25::idf(commits.len() as u32, context.generation.summary().commits)),
+            ) / rarest,
         )
     });
     add("files_named_of_changed", &|row| {
-        if_filed(counts[row] / f32::from(case.generation.facts(groups[row].lead).files_of(PathKind::Source).max(1)))
+        if_filed(counts[row] / f32::from(context.generation.facts(groups[row].lead).files_of(PathKind::Source).max(1)))
     });
     // The linear model sees no difference between "unknown" and "none", so a miss is a feature of its own.
-    add("named_files_missed", &|row| flag(!case.files.is_empty() && counts[row] == 0.0));
+    add("named_files_missed", &|row| flag(!context.files.is_empty() && counts[row] == 0.0));
     add("files_known", &|_| {
-        if query.files.is_empty() { UNKNOWN } else { case.files.len() as f32 / query.files.len() as f32 }
+        if query.files.is_empty() { UNKNOWN } else { context.files.len() as f32 / query.files.len() as f32 }
     });
 }

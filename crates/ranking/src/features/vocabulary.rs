@@ -30,25 +30,26 @@ const VOCABULARIES: [(&str, &[Field], &str); 9] = [
     ("release", SUBJECT, "release bump version changelog prepare update upgrade dependency deps merge"),
 ];
 
-pub fn add(table: &mut Table, case: &RankingContext, pool: &Pool) -> Result<(), Error> {
+pub fn add(table: &mut Table, context: &RankingContext, pool: &Pool) -> Result<(), Error> {
     for (name, fields, words) in VOCABULARIES {
-        let matches = Matches::of_words(case.generation, pool, fields, words)?;
+        let matches = Matches::of_words(context.generation, pool, fields, words)?;
         table.add(Family::Vocabulary, format!("words_{name}"), |row| matches.weight(row, fields));
     }
-    let weaknesses = &case.query.weaknesses;
+    let weaknesses = &context.query.weaknesses;
     let if_classed = |value: f32| if weaknesses.is_empty() { UNKNOWN } else { value };
     let words: Vec<_> = weaknesses.iter().map(|weakness| weakness.message).collect();
-    let said = Matches::of_words(case.generation, pool, &[Field::Subject, Field::Body, Field::Doc], &words.join(" "))?;
+    let said =
+        Matches::of_words(context.generation, pool, &[Field::Subject, Field::Body, Field::Doc], &words.join(" "))?;
     table.add(Family::Vocabulary, "weakness_in_message", |row| if_classed(said.weight(row, Field::MESSAGE)));
     table.add(Family::Vocabulary, "weakness_in_docs", |row| if_classed(said.weight(row, &[Field::Doc])));
 
     let words: Vec<_> = weaknesses.iter().map(|weakness| weakness.code).collect();
     let done =
-        Matches::of_words(case.generation, pool, &[Field::Added, Field::Removed, Field::Test], &words.join(" "))?;
+        Matches::of_words(context.generation, pool, &[Field::Added, Field::Removed, Field::Test], &words.join(" "))?;
     let fresh = |row: usize| {
         crate::matches::sum(done.within(row, &[Field::Added]) & !done.within(row, &[Field::Removed]), &done.rarity)
     };
-    let size = |row: usize| f32::from(case.generation.lengths(pool.groups[row].lead)[Field::Added as usize]);
+    let size = |row: usize| f32::from(context.generation.lengths(pool.groups[row].lead)[Field::Added as usize]);
     table.add(Family::Vocabulary, "weakness_newly_added", |row| if_classed(fresh(row)));
     table.add(Family::Vocabulary, "weakness_density", |row| {
         if_classed(done.weight(row, &[Field::Added]) / (size(row) + 10.0).sqrt())

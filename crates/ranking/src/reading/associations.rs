@@ -1,6 +1,6 @@
-//! Which words of a commit go with which words of an advisory, as `training/associations.py` learns it from pairs.
+//! Weights for pairs of an advisory's word (a "cue") and a commit's word, as `training/associations.py` learns them.
 //!
-//! The table has a line for each cue of an advisory, in order: the cue, then each word with its weight.
+//! The table has one line per cue, in order: the cue, then each commit word with its weight.
 
 use foldhash::HashMap;
 use patchsleuth_index::terms::Terms;
@@ -12,11 +12,12 @@ const TABLE: &str = include_str!("../../associations.txt");
 const MAX_TERM_CUES: usize = 32;
 const MAX_WORDS: usize = 80;
 
-/// What an advisory is about, each with its strength. `*` stands for any advisory.
-pub fn cues(case: &RankingContext) -> Vec<(String, f32)> {
-    let terms = case.query.terms.iter().take(MAX_TERM_CUES);
+/// Returns the advisory's cues with their strengths: its weakness classes, its terms, and `*`, which every advisory
+/// has.
+pub fn cues(context: &RankingContext) -> Vec<(String, f32)> {
+    let terms = context.query.terms.iter().take(MAX_TERM_CUES);
     let strength = 2.0 / (terms.len() as f32 + 4.0).sqrt();
-    let classes = case.query.weaknesses.iter().zip([1.0, 0.6, 0.4]);
+    let classes = context.query.weaknesses.iter().zip([1.0, 0.6, 0.4]);
     let classes = classes.map(|(class, strength)| (format!("*{}", class.name.replace(' ', "-")), strength));
     let terms = terms.map(|term| (term.stem.clone(), strength));
     [("*".to_owned(), 1.0)].into_iter().chain(classes).chain(terms).collect()
@@ -40,7 +41,7 @@ pub fn words(diff: &Diff) -> [(char, Vec<String>); 5] {
     ]
 }
 
-/// For one advisory, the weight of each word: first as a word of any fix, then as one for this advisory.
+/// Two weights for each commit word: how typical it is of any fix, and of a fix for this advisory.
 pub struct Associations(HashMap<(char, &'static str), [f32; 2]>);
 
 impl Associations {
@@ -63,7 +64,7 @@ impl Associations {
         Self(weights)
     }
 
-    /// Each part counts less for each word the more words it has.
+    /// Sums both weights over a commit's words. A word counts for less in a part that has many words.
     pub fn score(&self, words: &[(char, Vec<String>)]) -> [f32; 2] {
         let mut sums = [0.0; 2];
         for (part, words) in words {

@@ -1,4 +1,4 @@
-//! What a candidate does to the code, and whether it does so where the advisory points.
+//! Features of a candidate's code changes, and of whether they are in the code that the advisory describes.
 
 use bstr::{BString, ByteSlice, Finder};
 use foldhash::HashMap;
@@ -18,7 +18,7 @@ use crate::{
 
 const MAX_NAMES_SOUGHT: usize = 8;
 
-/// An edit with the advisory's words in each of its parts.
+/// One edit, with the advisory's words that match in its path, function header, context and changed lines.
 struct Site<'a> {
     file: &'a File,
     edit: &'a Edit,
@@ -43,7 +43,7 @@ impl Site<'_> {
     }
 }
 
-pub fn describe(values: &mut Values, case: &RankingContext, wording: &Wording, diff: &Diff) {
+pub fn describe(values: &mut Values, context: &RankingContext, wording: &Wording, diff: &Diff) {
     let hits = |text: &[u8]| wording.hits(&Terms::of(text));
     let in_lines = |lines: &[BString]| hits(&bstr::join("\n", lines));
     let mut sites = Vec::new();
@@ -60,7 +60,7 @@ pub fn describe(values: &mut Values, case: &RankingContext, wording: &Wording, d
         }));
     }
     places(values, wording, &sites);
-    names(values, case, wording, diff, &sites);
+    names(values, context, wording, diff, &sites);
     paths(values, wording, diff);
     rewriting(values, diff);
     let manifest = diff.files_of(PathKind::Config).flat_map(|file| &file.edits);
@@ -72,7 +72,7 @@ fn union(sites: &[Site], part: impl Fn(&Site) -> Hits) -> Hits {
     sites.iter().map(part).fold(Hits::default(), |all, hits| all | hits)
 }
 
-/// The share of the changed lines that are at sites of this kind.
+/// Returns the fraction of the changed lines that are in sites that satisfy the predicate.
 fn focus(sites: &[Site], is_of_kind: impl Fn(&Site) -> bool) -> f32 {
     share(sites.iter().filter(|site| is_of_kind(site)).map(Site::size).sum(), sites.iter().map(Site::size).sum())
 }
@@ -100,9 +100,9 @@ fn places(values: &mut Values, wording: &Wording, sites: &[Site]) {
     ]);
 }
 
-fn names(values: &mut Values, case: &RankingContext, wording: &Wording, diff: &Diff, sites: &[Site]) {
+fn names(values: &mut Values, context: &RankingContext, wording: &Wording, diff: &Diff, sites: &[Site]) {
     let mut in_files = 0;
-    for (bit, name) in case.query.names.iter().enumerate().take(MAX_NAMES_SOUGHT) {
+    for (bit, name) in context.query.names.iter().enumerate().take(MAX_NAMES_SOUGHT) {
         let finder = Finder::new(&name.word);
         in_files |= u64::from(diff.files_of(PathKind::Source).any(|file| finder.find(&*file.content).is_some())) << bit;
     }
@@ -118,7 +118,7 @@ fn names(values: &mut Values, case: &RankingContext, wording: &Wording, diff: &D
         ("named_function_precision", focus(sites, is_named)),
         ("named_site_precision", focus(sites, |site| site.all().names != 0)),
     ];
-    values.extend(named.map(|(name, value)| (name, if case.query.names.is_empty() { UNKNOWN } else { value })));
+    values.extend(named.map(|(name, value)| (name, if context.query.names.is_empty() { UNKNOWN } else { value })));
 }
 
 fn paths(values: &mut Values, wording: &Wording, diff: &Diff) {
@@ -138,7 +138,7 @@ fn paths(values: &mut Values, wording: &Wording, diff: &Diff) {
     ]);
 }
 
-/// The change token by token, which is blind to lines that only move or wrap.
+/// Adds features of the change in tokens, which ignore lines that are only moved or rewrapped.
 fn rewriting(values: &mut Values, diff: &Diff) {
     let mut balance: HashMap<&[u8], i32> = HashMap::default();
     let (mut all, mut wraps, mut inserts) = (0.0, 0.0, 0.0);

@@ -45,7 +45,7 @@ pub struct Edit {
 }
 
 impl Diff {
-    /// Reads up to `max_sources` source files, and a manifest and a changelog beside them. What is missing is left out.
+    /// Reads up to `max_sources` source files, plus one manifest and one changelog. Unreadable files are left out.
     pub fn read(objects: &mut Objects, id: CommitId, max_sources: usize) -> Self {
         let Ok(commit) = objects.commit(id) else { return Self::default() };
         let mut message = commit.message().into_owned();
@@ -90,12 +90,12 @@ impl Diff {
         self.files_of(PathKind::Source).flat_map(|file| &file.edits)
     }
 
-    /// The changed source lines, wherever they are.
+    /// Hashes the changed source lines, ignoring their location.
     pub fn lines(&self) -> Lines {
         self.hashed(|_, _| 0)
     }
 
-    /// The changed source lines, each tied to its file and function.
+    /// Hashes the changed source lines together with their file and function.
     pub fn placed_lines(&self) -> Lines {
         self.hashed(|file, edit| xxh3_64_with_seed(&file.path, xxh3_64(&edit.header)))
     }
@@ -116,7 +116,7 @@ impl Diff {
 }
 
 impl File {
-    /// Returns whether all its edits were read, too.
+    /// Diffs one file. Also returns whether all of its edits were read.
     pub(super) fn of(path: BString, old: &[u8], new: Bytes) -> (Self, bool) {
         let (kind, language) = (PathKind::of(&path), Language::of(&path));
         let (mut edits, mut spent, mut all_lines) = (Vec::new(), 0, true);
@@ -160,7 +160,7 @@ impl Lines {
         self.0.iter().filter(|line| other.0.binary_search(line).is_ok()).count()
     }
 
-    /// Whether most of these lines are the other change's, and are a fair part of it.
+    /// Whether most of these lines are in the other change too, and make up at least a fifth of it.
     pub fn stand_for(&self, other: &Self) -> bool {
         let shared = self.shared_with(other);
         shared > 0 && 5 * shared >= 3 * self.0.len() && 5 * shared >= other.0.len()
@@ -171,7 +171,8 @@ impl Lines {
         self.0.iter().any(|&line| line & 1 == 1 && other.0.binary_search(&(line ^ 1)).is_ok())
     }
 
-    /// How many of the lines that this change adds the other removes, not counting those that either only moves.
+    /// Counts the lines that this change adds and the other removes. Lines that either change only moves are not
+    /// counted.
     pub fn removed_by(&self, other: &Self) -> usize {
         let has = |lines: &Self, line: u64| lines.0.binary_search(&line).is_ok();
         let added = self.0.iter().filter(|&&line| line & 1 == 1 && !has(self, line ^ 1));

@@ -1,4 +1,4 @@
-//! What a candidate's message says, read in order and beside the advisory.
+//! Features that compare a candidate's message with the advisory, taking word order into account.
 
 use patchsleuth_domain::{
     PathKind,
@@ -15,10 +15,10 @@ use crate::{
     features::{UNKNOWN, flag, share},
 };
 
-/// A shorter part of an address may well be a word.
+/// A shorter part of a URL could be an ordinary word.
 const MIN_REFERENCE_KEY: usize = 6;
 
-pub fn describe(values: &mut Values, case: &RankingContext, wording: &Wording, diff: &Diff) {
+pub fn describe(values: &mut Values, context: &RankingContext, wording: &Wording, diff: &Diff) {
     let (subject, message) = (Terms::of(diff.subject()), Terms::of(&diff.message));
     let mut notes = Vec::new();
     diff.source_edits().for_each(|edit| notes.extend(edit.added_comments.iter()));
@@ -49,7 +49,7 @@ pub fn describe(values: &mut Values, case: &RankingContext, wording: &Wording, d
         ("message_items", diff.message.lines().filter(|line| line.trim_start().starts_with(['*', '-'])).count() as f32),
     ]);
 
-    let (own, said) = (&case.query.weaknesses, weakness::of(&[], &diff.message));
+    let (own, said) = (&context.query.weaknesses, weakness::of(&[], &diff.message));
     let agrees = |class: &&weakness::Weakness| said.iter().any(|said| said.name == class.name);
     values.extend([
         ("weakness_first_agrees", own.first().map_or(UNKNOWN, |class| flag(agrees(class)))),
@@ -57,38 +57,39 @@ pub fn describe(values: &mut Values, case: &RankingContext, wording: &Wording, d
         ("says_other_weakness", flag(!own.is_empty() && !said.is_empty() && !own.iter().any(agrees))),
     ]);
     notes.extend(entry);
-    identifiers(values, case, wording, diff, &notes);
+    identifiers(values, context, wording, diff, &notes);
 }
 
-/// Ids, addresses and versions. `notes` are the comments and changelog lines that the commit adds.
-fn identifiers(values: &mut Values, case: &RankingContext, wording: &Wording, diff: &Diff, notes: &[u8]) {
+/// Adds features of ids, URLs and versions. `notes` are the comments and changelog lines that the commit adds.
+fn identifiers(values: &mut Values, context: &RankingContext, wording: &Wording, diff: &Diff, notes: &[u8]) {
     let mut ids = mention::advisories_in(diff.message.as_bytes());
     ids.extend(mention::advisories_in(notes));
     ids.extend(report_ids(&diff.message));
     ids.sort();
     ids.dedup();
-    let is_own = |id: &&String| case.query.ids.contains(id) || wording.text.contains(id.as_str());
+    let is_own = |id: &&String| context.query.ids.contains(id) || wording.text.contains(id.as_str());
     let own = ids.iter().filter(is_own).count();
-    // Only an id of the same database tells that the commit is for another flaw: a GHSA may be this CVE.
+    // Only a different id from the same database shows that the commit fixes another flaw: a GHSA id may be an alias of
+    // this CVE.
     let database = |id: &str| id.split('-').next().map(str::to_owned);
     let is_rival = |id: &&String| {
-        case.query.ids.iter().cloned().chain(report_ids(&wording.text)).any(|own| database(&own) == database(id))
+        context.query.ids.iter().cloned().chain(report_ids(&wording.text)).any(|own| database(&own) == database(id))
     };
-    let year = case.advisory.reserved.or(case.advisory.published).map(|day| i32::from(day.year()));
+    let year = context.advisory.reserved.or(context.advisory.published).map(|day| i32::from(day.year()));
     let years = ids.iter().filter_map(|id| id.split('-').nth(1)?.parse::<i32>().ok());
     let gap = year.and_then(|year| years.map(|named| (named - year).abs()).min());
 
     let lower = diff.message.to_ascii_lowercase();
-    let keys = case.advisory.references.iter().take(40).filter_map(|link| {
+    let keys = context.advisory.references.iter().take(40).filter_map(|link| {
         let key = link.url.trim_end_matches('/').rsplit(['/', '=']).next()?;
         let numbered = key.bytes().filter(u8::is_ascii_digit).count() >= 4 && !key.contains('.');
         (numbered && key.len() >= MIN_REFERENCE_KEY).then(|| key.to_ascii_lowercase())
     });
-    let mut versions = case.windows.all.iter().map(|window| window.version.to_string());
+    let mut versions = context.windows.all.iter().map(|window| window.version.to_string());
     let tickets = mention::in_text(diff.message.as_bytes());
     let is_security_ticket = |ticket: &Mention| matches!(ticket, Mention::Ticket(key) if key.starts_with("SEC"));
     let is_ticket = |ticket: &&Mention| matches!(ticket, Mention::Ticket(_));
-    let other_tickets = tickets.iter().filter(is_ticket).filter(|ticket| !case.query.tickets.contains(ticket));
+    let other_tickets = tickets.iter().filter(is_ticket).filter(|ticket| !context.query.tickets.contains(ticket));
     let subject_has = |word| terms::whole(word).is_some_and(|term| Terms::of(diff.subject()).iter().any(|t| t == term));
     values.extend([
         ("ids_named", ids.len() as f32),
@@ -96,15 +97,15 @@ fn identifiers(values: &mut Values, case: &RankingContext, wording: &Wording, di
         ("names_only_rival_ids", flag(own == 0 && ids.iter().any(|id| is_rival(&id)))),
         ("named_id_years_off", gap.map_or(UNKNOWN, |gap| gap as f32)),
         ("names_only_rival_ghsa", flag(own == 0 && ids.iter().any(|id| is_rival(&id) && id.starts_with("GHSA")))),
-        ("nearest_id_distance", distance(ids.iter().filter(|id| !is_own(id)), case.query.ids.iter())),
+        ("nearest_id_distance", distance(ids.iter().filter(|id| !is_own(id)), context.query.ids.iter())),
         (
             "nearest_ticket_distance",
-            distance(tickets.iter().filter_map(ticket), case.query.tickets.iter().filter_map(ticket)),
+            distance(tickets.iter().filter_map(ticket), context.query.tickets.iter().filter_map(ticket)),
         ),
         ("references_in_message", keys.filter(|key| lower.contains(key)).count() as f32),
         ("version_in_message", flag(versions.any(|version| lower.contains(&version)))),
         ("security_ticket", flag(tickets.iter().any(is_security_ticket))),
-        ("other_tickets", if case.query.tickets.is_empty() { UNKNOWN } else { other_tickets.count() as f32 }),
+        ("other_tickets", if context.query.tickets.is_empty() { UNKNOWN } else { other_tickets.count() as f32 }),
         (
             "is_afterthought",
             flag(["follow", "again", "another", "more", "also", "regression"].into_iter().any(subject_has)),
@@ -129,7 +130,8 @@ fn ticket(mention: &Mention) -> Option<&String> {
     if let Mention::Ticket(id) = mention { Some(id) } else { None }
 }
 
-/// The least gap between numbers of one series, such as `CVE-2021-` or `#`. Numbers are given out in order of time.
+/// Returns the smallest gap between ids of the same series, such as `CVE-2021-` or `#`. Ids are assigned in order of
+/// time.
 fn distance<'a>(ours: impl Iterator<Item = &'a String>, theirs: impl Iterator<Item = &'a String> + Clone) -> f32 {
     let numbered = |id: &'a String| {
         let series = id.trim_end_matches(|c: char| c.is_ascii_digit());

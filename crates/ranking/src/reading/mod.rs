@@ -1,4 +1,4 @@
-//! The second stage's view: the diffs of the first stage's best candidates, and the features that only they can give.
+//! The second stage's input: the diffs of the first stage's best candidates, and the features that need those diffs.
 
 pub mod associations;
 mod change;
@@ -26,7 +26,7 @@ use crate::{
 
 /// How many source files of each candidate are read.
 const MAX_SOURCES: usize = 6;
-/// So many lines are not written twice by chance, even if the functions around them have other headers.
+/// This many shared lines are no coincidence, even if the enclosing functions differ.
 const MIN_COPIED_LINES: usize = 16;
 /// Changes to one file within this many days of each other may be steps of one piece of work.
 const NEAR_DAYS: f32 = 10.0;
@@ -46,7 +46,7 @@ pub struct Reading {
 
 impl Reading {
     pub fn of(
-        case: &RankingContext,
+        context: &RankingContext,
         objects: &mut Objects,
         pool: &Pool,
         features: &Features,
@@ -54,8 +54,8 @@ impl Reading {
     ) -> Self {
         let mut read = |&row: &usize| {
             let group = &pool.groups[row];
-            let mut diff = Diff::read(objects, case.graph.id(group.lead), MAX_SOURCES);
-            if let Some(merge) = group.merges.first().and_then(|&merge| objects.commit(case.graph.id(merge)).ok()) {
+            let mut diff = Diff::read(objects, context.graph.id(group.lead), MAX_SOURCES);
+            if let Some(merge) = group.merges.first().and_then(|&merge| objects.commit(context.graph.id(merge)).ok()) {
                 diff.message += "\n";
                 diff.message += &patchsleuth_domain::shorten(&merge.message(), 1000);
             }
@@ -68,13 +68,13 @@ impl Reading {
         let mut reading =
             Self { table: Table { columns: Vec::new(), rows: rows.len() }, rows, diffs, leads, lines, placed_lines };
 
-        let (wording, associations) = (Wording::of(case, features), Associations::of(&associations::cues(case)));
+        let (wording, associations) = (Wording::of(context, features), Associations::of(&associations::cues(context)));
         let describe = |(at, diff): (usize, &Diff)| {
             let [as_fix, with_advisory] = associations.score(&associations::words(diff));
             let mut values = vec![("learned_fix_words", as_fix), ("learned_associations", with_advisory)];
-            message::describe(&mut values, case, &wording, diff);
-            change::describe(&mut values, case, &wording, diff);
-            reading.among_rivals(&mut values, case, at);
+            message::describe(&mut values, context, &wording, diff);
+            change::describe(&mut values, context, &wording, diff);
+            reading.among_rivals(&mut values, context, at);
             values
         };
         let values: Vec<Values> = reading.diffs.iter().enumerate().map(describe).collect();
@@ -84,7 +84,8 @@ impl Reading {
         reading
     }
 
-    /// Whether the first makes the second's change in the same place: its backport, squash or second landing.
+    /// Whether the first candidate makes the second's change in the same place, as a backport, squash or reapplication
+    /// does.
     pub fn stands_for(&self, first: usize, second: usize) -> bool {
         let (ours, theirs) = (&self.lines[first], &self.lines[second]);
         let in_same_file =
@@ -93,7 +94,8 @@ impl Reading {
         first != second && (self.placed_lines[first].stand_for(&self.placed_lines[second]) || is_long_copy())
     }
 
-    /// Whether another candidate, with the same subject, is in the package's folder, and this one in a folder beside it.
+    /// Whether this candidate changes a sibling of the package's folder, while another with the same subject changes
+    /// that folder.
     pub fn is_for_sibling_package(&self, at: usize, package: &str) -> bool {
         let (own, folder) = (&self.diffs[at], format!("/{package}/"));
         let parent = |path: &[u8]| bstr::ByteSlice::find(path, &folder).map(|end| path[..=end].to_vec());
@@ -103,7 +105,8 @@ impl Reading {
             && alike.any(|other| other.paths.iter().filter_map(|path| parent(path)).any(is_beside))
     }
 
-    /// Each candidate that changes only layout or spelling, with the latest other that wrote lines which it changes.
+    /// Returns each candidate that changes only layout or spelling, paired with the latest candidate that wrote the
+    /// lines it changes.
     pub fn tidyings(&self) -> impl Iterator<Item = (usize, usize)> + use<'_> {
         let places = 0..self.rows.len();
         places.clone().filter(|&at| self.diffs[at].is_superficial()).filter_map(move |tidying| {
@@ -114,12 +117,13 @@ impl Reading {
         })
     }
 
-    /// A fix removes lines that a rival added, while the commit that brought the flaw in has its own removed.
-    fn among_rivals(&self, values: &mut Values, case: &RankingContext, own: usize) {
+    /// Adds features that compare the candidates' edits. A fix removes lines that a rival added, while the commit that
+    /// introduced the flaw has its own lines removed.
+    fn among_rivals(&self, values: &mut Values, context: &RankingContext, own: usize) {
         let leads = &self.leads;
         let rivals = || (0..leads.len()).filter(move |&other| other != own);
         let days_later =
-            |other: usize| (case.timeline.time(leads[other]) - case.timeline.time(leads[own])) as f32 / DAY;
+            |other: usize| (context.timeline.time(leads[other]) - context.timeline.time(leads[own])) as f32 / DAY;
         let shares_file = |&other: &usize| {
             self.diffs[own].files_of(PathKind::Source).any(|file| self.diffs[other].paths.contains(&file.path))
         };

@@ -1,4 +1,4 @@
-//! Tells a change to what the program does from one to its layout or its spelling.
+//! Distinguishes changes of behaviour from changes of layout or spelling.
 
 use bstr::{BString, ByteSlice};
 use patchsleuth_domain::PathKind;
@@ -6,7 +6,7 @@ use patchsleuth_syntax::Language;
 
 use super::diff::{Diff, Edit};
 
-/// Shorter words differ by a letter in meaning too often.
+/// In shorter words, a difference of one letter too often changes the meaning.
 const MIN_RESPELT_WORD: usize = 5;
 
 impl Diff {
@@ -14,7 +14,7 @@ impl Diff {
     pub fn is_superficial(&self) -> bool {
         let is_other = |path: &BString| matches!(PathKind::of(path), PathKind::Config | PathKind::Vendored);
         let edits_code = self.source_edits().any(|edit| !edit.added.is_empty());
-        // Where indentation is syntax, or may be, only a change within a line can be told from layout.
+        // Where indentation may be syntax, a change of white space is not assumed to be harmless.
         let is_harmless = |language: Option<Language>, edit: &Edit| {
             let free_form = !matches!(language, None | Some(Language::Python | Language::Other(_)));
             let comment_only = edit.added.is_empty() && edit.removed.is_empty();
@@ -29,7 +29,7 @@ impl Diff {
     }
 }
 
-/// Words and single marks, without white space.
+/// Splits a line into words and single punctuation marks, dropping white space.
 pub fn tokens(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     line.chunk_by(|&a, &b| in_word(a) && in_word(b)).filter(|token| !token[0].is_ascii_whitespace())
 }
@@ -38,7 +38,7 @@ pub fn in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte >= 0x80
 }
 
-/// The tokens, with each quoted stretch kept as it is, since white space counts there.
+/// Splits lines into tokens, but keeps quoted text intact, because white space matters there.
 fn laid_out(lines: &[BString]) -> Vec<&[u8]> {
     let mut all = Vec::new();
     for line in lines {
@@ -50,7 +50,7 @@ fn laid_out(lines: &[BString]) -> Vec<&[u8]> {
     all
 }
 
-/// Whether each line differs from its old self in one word of a quoted sentence, by a slip of the pen.
+/// Whether the edit only fixes typos: each line differs from the old one in one word of a quoted sentence.
 fn respells(edit: &Edit) -> bool {
     edit.removed.len() == edit.added.len()
         && edit.removed.iter().zip(&edit.added).all(|(old, new)| {

@@ -1,4 +1,4 @@
-//! The advisory's text, laid out so that a commit's text can be compared with it word by word and phrase by phrase.
+//! Indexes the advisory's text, so that a commit's text can be compared with it by words and by phrases.
 
 use foldhash::{HashMap, HashSet};
 use patchsleuth_index::terms::Terms;
@@ -6,7 +6,7 @@ use patchsleuth_index::terms::Terms;
 use crate::{context::RankingContext, features::Features, matches::sum};
 
 const MAX_TEXT: usize = 6000;
-/// Words that start with this many of the same letters are taken to be kin: "auth" and "authorize".
+/// Words with a common prefix of this length count as related ("kin"): "auth" and "authorize".
 const PREFIX: usize = 4;
 const MAX_PLACES: usize = 8;
 
@@ -29,7 +29,7 @@ pub struct Wording<'a> {
     pub text: String,
     hits: HashMap<&'a str, Hits>,
     by_prefix: HashMap<&'a [u8], u64>,
-    /// Where each term stands in the text.
+    /// The positions of each term in the text.
     places: HashMap<String, Vec<usize>>,
     letter_runs: HashSet<[u8; 4]>,
     weights: Vec<f32>,
@@ -38,17 +38,17 @@ pub struct Wording<'a> {
 }
 
 impl<'a> Wording<'a> {
-    pub fn of(case: &'a RankingContext, features: &'a Features) -> Self {
-        let mut text = case.advisory.text();
+    pub fn of(context: &'a RankingContext, features: &'a Features) -> Self {
+        let mut text = context.advisory.text();
         text.truncate(text.floor_char_boundary(MAX_TEXT));
         let (mut hits, mut by_prefix) = (HashMap::<_, Hits>::default(), HashMap::<_, u64>::default());
-        for (bit, term) in case.query.terms.iter().enumerate() {
+        for (bit, term) in context.query.terms.iter().enumerate() {
             hits.entry(term.stem.as_str()).or_default().terms = 1 << bit;
             if let Some(prefix) = term.stem.as_bytes().get(..PREFIX) {
                 *by_prefix.entry(prefix).or_default() |= 1 << bit;
             }
         }
-        for (bit, name) in case.query.names.iter().enumerate() {
+        for (bit, name) in context.query.names.iter().enumerate() {
             hits.entry(name.stem.as_str()).or_default().names = 1 << bit;
         }
         let mut places: HashMap<String, Vec<usize>> = HashMap::default();
@@ -57,7 +57,7 @@ impl<'a> Wording<'a> {
             known.extend((known.len() < MAX_PLACES).then_some(at));
         }
         let weights: Vec<f32> =
-            case.query.terms.iter().zip(&features.terms.rarity).map(|(term, rarity)| term.weight * rarity).collect();
+            context.query.terms.iter().zip(&features.terms.rarity).map(|(term, rarity)| term.weight * rarity).collect();
         let total = sum(features.terms.known, &weights).max(1.0);
         Self { letter_runs: letter_runs(&text).collect(), text, hits, by_prefix, places, weights, total, features }
     }
@@ -66,7 +66,7 @@ impl<'a> Wording<'a> {
         terms.iter().filter_map(|term| self.hits.get(term)).fold(Hits::default(), |all, &hits| all | hits)
     }
 
-    /// The query's terms that start as one of these does.
+    /// Returns a bit for each query term that shares its prefix with one of `terms`.
     pub fn kin(&self, terms: &Terms) -> u64 {
         terms
             .iter()
@@ -78,7 +78,7 @@ impl<'a> Wording<'a> {
         self.places.contains_key(term)
     }
 
-    /// The share of the query's weight that these terms have.
+    /// Returns the fraction of the query's total weight that these terms have.
     pub fn coverage(&self, terms: u64) -> f32 {
         sum(terms, &self.weights) / self.total
     }
@@ -93,7 +93,8 @@ impl<'a> Wording<'a> {
 
     pub fn phrases(&self, terms: &Terms) -> Phrases {
         let mut phrases = Phrases::default();
-        // The runs that end at the last term: where in the advisory, how long, and with which of the query's terms.
+        // `open` has the shared phrases that end at the previous term: their position in the advisory, length, and
+        // query terms.
         let (mut open, mut paired): (Vec<(usize, u32, u64)>, u64) = (Vec::new(), 0);
         for term in terms.iter() {
             let own = self.hits.get(term).map_or(0, |hits| hits.terms);
@@ -113,7 +114,8 @@ impl<'a> Wording<'a> {
         Phrases { coverage: self.coverage(paired), ..phrases }
     }
 
-    /// The share of the text's runs of four letters that the advisory has. It sees through spelling and spacing.
+    /// Returns the fraction of the text's four-letter sequences that the advisory has. It tolerates different spelling
+    /// and spacing.
     pub fn letters_shared(&self, text: &str) -> f32 {
         let (shared, all) = letter_runs(text)
             .fold((0.0, 4.0), |(shared, all), run| (shared + f32::from(self.letter_runs.contains(&run)), all + 1.0));
@@ -124,7 +126,7 @@ impl<'a> Wording<'a> {
 /// Runs of terms that a text shares with the advisory, in the same order.
 #[derive(Default)]
 pub struct Phrases {
-    /// In terms.
+    /// The length of the longest shared phrase, in terms.
     pub longest: f32,
     pub rarest: f32,
     pub coverage: f32,

@@ -1,4 +1,4 @@
-//! Commits, tags and advisories that point away from the fix.
+//! Commits, tags and advisories that could mislead the ranker.
 
 use patchsleuth_domain::{Advisory, Day, Verdict};
 use patchsleuth_testkit::{DESCRIPTION, Project};

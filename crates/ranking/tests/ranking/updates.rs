@@ -1,4 +1,4 @@
-//! An index answers by the history alone, however that is stored and however the index came to be.
+//! Results depend only on the history, not on how git stores it or on how the index was updated.
 
 use fastrand::Rng;
 use patchsleuth_domain::Advisory;
@@ -15,7 +15,7 @@ fn phrase(random: &mut Rng) -> String {
 }
 
 fn commit(project: &Project, random: &mut Rng) {
-    // A file for each commit, so that picks and merges never conflict.
+    // Each commit gets its own file, so that cherry-picks and merges never conflict.
     let path = format!("src/{}_{}.c", WORDS[random.usize(..WORDS.len())], random.u32(..));
     project.commit(&format!("Fix {}", phrase(random)), &[(&path, &format!("check({});\n", phrase(random)))]);
 }
