@@ -1,11 +1,11 @@
-//! The command line's connection to a gateway, and the options that name a repository.
+//! The command line's connection to a gateway.
 
-use std::{ffi::OsString, io::IsTerminal};
+use std::io::IsTerminal;
 
-use clap::Args;
 use indicatif::ProgressBar;
+use patchsleuth_assembly::Role;
 use patchsleuth_domain::{Snapshot, Warning};
-use patchsleuth_serving::{Access, Connection, MAX_MESSAGE_BYTES};
+use patchsleuth_serving::{Access, Connection, MAX_MESSAGE_BYTES, PART_BYTES};
 use patchsleuth_wire::{
     decode,
     pb::{self, gateway_service_client::GatewayServiceClient},
@@ -17,49 +17,27 @@ use crate::{
     view::{bar_style, note},
 };
 
-#[derive(Args)]
-pub struct RepositoryArgs {
-    /// The repository: a path or a URL [default: the one that the advisory leads to]
-    #[arg(long, value_name = "PATH_OR_URL")]
-    repo: Option<OsString>,
-    /// Fetch a URL again if its copy is older than this [default: 3600]
-    #[arg(long, value_name = "SECONDS")]
-    pub max_staleness: Option<u32>,
-}
-
-impl RepositoryArgs {
-    pub fn given(&self) -> Result<Vec<u8>, Failure> {
-        let repo = self
-            .repo
-            .as_ref()
-            .ok_or_else(|| Failure::BadInput("name the repository with --repo PATH_OR_URL".into()))?;
-        Ok(repo.as_encoded_bytes().to_vec())
-    }
-}
-
 #[derive(Clone)]
 pub struct Client {
-    pub connection: Connection,
+    connection: Connection,
 }
 
 impl Client {
+    /// Connects to `--server`, or else starts the services in this process.
     pub fn new(settings: &Settings) -> Result<Self, Failure> {
-        if let Some(server) = settings.server.as_ref().filter(|_| settings.offline) {
-            crate::offline::require_loopback("--server", server)?;
+        let Some(url) = &settings.server else { return Self::in_process(settings, Access::Everything) };
+        let connection = settings.connect(url)?;
+        if settings.model.is_named() {
+            note("note: --model is not used with --server, which has its own settings");
         }
-        let connection = match &settings.server {
-            Some(url) => {
-                if settings.model.is_named() {
-                    note("note: --model is not used with --server, which has its own settings");
-                }
-                if settings.dense.is_named() {
-                    note("note: --embedder is not used with --server, which has its own settings");
-                }
-                settings.remote(url)?
-            }
-            None => Connection::in_process(&settings.all_services(&Access::Everything)?),
-        };
+        if settings.embedder.is_named() {
+            note("note: --embedder is not used with --server, which has its own settings");
+        }
         Ok(Self { connection })
+    }
+
+    pub fn in_process(settings: &Settings, access: Access) -> Result<Self, Failure> {
+        Ok(Self { connection: patchsleuth_assembly::in_process(settings.services(Role::All, access)?)? })
     }
 
     pub fn gateway(&self) -> GatewayServiceClient<Connection> {
@@ -80,7 +58,7 @@ impl Client {
         // Dropping the bar clears it, on an error too.
         let bar = ProgressBar::no_length().with_style(bar_style("reading the history {elapsed}"));
         loop {
-            // Cloning and walking the history report no steps, so the clock is kept going from here.
+            // Cloning and walking the history send no progress, so the bar's clock is advanced here.
             let Ok(step) = tokio::time::timeout(std::time::Duration::from_millis(500), steps.message()).await else {
                 bar.tick();
                 continue;
@@ -95,7 +73,7 @@ impl Client {
         }
     }
 
-    /// Any request indexes what it needs. On a terminal this does so first, so that a person sees it happen.
+    /// On a terminal, indexes the repository first to show a progress bar. Otherwise the request itself indexes it.
     pub async fn show_indexing(&self, repository: &[u8], max_staleness_seconds: Option<u32>) -> Result<(), Failure> {
         if std::io::stderr().is_terminal() {
             self.index(repository.to_vec(), max_staleness_seconds).await?;
@@ -104,10 +82,8 @@ impl Client {
     }
 }
 
-/// A file as the parts of an upload: at least one, so that an empty file is seen and refused.
+/// Splits a file into upload parts. An empty file gives one empty part, so that the gateway can refuse it.
 pub fn in_parts(content: Vec<u8>) -> impl Iterator<Item = Vec<u8>> {
-    // Well below gRPC's usual limit for one message, which proxies enforce too.
-    const PART_BYTES: usize = 1 << 20;
     (0..content.len().max(1))
         .step_by(PART_BYTES)
         .map(move |start| content[start..content.len().min(start + PART_BYTES)].to_vec())

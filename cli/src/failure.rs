@@ -2,22 +2,23 @@
 
 use std::{io::Write, process::ExitCode};
 
+use patchsleuth_assembly::AssemblyError;
 use patchsleuth_domain::{Invalid, printable, shorten};
 use patchsleuth_wire::Reason;
 use tonic::{Code, Status};
 
 #[derive(Debug)]
 pub enum Failure {
-    /// Exit 1: a gate that the user asked for.
+    /// Exit 1: a `--fail-on` condition was met.
     Gate(String),
-    /// Exit 2: the user can put it right.
+    /// Exit 2: the user can correct the input.
     BadInput(String),
-    /// Exit 3.
+    /// Exit 3: an internal error, or a service that failed.
     Fault(String),
 }
 
 impl Failure {
-    /// Help and the version are printed in full, and end the process.
+    /// Converts clap's error to one line. For `--help` and `--version`, prints the text and exits instead.
     pub fn of_arguments(error: clap::Error) -> Self {
         if !error.use_stderr() || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
             error.exit();
@@ -62,6 +63,23 @@ impl From<patchsleuth_sources::Error> for Failure {
     }
 }
 
+impl From<AssemblyError> for Failure {
+    fn from(error: AssemblyError) -> Self {
+        Self::BadInput(match error {
+            AssemblyError::Sources(error) => return error.into(),
+            AssemblyError::Stopped(_) => return Self::Fault(error.to_string()),
+            AssemblyError::Invalid(cause) => cause,
+            AssemblyError::NoShards => "name the shards with --shards URL, or with --indexer and --retriever".into(),
+            AssemblyError::TokensWithoutGateway => {
+                "--tokens is for a gateway; guard the other services with --client-ca".into()
+            }
+            AssemblyError::Unauthenticated(_) => {
+                format!("{error}; pass --tokens or --client-ca, or --allow-unauthenticated if that is meant")
+            }
+        })
+    }
+}
+
 impl From<Status> for Failure {
     fn from(status: Status) -> Self {
         let cause = if status.message().is_empty() { status.code().description() } else { status.message() };
@@ -81,7 +99,7 @@ impl From<Status> for Failure {
     }
 }
 
-/// What to do about it on the command line. The services name no flags.
+/// Returns the command-line remedy for an error. The services name no flags.
 fn hint(reason: Reason) -> Option<&'static str> {
     Some(match reason {
         Reason::NoAdvisory => "name one, or give its text with --description",

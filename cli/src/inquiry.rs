@@ -13,14 +13,19 @@ use patchsleuth_wire::{
 };
 
 use crate::{
-    advisory_input::{AdvisoryArgs, Given},
-    agent_input::ConversationArgs,
-    client::{Client, RepositoryArgs},
-    commands::find::FindOptions,
-    confirmed::Confirmed,
-    export::{self, Lines},
+    client::Client,
     failure::Failure,
-    folder::LocalFolder,
+    files::{
+        confirmed::Confirmed,
+        export::{self, Lines},
+        folder::LocalFolder,
+    },
+    options::{
+        advisory::{AdvisoryArgs, Given},
+        agent::ConversationArgs,
+        repository::RepositoryArgs,
+        search::FindOptions,
+    },
     settings::Settings,
     view,
 };
@@ -38,12 +43,13 @@ pub struct InquiryArgs {
     options: FindOptions,
     #[command(flatten)]
     conversation: ConversationArgs,
+    /// The output format
     #[arg(long, value_enum, default_value_t = Output::Text)]
     format: Output,
-    /// The product that VEX and SARIF speak of [default: the advisory's package]
+    /// The product that VEX and SARIF output describes [default: the advisory's package]
     #[arg(long, value_name = "PURL")]
     product: Option<String>,
-    /// The repository's public address, for OSV and HTML [default: a clone's origin]
+    /// The repository's public URL, for OSV and HTML output [default: the clone's origin]
     #[arg(long, value_name = "URL")]
     repo_url: Option<String>,
     /// Also save the top 1,000 commits, as one line of JSON
@@ -101,7 +107,7 @@ impl InquiryArgs {
         let mut given = self.advisory.gather(&client).await?;
         let repository = given.repository(&self.repository, &client).await?;
         let Given { advisory, record, .. } = given;
-        // What the user says now replaces what they said before.
+        // `--fix` overrides the fixes that were confirmed earlier.
         let confirmed =
             if self.fix.is_empty() { Confirmed::read(settings)?.fixes(&advisory, &repository) } else { Vec::new() };
         if self.export.is_some() && self.format.report().is_some() {
@@ -179,7 +185,7 @@ async fn ask(
     Ok((pb::CheckResponse { finding, ..Default::default() }, Vec::new()))
 }
 
-/// Where a local clone came from, without credentials.
+/// Returns a local clone's `origin` URL, without credentials.
 fn origin(repository: &[u8]) -> Option<String> {
     let RepoSource::Path(path) = RepoSource::parse(repository).ok()? else { return None };
     let mut git = Command::new("git");

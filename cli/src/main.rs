@@ -1,25 +1,14 @@
 //! The one binary: arguments in, text out. Every command goes through the gateway, in this process or on a server.
 
-mod advisory_input;
-mod agent_input;
-mod checkpoint;
 mod client;
 mod commands;
-mod config;
-mod confirmed;
-mod dense_settings;
-mod export;
 mod failure;
-mod folder;
+mod files;
 mod inquiry;
-mod investigation_input;
 mod mcp;
-mod model_settings;
-mod offline;
-mod sandbox_settings;
+mod options;
 mod settings;
 mod team;
-mod tls;
 mod tree;
 mod view;
 
@@ -27,7 +16,11 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-use crate::{commands::Command, config::Configured, failure::Failure, settings::Settings};
+use crate::{
+    commands::Command,
+    failure::Failure,
+    settings::{Settings, placement},
+};
 
 /// Indexing frees and allocates file-sized buffers on every core, which the system allocator returns to the kernel
 /// each time.
@@ -39,13 +32,22 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(
     name = "patchsleuth",
     version,
-    after_help = "Exit status: 0 it ran, 1 a --fail-on gate, 2 bad input, 3 a fault."
+    after_help = "Exit status: 0 success, 1 a --fail-on condition was met, 2 bad input, 3 an internal or service error."
 )]
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    #[command(flatten)]
-    settings: Settings,
+}
+
+impl Cli {
+    fn parser() -> clap::Command {
+        placement::for_parsing(Self::command())
+    }
+
+    /// The commands as man pages and completions show them.
+    fn documented() -> clap::Command {
+        placement::for_documentation(Self::command())
+    }
 }
 
 fn main() -> ExitCode {
@@ -61,27 +63,29 @@ fn main() -> ExitCode {
     }
 }
 
-fn run() -> Result<(), Failure> {
-    let configured = config::named_file().map(|file| Configured::read(&file, &Cli::command()));
-    let configured = configured.transpose()?.unwrap_or_default();
-    for (name, value) in configured.variables.iter().filter(|(name, _)| std::env::var_os(name).is_none()) {
-        // SAFETY: no other thread has been started yet.
-        unsafe { std::env::set_var(name, value) };
+fn parse_arguments() -> Result<(Command, Settings), Failure> {
+    let mut matches = Cli::parser().try_get_matches().map_err(Failure::of_arguments)?;
+    if let Some(file) = settings::file::named_in(&matches) {
+        matches = settings::file::apply(&file, Cli::parser())?.try_get_matches().map_err(Failure::of_arguments)?;
     }
-    let matches = configured.with_lists(Cli::command()).try_get_matches();
-    let mut cli = matches.and_then(|matches| Cli::from_arg_matches(&matches)).map_err(Failure::of_arguments)?;
-    // Whoever types `repair --test` is the one who could allow it.
-    cli.settings.sandbox.allow_commands |= cli.command.runs_commands();
-    // Worker threads take time to start, and one request does its work on blocking threads anyway.
-    // Only they can cancel a test while the runtime shuts down, though.
-    let mut runtime = if cli.command.is_long_running() || cli.settings.sandbox.allow_commands {
+    let cli = Cli::from_arg_matches(&matches).map_err(Failure::of_arguments)?;
+    Ok((cli.command, Settings::from_arg_matches(&matches).map_err(Failure::of_arguments)?))
+}
+
+fn run() -> Result<(), Failure> {
+    let (command, mut settings) = parse_arguments()?;
+    // A user who runs `repair` supplies the test command, and so needs no further permission.
+    settings.sandbox.allow_commands |= command.runs_commands();
+    // Worker threads take time to start, and a single request does its work on blocking threads anyway. But only a
+    // multi-threaded runtime can cancel a test command while it shuts down.
+    let mut runtime = if command.is_long_running() || settings.sandbox.allow_commands {
         tokio::runtime::Builder::new_multi_thread()
     } else {
         tokio::runtime::Builder::new_current_thread()
     };
     let runtime = runtime.enable_all().build().map_err(|error| Failure::Fault(format!("cannot start: {error}")))?;
-    let outcome = runtime.block_on(cli.command.run(&cli.settings));
-    if cli.settings.sandbox.allow_commands {
+    let outcome = runtime.block_on(command.run(&settings));
+    if settings.sandbox.allow_commands {
         // A test that still runs must be killed, and its scratch copy removed.
         runtime.shutdown_timeout(std::time::Duration::from_secs(5));
     } else {

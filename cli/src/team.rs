@@ -1,4 +1,4 @@
-//! The command line's side of a team's decisions: who is deciding and why, and the calls that keep them.
+//! The options that give a team decision's author and reason, and the calls that record and list decisions.
 
 use clap::Args;
 use patchsleuth_domain::{DecisionKind, TeamDecision};
@@ -8,10 +8,10 @@ use crate::{client::Client, failure::Failure};
 
 #[derive(Args, Clone)]
 pub struct SignatureArgs {
-    /// Why, for the rest of the team
+    /// The reason for the decision, shown to your team
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     pub reason: String,
-    /// Who decides [default: your login name, or else the token's name]
+    /// The decision's author [default: your login name, or else the token's name]
     #[arg(long, env = "PATCHSLEUTH_AUTHOR", value_name = "NAME")]
     author: Option<String>,
 }
@@ -37,7 +37,7 @@ impl SignatureArgs {
     }
 }
 
-/// Every page.
+/// Returns the team's decisions from all pages.
 pub async fn list(client: &Client, advisory: &str, with_withdrawn: bool) -> Result<Vec<TeamDecision>, Failure> {
     let mut request = pb::ListDecisionsRequest { advisory: advisory.into(), with_withdrawn, ..Default::default() };
     let mut decisions = Vec::new();
@@ -63,7 +63,7 @@ pub fn in_words(decision: &TeamDecision) -> String {
     }
 }
 
-/// For a decision that has just been recorded or withdrawn.
+/// Returns the line to print after a decision is recorded or withdrawn.
 pub fn receipt(decision: &TeamDecision) -> String {
     let done = if decision.withdrawn.is_some() { "Withdrawn" } else { "Recorded" };
     format!("{done} for {}: {} [{}]", decision.advisory, in_words(decision), decision.id)

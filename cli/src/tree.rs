@@ -9,6 +9,7 @@ use std::{
 use clap::Args;
 use patchsleuth_domain::{Folder, TreeEntry, path_text};
 use patchsleuth_history::hash_blob;
+use patchsleuth_serving::PART_BYTES;
 use patchsleuth_wire::{
     Wire,
     pb::{self, scan_tree_response::Step},
@@ -16,15 +17,13 @@ use patchsleuth_wire::{
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 
-use crate::{client::Client, failure::Failure, folder::Walked, view::note};
+use crate::{client::Client, failure::Failure, files::folder::Walked, view::note};
 
-/// Well below gRPC's usual limit for one message, which proxies enforce too.
-const PART_BYTES: usize = 1 << 20;
 const ENTRIES_IN_A_PART: usize = 5000;
 
 #[derive(Args)]
 pub struct UpstreamArgs {
-    /// A project that the code may hold a copy of, or be a fork of; may be repeated
+    /// A repository that the code may hold a copy of, or be a fork of; may be repeated
     #[arg(long, value_name = "PATH_OR_URL")]
     upstream: Vec<OsString>,
 }
@@ -56,7 +55,7 @@ pub fn announce(upstream: pb::Upstream) {
 }
 
 impl SourceTree {
-    /// Answers the gateway until it sends its last step. A dry run has none.
+    /// Sends the file list and the files that the gateway asks for. Returns its last message; a dry run has none.
     pub async fn exchange(
         &self,
         client: &Client,
@@ -72,7 +71,7 @@ impl SourceTree {
         };
         let (sender, receiver) = mpsc::channel(4);
         let (needs, mut needed) = mpsc::unbounded_channel::<Vec<u32>>();
-        // The parts are sent from another thread, so that an error from the gateway is heard in the middle of a turn.
+        // Parts are sent from another thread, so that an error from the gateway is received during an upload.
         std::thread::spawn(move || {
             let send = |part| sender.blocking_send(part).ok();
             let end_turn = || send(pb::ScanTreeRequest { end_of_turn: true, ..Default::default() });
@@ -105,7 +104,7 @@ impl SourceTree {
 #[derive(Default)]
 struct Listing {
     walked: Walked,
-    /// Each with its path as the file system spells it.
+    /// Each entry, with its path as the raw bytes that the file system has.
     entries: Vec<(TreeEntry, bstr::BString)>,
 }
 
@@ -128,7 +127,7 @@ impl Listing {
         Ok(Self { walked, entries })
     }
 
-    /// The gateway chooses among the listed files and no others. One that has changed since it was listed is withheld.
+    /// Reads the requested files in parts. Only listed files are sent, and only if they have not changed since.
     fn parts(&self, files: Vec<u32>, room: &mut usize) -> impl Iterator<Item = pb::ScanTreeRequest> {
         let mut files = files.into_iter().peekable();
         std::iter::from_fn(move || {

@@ -5,9 +5,9 @@ use patchsleuth_domain::{Advisory, Code, EventKind, Warning};
 use serde::Serialize;
 
 use crate::{
-    advisory_input::{AdvisoryArgs, Given, Place},
     client::Client,
     failure::Failure,
+    options::advisory::{AdvisoryArgs, Given, Place},
     settings::Settings,
     view::{Format, Page},
 };
@@ -16,6 +16,7 @@ use crate::{
 pub struct Show {
     #[command(flatten)]
     advisory: AdvisoryArgs,
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -35,7 +36,7 @@ impl Show {
     pub async fn run(self, settings: &Settings) -> Result<(), Failure> {
         let client = Client::new(settings)?;
         let Given { advisory, sources, mut warnings, .. } = self.advisory.gather(&client).await?;
-        // Showing a file, which may be under embargo, asks no service about it.
+        // An advisory file may be under embargo, so no online service is asked about it.
         let repository = Place::of(&advisory, &client, sources.is_empty()).await.unwrap_or_else(|status| {
             warnings.push(Warning::new(Code::NoRepository, status.message()));
             None

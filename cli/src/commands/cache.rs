@@ -18,18 +18,19 @@ use crate::{
 pub enum Cache {
     /// List the indexes and clones in the data folder
     List {
+        /// The output format
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },
-    /// Free the index and the clone of repositories. A local repository itself is never touched
+    /// Remove the index and clone of repositories. A local repository itself is never changed
     Remove {
-        /// As `cache list` shows it, or as it was given to --repo
+        /// A repository, as `cache list` shows it or as it was given to --repo
         #[arg(value_name = "PATH_OR_URL", required_unless_present_any = ["all", "repo"])]
         repositories: Vec<OsString>,
-        /// The same as naming it without the flag
+        /// The same as the PATH_OR_URL argument
         #[arg(long, value_name = "PATH_OR_URL")]
         repo: Vec<OsString>,
-        /// Every repository
+        /// Remove every repository's index and clone
         #[arg(long, conflicts_with_all = ["repositories", "repo"])]
         all: bool,
     },

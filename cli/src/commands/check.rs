@@ -7,7 +7,7 @@ use patchsleuth_domain::{Gate, Status};
 
 use crate::{
     failure::Failure,
-    folder::LocalFolder,
+    files::folder::LocalFolder,
     inquiry::{InquiryArgs, Subject},
     settings::Settings,
 };
@@ -15,13 +15,14 @@ use crate::{
 #[derive(Args)]
 #[command(group = ArgGroup::new("target").required(true).args(["at", "dir"]))]
 pub struct Check {
-    /// A version, tag, branch, commit or Go pseudo-version
+    /// The version, tag, branch, commit or Go pseudo-version to check
     #[arg(long, value_name = "REF_OR_VERSION")]
     at: Option<String>,
-    /// A folder with a copy of the code, such as a vendored one or an unpacked release
+    /// A folder to check, such as a vendored copy or an unpacked release
     #[arg(long, value_name = "FOLDER")]
     dir: Option<PathBuf>,
-    /// Exit with 1 if it is affected, or listed and not cleared; "unknown" also fails when that cannot be told
+    /// Exit with 1 if it is affected, or the advisory lists it and it is not cleared. "unknown" also fails on that
+    /// status
     #[arg(long, value_enum, value_name = "STATUS", value_delimiter = ',')]
     fail_on: Vec<FailOn>,
     #[command(flatten)]

@@ -1,12 +1,13 @@
 //! `patchsleuth completions`.
 
-use clap::{Args, CommandFactory};
+use clap::Args;
 use clap_complete::Shell;
 
 use crate::{Cli, failure::Failure, view};
 
 #[derive(Args)]
 pub struct Completions {
+    /// The shell to print the script for
     shell: Shell,
 }
 
@@ -14,7 +15,7 @@ impl Completions {
     pub fn run(self) -> Result<(), Failure> {
         // The generator panics if a write fails, as one to a closed pipe does.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "patchsleuth", &mut script);
+        clap_complete::generate(self.shell, &mut Cli::documented(), "patchsleuth", &mut script);
         view::write(&script)
     }
 }

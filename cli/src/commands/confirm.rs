@@ -6,10 +6,13 @@ use patchsleuth_evaluation::{Label, LabelledCase, unlabelled};
 use patchsleuth_wire::{Wire, decode, pb};
 
 use crate::{
-    advisory_input::{AS_IT_IS, AdvisoryArgs, Given},
-    client::{Client, RepositoryArgs},
-    confirmed::{Confirmed, repository_name},
+    client::Client,
     failure::Failure,
+    files::confirmed::{Confirmed, repository_name},
+    options::{
+        advisory::{AS_IT_IS, AdvisoryArgs, Given},
+        repository::RepositoryArgs,
+    },
     settings::Settings,
     team::{self, SignatureArgs},
     view::Page,
@@ -20,16 +23,16 @@ use crate::{
 pub struct Confirm {
     #[command(flatten)]
     advisory: AdvisoryArgs,
-    /// The commits of the fix: hashes, tags or branches. Backports are found without being named
+    /// The commits of the fix, as hashes, tags or branches. Backports are found automatically
     #[arg(value_name = "COMMIT", required_unless_present_any = ["fix", "forget"])]
     commits: Vec<String>,
-    /// The same as COMMIT, as `find` and `check` spell it
+    /// The same as the COMMIT argument
     #[arg(long, value_name = "COMMIT")]
     fix: Vec<String>,
-    /// Drop the decision instead: for one repository with --repo, and otherwise for all
+    /// Remove the decision: for one repository with --repo, and otherwise for all
     #[arg(long, conflicts_with_all = ["commits", "fix"])]
     forget: bool,
-    /// Keep it with the gateway, for your whole team, and not in your own file
+    /// Store the decision at the gateway for your whole team, instead of in your own file
     #[arg(long)]
     share: bool,
     #[command(flatten)]
@@ -84,7 +87,7 @@ impl Confirm {
         page.print()
     }
 
-    /// As in the file, the new fixes replace those that were confirmed for the repository before.
+    /// Records the fixes for the team. As in the user's own file, they replace earlier ones for the same repository.
     async fn with_team(&self, client: &Client, mut given: Given, id: &str) -> Result<Page, Failure> {
         let mut earlier = team::list(client, id, false).await?;
         let (mut page, mut place) =
@@ -119,7 +122,7 @@ impl Confirm {
         Ok(page)
     }
 
-    /// The commit that a name stands for, as a search that starts from it sees it, with its subject and its copies.
+    /// Resolves a hash or ref as `find --fix` would. Returns the commit, its subject and its equivalents.
     async fn look_up(
         &self,
         client: &Client,

@@ -8,9 +8,9 @@ use patchsleuth_sources::database::{Coverage, Imported, Summary, files_under};
 use patchsleuth_wire::{decode, pb};
 
 use crate::{
-    advisory_input::read_limited,
     client::{Client, in_parts},
     failure::Failure,
+    files::read_limited,
     settings::Settings,
     view::{Format, Page, note},
 };
@@ -22,6 +22,7 @@ const SHOWN: usize = 10;
 pub struct Db {
     #[command(subcommand)]
     action: Action,
+    /// The output format
     #[arg(long, value_enum, default_value_t, global = true)]
     format: Format,
 }
@@ -30,16 +31,17 @@ pub struct Db {
 enum Action {
     /// Add the records in folders, files or zip archives, such as OSV's all.zip
     Import {
-        /// Each file may be in any format of advisory
+        /// Advisory files in any supported format, or folders or zip archives of them
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
-        /// These have every advisory of the ecosystem, so a package without one is clean; may be repeated
+        /// Declare that the files hold every advisory of this ecosystem, so a package without one is clean; may be
+        /// repeated
         #[arg(long, value_name = "ECOSYSTEM", value_delimiter = ',')]
         covers: Vec<String>,
     },
-    /// Download OSV's export, or what has changed in it
+    /// Download OSV's export, or only what has changed since the last update
     Update {
-        /// Such as PyPI or npm [default: those in the database, or all if it is empty]
+        /// An ecosystem, such as PyPI or npm [default: those in the database, or all if it is empty]
         #[arg(value_name = "ECOSYSTEM")]
         ecosystems: Vec<String>,
     },
@@ -85,7 +87,7 @@ impl Db {
     }
 }
 
-/// Its warnings go to stderr.
+/// Decodes the summary, and prints its warnings to stderr.
 fn summary(database: Option<pb::AdvisoryDatabase>) -> Result<Summary, Failure> {
     let pb::AdvisoryDatabase { records, ecosystems, written, exports, covered, warnings } =
         database.unwrap_or_default();

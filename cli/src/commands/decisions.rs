@@ -7,9 +7,13 @@ use patchsleuth_domain::{DecisionKind, TeamDecision, inert_json, shorten};
 use patchsleuth_wire::{Wire, pb};
 
 use crate::{
-    advisory_input::{AS_IT_IS, AdvisoryArgs, read_limited},
-    client::{Client, RepositoryArgs},
+    client::Client,
     failure::Failure,
+    files::read_limited,
+    options::{
+        advisory::{AS_IT_IS, AdvisoryArgs},
+        repository::RepositoryArgs,
+    },
     settings::Settings,
     team::{self, SignatureArgs},
     view::{self, Format, Page},
@@ -22,20 +26,21 @@ const IN_ONE_CALL: usize = 1000;
 pub enum Decisions {
     /// List your team's decisions
     List {
-        /// Only those on the advisory with this id
+        /// List only the decisions on the advisory with this id
         advisory: Option<String>,
-        /// Also those that were withdrawn
+        /// Include withdrawn decisions
         #[arg(long)]
         all: bool,
+        /// The output format
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },
-    /// Record that a commit is not the fix. `confirm --share` records that one is
+    /// Record that a commit is not the fix. To record that it is, use `confirm --share`
     #[command(allow_missing_positional = true)]
     Reject {
         #[command(flatten)]
         subject: Box<Subject>,
-        /// A hash, a tag or a branch
+        /// The commit, as a hash, tag or branch
         commit: String,
         #[command(flatten)]
         repository: RepositoryArgs,
@@ -45,15 +50,15 @@ pub enum Decisions {
     NotAffected {
         #[command(flatten)]
         subject: Box<Subject>,
-        /// The package, with its version
+        /// The package URL, with its version
         purl: String,
-        /// The application in which alone that holds, as its SBOM names it
+        /// Limit the decision to this application, as its SBOM names it
         #[arg(long, value_name = "PURL")]
         within: Option<String>,
     },
-    /// Stop a decision from applying. It stays on record
+    /// Withdraw a decision. It no longer applies, but stays on record
     Withdraw {
-        /// As `decisions list` shows it
+        /// The decision's id, as `decisions list` shows it
         id: String,
         #[command(flatten)]
         signature: SignatureArgs,

@@ -5,9 +5,12 @@ use patchsleuth_domain::Explanation;
 use patchsleuth_wire::{Wire, decode, pb};
 
 use crate::{
-    advisory_input::{AS_IT_IS, AdvisoryArgs},
-    client::{Client, RepositoryArgs},
+    client::Client,
     failure::Failure,
+    options::{
+        advisory::{AS_IT_IS, AdvisoryArgs},
+        repository::RepositoryArgs,
+    },
     settings::Settings,
     view::{self, Format},
 };
@@ -17,10 +20,11 @@ use crate::{
 pub struct Explain {
     #[command(flatten)]
     advisory: AdvisoryArgs,
-    /// A hash, a tag or a branch
+    /// The commit, as a hash, tag or branch
     commit: String,
     #[command(flatten)]
     repository: RepositoryArgs,
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

@@ -6,17 +6,19 @@ use patchsleuth_wire::pb;
 use serde::Serialize;
 
 use crate::{
-    client::{Client, RepositoryArgs},
+    client::Client,
     failure::Failure,
+    options::repository::RepositoryArgs,
     settings::Settings,
     view::{Format, Page, progress_bar},
 };
 
 #[derive(Args)]
-#[command(mut_arg("repo", |repo| repo.required(true).help("The repository: a path or a URL")))]
+#[command(mut_arg("repo", |repo| repo.required(true).help("The repository's path or URL")))]
 pub struct Index {
     #[command(flatten)]
     repository: RepositoryArgs,
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -53,7 +55,7 @@ impl Index {
     }
 }
 
-/// How many commits have a vector afterwards.
+/// Embeds the history, if the server is set to. Returns the number of commits that now have a vector.
 async fn embed(client: &Client, repository: Vec<u8>) -> Result<Option<u32>, Failure> {
     // The repository has only just been fetched.
     let request = pb::EmbedRequest { repository, max_staleness_seconds: Some(u32::MAX), ..Default::default() };

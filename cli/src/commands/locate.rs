@@ -8,9 +8,13 @@ use patchsleuth_formats::{MAX_ISSUES_BYTES, read_issues};
 use patchsleuth_wire::{Wire, decode, pb};
 
 use crate::{
-    advisory_input::{AS_IT_IS, AdvisoryArgs, read_limited},
-    client::{Client, RepositoryArgs},
+    client::Client,
     failure::Failure,
+    files::read_limited,
+    options::{
+        advisory::{AS_IT_IS, AdvisoryArgs},
+        repository::RepositoryArgs,
+    },
     settings::Settings,
     view::{self, Format},
 };
@@ -27,7 +31,7 @@ pub struct Locate {
     /// How many files to list
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=1000))]
     top: u32,
-    /// "default", or "paper" for the published PatchRecall
+    /// The ranking method: "default", or "paper" for the published PatchRecall
     #[arg(long, default_value = "default")]
     profile: Profile,
     /// With --profile paper, the weight of similar past changes, from 0 to 1 [default: 0.4]
@@ -36,6 +40,7 @@ pub struct Locate {
     /// Solved issues to learn from: JSON Lines with "text" and "files"
     #[arg(long, value_name = "FILE")]
     issues: Option<PathBuf>,
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

@@ -2,20 +2,20 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory};
+use clap::Args;
 
 use crate::{Cli, failure::Failure};
 
 #[derive(Args)]
 pub struct Manual {
-    /// Where the pages go, such as ~/.local/share/man/man1
+    /// The folder for the pages, such as ~/.local/share/man/man1
     folder: PathBuf,
 }
 
 impl Manual {
     pub fn run(self) -> Result<(), Failure> {
         std::fs::create_dir_all(&self.folder)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.folder))
+            .and_then(|()| clap_mangen::generate_to(Cli::documented(), &self.folder))
             .map_err(|error| Failure::BadInput(format!("cannot write to {}: {error}", self.folder.display())))
     }
 }

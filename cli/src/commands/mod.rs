@@ -1,4 +1,4 @@
-//! The commands. Each has a file with its options and its run.
+//! The commands. Each has a module with its options and its `run` method.
 
 mod advisory;
 mod cache;
@@ -9,13 +9,12 @@ mod db;
 mod decisions;
 mod eval;
 mod explain;
-pub mod find;
+mod find;
 mod index;
 mod locate;
 mod manual;
 mod mcp;
 pub mod repair;
-mod repair_tree;
 pub mod scan;
 mod serve;
 mod versions;
@@ -28,38 +27,38 @@ use crate::{failure::Failure, settings::Settings};
 pub enum Command {
     /// Find the commit that fixed an advisory
     Find(Box<find::Find>),
-    /// Tell whether a version, a ref or a folder is affected
+    /// Check whether a version, a git ref or a folder is affected
     Check(Box<check::Check>),
-    /// Tell the same of every release, and estimate where the flaw came in
+    /// Check every release, and estimate which commit introduced the vulnerability
     Versions(Box<versions::Versions>),
-    /// Check the vendored code in a folder, a fork, or everything in an SBOM, a scanner's report or a list
+    /// Check a folder's vendored code, a fork, or everything in an SBOM, a scanner's report or a list
     Scan(scan::Scan),
-    /// Print an advisory as it was understood
+    /// Print an advisory as it was parsed
     Advisory(advisory::Show),
     /// Fill or update the offline advisory database
     Db(db::Db),
-    /// Keep your decision on which commits are the fix, for later runs
+    /// Record which commits are the fix, for later runs
     Confirm(Box<confirm::Confirm>),
-    /// List, record, withdraw, export and import the decisions that your team shares
+    /// Manage the decisions that your team shares
     #[command(subcommand)]
     Decisions(decisions::Decisions),
-    /// Rank the files that are likeliest at fault, where there is no fix
+    /// Rank the files most likely to hold the vulnerability, when there is no fix yet
     Locate(Box<locate::Locate>),
-    /// Port the fix to your version, or have a model write one, and test it
+    /// Port the fix to your version, or have a language model write one, and test it
     Repair(Box<repair::Repair>),
-    /// Tell why a commit won or lost
+    /// Show why a commit was ranked where it was
     Explain(explain::Explain),
-    /// Index a repository now, so that later commands answer at once
+    /// Index a repository now, so that later commands are fast
     Index(index::Index),
     /// Score find or repair on your own labelled cases
     #[command(subcommand)]
     Eval(eval::Eval),
-    /// Show or free what is stored
+    /// List or remove stored indexes and clones
     #[command(subcommand)]
     Cache(cache::Cache),
-    /// Offer the commands as tools to an assistant, over MCP on standard input and output
+    /// Serve the commands to an AI assistant, over MCP on standard input and output
     Mcp(mcp::Mcp),
-    /// Run the services behind a gRPC port
+    /// Run the services as a gRPC server
     Serve(Box<serve::Serve>),
     /// Print a shell's completion script
     Completions(completions::Completions),
@@ -72,7 +71,7 @@ impl Command {
         matches!(self, Self::Serve(_) | Self::Scan(_))
     }
 
-    /// These run commands for the user who typed them, so they need no leave.
+    /// Whether it may run test commands without `--allow-commands`, because the user gives them directly.
     pub fn runs_commands(&self) -> bool {
         matches!(self, Self::Repair(_) | Self::Eval(eval::Eval::Repairs(_)))
     }

@@ -10,8 +10,8 @@ use serde::Deserialize;
 
 use super::Session;
 use crate::{
-    advisory_input::{AS_IT_IS, look_up},
     failure::Failure,
+    options::advisory::{AS_IT_IS, look_up},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -28,7 +28,7 @@ impl Repository {
     }
 }
 
-/// Never a file's name, so that a call cannot have the user's other files read.
+/// The advisory of a call. It is never a file name, so that a call cannot read the user's other files.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Report {
     /// The advisory: its id, its description, or a whole OSV, CVE, GitHub or CSAF record as text.
@@ -87,7 +87,7 @@ impl FindArguments {
             advisory: advisory.encode(),
             fixes: self.fix,
             input: AS_IT_IS,
-            // The assistant is the agent here.
+            // The calling assistant does the reasoning, so the built-in agent is not used.
             agent: AgentOptions { mode: Some(AgentMode::Never), ..AgentOptions::default() }.encode(),
             ..Default::default()
         })

@@ -1,4 +1,4 @@
-//! The tools that search the history, as the built-in agent has them.
+//! The tools that search the history. They are the same as the built-in agent's.
 
 use patchsleuth_conversation as conversation;
 use patchsleuth_domain::{CommitPage, CommitQuery};
@@ -13,7 +13,7 @@ use super::{
     arguments::{Report, Repository},
     text,
 };
-use crate::{advisory_input::AS_IT_IS, failure::Failure};
+use crate::{failure::Failure, options::advisory::AS_IT_IS};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Browse<Query> {

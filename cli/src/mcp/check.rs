@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Session, Tool, arguments::FindArguments, json};
-use crate::{failure::Failure, folder::LocalFolder, inquiry::Subject, view::check::Answer};
+use crate::{failure::Failure, files::folder::LocalFolder, inquiry::Subject, view::check::Answer};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Check {

@@ -11,7 +11,7 @@ use super::{
     arguments::{Report, Repository},
     json,
 };
-use crate::{advisory_input::AS_IT_IS, failure::Failure};
+use crate::{failure::Failure, options::advisory::AS_IT_IS};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Locate {

@@ -32,7 +32,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{client::Client, confirmed::Confirmed, failure::Failure};
+use crate::{client::Client, failure::Failure, files::confirmed::Confirmed};
 
 const INSTRUCTIONS: &str = "\
 Finds the commit that fixed a security advisory. Call find first. If its verdict is not \"found\", read the likeliest \
@@ -54,9 +54,9 @@ trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
 pub struct Session {
     pub client: Client,
     pub confirmed: Confirmed,
-    /// Stands in where a call names none.
+    /// The repository to use when a call names none.
     pub repository: Option<String>,
-    /// Which of this machine's folders a call may have read.
+    /// The local folders that a call may read.
     pub access: Access,
 }
 
@@ -141,7 +141,7 @@ impl ServerHandler for Server {
         let cancelled = || ErrorData::internal_error("the call was cancelled", None);
         let result =
             context.ct.run_until_cancelled(progress::CALL.scope(context.clone(), call)).await.ok_or_else(cancelled)?;
-        // A failure is a result, so that the assistant reads the cause and can mend its call.
+        // A failure is returned as a result, so that the assistant can read the cause and correct its call.
         Ok(result.unwrap_or_else(|failure| CallToolResult::error(vec![ContentBlock::text(failure.line())])).into())
     }
 }

@@ -1,4 +1,4 @@
-//! The tools that read commits, as the built-in agent has them.
+//! The tools that read commits. They are the same as the built-in agent's.
 
 use patchsleuth_domain::CommitView;
 use patchsleuth_selection::render::{self, COMMIT_BUDGET, FILE_BUDGET};

@@ -51,7 +51,7 @@ impl Tool for Repair {
             exact: self.exact,
             excluded: self.exclude.into_iter().map(String::into_bytes).collect(),
             test: self.test,
-            // The assistant is the agent here.
+            // The calling assistant does the reasoning, so the built-in agent is not used.
             investigation: Some(pb::InvestigationOptions {
                 mode: Some(pb::AgentMode::Never.into()),
                 ..Default::default()

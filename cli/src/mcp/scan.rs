@@ -37,7 +37,7 @@ impl Tool for Scan {
         not_checked or unknown may be affected. It can take minutes.";
 
     async fn run(self, session: &Session) -> Result<CallToolResult, Failure> {
-        // The assistant is the agent here.
+        // The calling assistant does the reasoning, so the built-in agent is not used.
         let (client, agent) = (&session.client, pb::AgentMode::Never.into());
         let options =
             pb::CreateScanRequest { resume: true, confirmed: session.confirmed.all(), agent, ..Default::default() };

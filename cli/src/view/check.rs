@@ -13,14 +13,14 @@ pub struct Answer<'a> {
     repository: &'a str,
     #[serde(flatten)]
     check: Check,
-    /// Of the search for the fix.
+    /// The verdict of the search for the fix.
     verdict: Verdict,
     #[serde(skip)]
     finding: &'a Finding,
 }
 
 impl<'a> Answer<'a> {
-    /// The search's warnings come first.
+    /// Joins a check and its finding. The search's warnings come before the check's.
     pub fn of(check: &Check, finding: &'a Finding) -> Self {
         let mut check = check.clone();
         let own = std::mem::take(&mut check.warnings);
@@ -69,7 +69,7 @@ pub fn text(answer: &Answer) -> Page {
     page
 }
 
-/// Each side has a mark on the lines that the other lacks.
+/// Shows upstream's code beside the checked code, and marks the lines that the other side lacks.
 fn side_by_side(page: &mut Page, difference: &Difference) {
     let Difference { path, line, function, upstream, checked } = difference;
     let column = |own: &[String], other: &[String], mark: char| -> Vec<String> {

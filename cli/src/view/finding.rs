@@ -2,9 +2,7 @@
 
 use patchsleuth_domain::{Candidate, Finding, Profile, Verdict, shorten};
 
-use super::Page;
-
-pub const SUBJECT: usize = 72;
+use super::{Page, SUBJECT_WIDTH};
 
 pub fn text(finding: &Finding) -> Page {
     let mut page = Page::default();
@@ -33,7 +31,7 @@ pub fn text(finding: &Finding) -> Page {
                 confidence(finding.profile, other),
                 other.date.to_string(),
                 release,
-                shorten(&other.subject, SUBJECT),
+                shorten(&other.subject, SUBJECT_WIDTH),
             ]
         };
         page.line("");
@@ -50,7 +48,7 @@ pub fn text(finding: &Finding) -> Page {
 }
 
 pub fn headline(candidate: &Candidate) -> String {
-    format!("{}  {}  {}", candidate.commit.short(), candidate.date, shorten(&candidate.subject, SUBJECT))
+    format!("{}  {}  {}", candidate.commit.short(), candidate.date, shorten(&candidate.subject, SUBJECT_WIDTH))
 }
 
 pub fn confidence(profile: Profile, candidate: &Candidate) -> String {

@@ -1,8 +1,8 @@
-//! The whole fix: what it changes, its commits, and the table by release line.
+//! Shows a fix set: the functions that it changes, its commits, and a table by release branch.
 
 use patchsleuth_domain::{FixMember, FixSet, LineState, Relation, ReleaseLine, Role, shorten};
 
-use super::{Page, finding::SUBJECT};
+use super::{Page, SUBJECT_WIDTH};
 
 pub fn write(page: &mut Page, fix: &FixSet) {
     let files = fix.functions.chunk_by(|a, b| a.path == b.path).map(|file| {
@@ -28,10 +28,10 @@ pub fn write(page: &mut Page, fix: &FixSet) {
 }
 
 pub fn titled(member: &FixMember) -> String {
-    format!("{}  {}", member.commit.short(), shorten(&member.subject, SUBJECT))
+    format!("{}  {}", member.commit.short(), shorten(&member.subject, SUBJECT_WIDTH))
 }
 
-/// A row for each commit. The first has the line's name and its release.
+/// Returns a row for each commit. The first also has the branch's name and its first fixed release.
 fn rows(line: &ReleaseLine, fix: &FixSet) -> Vec<[String; 4]> {
     let early = line.first_prerelease.as_ref().map(|tag| format!(" (pre-release {tag})")).unwrap_or_default();
     let release = match line.state {

@@ -1,7 +1,7 @@
-//! What the terminal shows. Every line passes through [`Page`], which keeps text from repositories and advisories inert.
+//! Terminal output. Every line passes through [`Page`], which escapes control characters in untrusted text.
 
 pub mod check;
-pub mod consultation;
+mod consultation;
 pub mod copies;
 pub mod explanation;
 pub mod finding;
@@ -21,6 +21,9 @@ use serde::Serialize;
 
 use crate::failure::Failure;
 
+/// The width to which a commit's subject is cut.
+const SUBJECT_WIDTH: usize = 72;
+
 #[derive(Clone, Copy, Default, ValueEnum)]
 pub enum Format {
     #[default]
@@ -37,7 +40,7 @@ impl Format {
     }
 }
 
-pub fn print_json(value: &impl Serialize) -> Result<(), Failure> {
+fn print_json(value: &impl Serialize) -> Result<(), Failure> {
     let json = serde_json::to_string_pretty(value).map_err(|error| Failure::Fault(error.to_string()))? + "\n";
     write(inert_json(&json).as_bytes())
 }
@@ -47,7 +50,7 @@ pub fn write(bytes: &[u8]) -> Result<(), Failure> {
     outcome(out.write_all(bytes).and_then(|()| out.flush()))
 }
 
-/// A reader that has had enough, such as `head`, is no failure.
+/// A closed pipe, as when the reader is `head`, is not a failure.
 fn outcome(written: std::io::Result<()>) -> Result<(), Failure> {
     match written {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -57,7 +60,7 @@ fn outcome(written: std::io::Result<()>) -> Result<(), Failure> {
     }
 }
 
-/// One line on stderr, beside the result.
+/// Prints one line to stderr.
 pub fn note(text: impl AsRef<str>) {
     _ = writeln!(std::io::stderr(), "{}", printable(text.as_ref()));
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use patchsleuth_domain::{Code, PortState, PortedFile, Repair, RepairStatus, shorten};
 
-use super::Page;
+use super::{Page, SUBJECT_WIDTH};
 
 const HUNK_LINES: usize = 20;
 const OUTPUT_LINES: usize = 15;
@@ -20,7 +20,7 @@ pub fn text(repair: &Repair, output: &Path) -> Page {
     page.labelled("patch", [patch]);
     for commit in &repair.commits {
         page.line("");
-        page.line(format!("{}  {}", commit.commit.short(), shorten(&commit.subject, 72)));
+        page.line(format!("{}  {}", commit.commit.short(), shorten(&commit.subject, SUBJECT_WIDTH)));
         commit.files.iter().for_each(|file| page.labelled(file.state.as_str(), fate(file)));
     }
     if !repair.runs.is_empty() {

@@ -11,7 +11,7 @@ pub struct Answer<'a> {
     repository: &'a str,
     #[serde(flatten)]
     versions: &'a Versions,
-    /// Of the search for the fix.
+    /// The verdict of the search for the fix.
     verdict: Verdict,
     warnings: &'a [Warning],
     #[serde(skip)]

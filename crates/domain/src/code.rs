@@ -11,6 +11,7 @@ named_enum! {
         AgentFailed = "agent_failed",
         /// A model picked the commit.
         AgentPick = "agent_pick",
+        AlreadyFixed = "already_fixed",
         AssumedCoverage = "assumed_coverage",
         BeforeFix = "before_fix",
         CodeNotWrittenYet = "code_not_written_yet",
@@ -38,6 +39,7 @@ named_enum! {
         NoFix = "no_fix",
         NoRecord = "no_record",
         NoRepository = "no_repository",
+        NotAffected = "not_affected",
         OsPackage = "os_package",
         /// The ranker is sure of the commit, and a model is not.
         Overruled = "agent_dissent",

@@ -13,6 +13,7 @@ mod commit;
 mod consultation;
 mod day;
 mod decision;
+mod enrichment;
 mod finding;
 pub mod interrupt;
 mod investigation;
@@ -47,6 +48,7 @@ pub use commit::CommitId;
 pub use consultation::{Ability, AgentAnswer, AgentMode, AgentOptions, Consultation, ModelUsage, ToolCall};
 pub use day::Day;
 pub use decision::{DecisionKind, Signature, TeamDecision};
+pub use enrichment::Enrichment;
 pub use finding::{
     Candidate, ChangedFunction, Equivalent, Evidence, Explanation, Factor, Finding, FixMember, FixSet, LineState,
     Neighbour, Origin, Profile, Ranking, Relation, ReleaseLine, Role, Source, Verdict, Warning,

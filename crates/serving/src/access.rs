@@ -1,24 +1,25 @@
 //! Which repositories a service may read. This is checked before anything stored about a repository is.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
-use patchsleuth_domain::{Invalid, RemoteUrl, RepoSource};
+use patchsleuth_domain::{Invalid, RepoSource};
 use patchsleuth_wire::Reason;
 use tonic::Status;
 
-use crate::Caller;
+use crate::{Caller, allow_list::AllowList};
 
 #[derive(Debug, Clone)]
 pub enum Access {
-    /// The user runs the services in their own process, and may read what they can read anyway.
+    /// No limit, for services in the user's own process.
     Everything,
-    /// A gateway reads no repository itself. Without a list of its own, it leaves the decision to the shard.
+    /// For a gateway without an allow list. The shard checks its own.
     Delegated,
     Only(AllowList),
 }
 
 impl Access {
-    /// An entry is a folder, a host with an optional port, the start of a URL, or several of these with commas between.
+    /// Parses an allow list. An entry is a folder, a host with an optional port, a URL prefix, or several of these
+    /// separated by commas.
     pub fn only(entries: &[PathBuf]) -> Result<Self, Invalid> {
         let mut list = AllowList::default();
         let split = |entry: &PathBuf| match entry.to_str() {
@@ -48,78 +49,11 @@ impl Access {
         }
     }
 
-    /// The same words whether or not the repository exists, so that a client learns nothing about the server's files.
+    /// The message is the same whether or not the repository exists, so that it reveals nothing about the server's
+    /// files.
     pub fn refusal(source: &RepoSource) -> Status {
         Reason::RepositoryNotAllowed.error(format!("the server is not allowed to read {source}"))
     }
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct AllowList {
-    /// With their links followed.
-    pub(crate) folders: Vec<PathBuf>,
-    /// `host[:port][/path]`, for any scheme. The empty one stands for every host.
-    remotes: Vec<String>,
-}
-
-impl AllowList {
-    /// For a shard, which gets a token's folders from a gateway that has already judged URLs.
-    pub(crate) fn any_remote() -> Self {
-        Self { folders: Vec::new(), remotes: vec![String::new()] }
-    }
-
-    pub(crate) fn has_any_remote(&self) -> bool {
-        self.remotes.iter().any(String::is_empty)
-    }
-
-    /// The folder need not exist: a gateway does not have its shards' files.
-    pub(crate) fn add_folder(&mut self, folder: &Path) {
-        self.folders.extend(real_path(folder));
-    }
-
-    pub(crate) fn add_remote(&mut self, entry: &str) -> Result<(), Invalid> {
-        let url = RemoteUrl::parse(&if entry.contains("://") { entry.to_owned() } else { format!("https://{entry}") });
-        let url = url.ok().filter(|url| url.host().is_some() && !entry.contains('*'));
-        let refuse =
-            || Invalid("an allowed entry must be a folder, a host or the start of a URL, without wildcards".into());
-        self.remotes.push(without_scheme(&url.ok_or_else(refuse)?));
-        Ok(())
-    }
-
-    fn has(&self, source: &RepoSource) -> bool {
-        match source {
-            RepoSource::Path(path) => self.has_path(path),
-            RepoSource::Url(url) => url.local_path().map_or_else(|| self.has_remote(url), |path| self.has_path(&path)),
-        }
-    }
-
-    fn has_path(&self, path: &Path) -> bool {
-        real_path(path).is_some_and(|real| self.folders.iter().any(|folder| real.starts_with(folder)))
-    }
-
-    fn has_remote(&self, url: &RemoteUrl) -> bool {
-        let name = without_scheme(url);
-        // A server may read these as a way up, out of the part of it that is allowed.
-        let plain = !name.contains(['%', ';']) && !url.with_credentials().contains(['?', '#']);
-        self.remotes.iter().any(|start| {
-            let within = name.strip_prefix(start).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-            start.is_empty() || within && (plain || !start.contains('/'))
-        })
-    }
-}
-
-fn without_scheme(url: &RemoteUrl) -> String {
-    url.to_string().split_once("://").map(|(_, rest)| rest.to_owned()).unwrap_or_default()
-}
-
-/// The path with its links followed, as far as it exists. `None` if it climbs from there.
-fn real_path(path: &Path) -> Option<PathBuf> {
-    let path = std::path::absolute(path).ok()?;
-    let (existing, mut real) = path.ancestors().find_map(|start| Some((start, start.canonicalize().ok()?)))?;
-    for part in path.components().skip(existing.components().count()) {
-        real.push(Some(part).filter(|part| *part != Component::ParentDir)?);
-    }
-    Some(real)
 }
 
 #[cfg(test)]

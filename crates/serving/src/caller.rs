@@ -1,6 +1,6 @@
-//! Who a request is for, and how long they will wait. It travels with every call that is made on the request's behalf.
+//! The caller's identity, rights and deadline, which are passed on with every call made for the request.
 //!
-//! A bearer token stops at the gateway. What goes on is its name, and limits that can only narrow what a service does.
+//! A bearer token is never forwarded. Other services get only its name, and limits that can only restrict them.
 
 use std::{
     os::unix::ffi::OsStrExt,
@@ -18,15 +18,15 @@ use tonic::{
     metadata::{MetadataMap, MetadataValue},
 };
 
-use crate::access::AllowList;
+use crate::allow_list::AllowList;
 
 const NAME: &str = "patchsleuth-caller";
-/// The folders of the caller's token, with a zero byte after each. Only the shard can see where their links lead.
+/// The token's folders, each followed by a zero byte. They are forwarded because only the shard can resolve symlinks.
 const FOLDERS: &str = "patchsleuth-folders-bin";
 const BULK: &str = "patchsleuth-bulk";
 const ONE_OF_SEVERAL: &str = "patchsleuth-one-of-several";
 
-/// What changes the server for everyone. A token has only the rights that the tokens file lists.
+/// A permission to change state that all callers share. A token has only those that the tokens file lists.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Right {
@@ -42,23 +42,23 @@ pub struct Caller {
     trace: Context,
 }
 
-/// Shared by all the work for one token, which so follows a change to the tokens file.
+/// A token's permissions. All of its calls and jobs share one, so a change to the tokens file reaches them at once.
 #[derive(Default)]
 pub(crate) struct Grant {
     pub name: String,
-    /// `None` leaves it to the server's own list.
+    /// `None` means that only the server's allow list applies.
     pub repositories: RwLock<Option<Arc<AllowList>>>,
     pub standing: RwLock<Standing>,
     pub revoked: CancellationToken,
 }
 
-/// The default is that of a server without tokens.
+/// A token's team and rights. The default is for a server without tokens.
 #[derive(Clone, Default)]
 pub(crate) struct Standing {
     pub team: String,
     /// `None` stands for every right.
     pub rights: Option<Vec<Right>>,
-    /// Whether there are other tokens, for which it must leave room.
+    /// Whether other tokens exist, in which case this one may not use all of the server's capacity.
     pub is_one_of_several: bool,
 }
 
@@ -81,7 +81,7 @@ impl Caller {
         &self.grant.name
     }
 
-    /// Whose decisions the caller shares. Empty on a server without tokens.
+    /// The team whose decisions the caller shares. Empty on a server without tokens.
     pub fn team(&self) -> String {
         self.grant.standing.read().unwrap().team.clone()
     }
@@ -101,7 +101,7 @@ impl Caller {
         self.grant.standing.read().unwrap().is_one_of_several
     }
 
-    /// For a job, which outlives the call that started it and gives way to single requests.
+    /// Returns the caller for a job, which has no deadline and a lower priority than single requests.
     #[must_use]
     pub fn for_bulk_work(&self) -> Self {
         Self { deadline: None, bulk: true, ..self.clone() }
@@ -111,12 +111,12 @@ impl Caller {
         self.bulk
     }
 
-    /// Whether the caller's token limits URLs in a way that only the gateway knows.
+    /// Whether the token has limits that were forwarded without its URL prefixes, which only the gateway knows.
     pub fn has_unseen_limits(&self) -> bool {
         self.repositories().is_some_and(|allowed| allowed.has_any_remote())
     }
 
-    /// Ends when the tokens file no longer has the caller's name.
+    /// Completes when the caller's token is removed from the tokens file.
     pub async fn revoked(&self) {
         self.grant.revoked.cancelled().await;
     }
@@ -129,7 +129,7 @@ impl Caller {
         self.grant.repositories.read().unwrap().clone()
     }
 
-    /// A spawned task has no span of its own, and stays in the trace of its caller.
+    /// Returns the current trace, or the caller's in a spawned task that has no span of its own.
     pub(crate) fn trace(&self) -> Context {
         Some(Context::current()).filter(Context::has_active_span).unwrap_or_else(|| self.trace.clone())
     }

@@ -10,8 +10,6 @@ use std::{
 use tonic::{Status, body::Body, codegen::BoxFuture};
 use tower::{Service, ServiceExt};
 
-use crate::{Services, layers};
-
 pub type HttpRequest = http::Request<Body>;
 pub type HttpResponse = http::Response<Body>;
 type Members = dyn Fn() -> Pin<Box<dyn Future<Output = Vec<Connection>> + Send>> + Send + Sync;
@@ -23,12 +21,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn in_process(services: &Services) -> Self {
-        let connection = Self::to_routes(services.routes());
-        if patchsleuth_telemetry::is_started() { layers::observe(connection) } else { connection }
-    }
-
-    pub fn from_fn<F>(call: impl Fn(HttpRequest) -> F + Send + Sync + 'static) -> Self
+    pub(crate) fn from_fn<F>(call: impl Fn(HttpRequest) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<HttpResponse, Status>> + Send + 'static,
     {
@@ -42,9 +35,9 @@ impl Connection {
         })
     }
 
-    /// Puts a layer in front, which gets each request and this connection.
+    /// Wraps this connection in a layer, which gets each request and the inner connection.
     #[must_use]
-    pub fn behind<F>(self, layer: impl Fn(HttpRequest, Self) -> F + Send + Sync + 'static) -> Self
+    pub(crate) fn behind<F>(self, layer: impl Fn(HttpRequest, Self) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<HttpResponse, Status>> + Send + 'static,
     {
@@ -53,7 +46,7 @@ impl Connection {
 
     /// Marks this as a connection to several servers.
     #[must_use]
-    pub fn with_members<F>(self, members: impl Fn() -> F + Send + Sync + 'static) -> Self
+    pub(crate) fn with_members<F>(self, members: impl Fn() -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Vec<Self>> + Send + 'static,
     {
@@ -69,8 +62,8 @@ impl Connection {
         if members.is_empty() { vec![self.clone()] } else { members }
     }
 
-    /// An error means that the server gave no answer. The server's own refusal is a response.
-    pub fn send(&self, request: HttpRequest) -> BoxFuture<HttpResponse, Status> {
+    /// Returns an error only if the server did not answer. An error status from the server is a response.
+    pub(crate) fn send(&self, request: HttpRequest) -> BoxFuture<HttpResponse, Status> {
         (self.call)(request)
     }
 }

@@ -16,7 +16,7 @@ use tower::ServiceExt;
 use crate::{Caller, Connection, layers};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// A machine that vanishes closes nothing, so its calls would wait for ever.
+/// The interval of HTTP/2 pings. Without them, calls to a machine that has vanished would wait for ever.
 pub(crate) const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -59,7 +59,7 @@ impl fmt::Display for Address {
 
 #[derive(Clone, Default)]
 pub struct Dialer {
-    /// Vouches for servers, in place of the system's authorities.
+    /// The certificate authority to trust, instead of the system's.
     pub authority: Option<Certificate>,
     pub identity: Option<Identity>,
     pub token: Option<String>,
@@ -77,7 +77,7 @@ impl Dialer {
         self.carry(self.open(Endpoint::from(at.0.clone()).origin(address.0.clone()), address)?, at.to_string())
     }
 
-    /// For a server that is not one of ours, and so is told nothing about callers.
+    /// Opens a plain channel to a third-party server, which gets no caller headers.
     pub fn channel(&self, address: &Address) -> Result<Channel, Invalid> {
         self.open(Endpoint::from(address.0.clone()), address)
     }

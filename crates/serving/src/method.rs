@@ -1,4 +1,4 @@
-//! What the API's own descriptors say about each method, so that layers work for methods that they have never heard of.
+//! Facts about each RPC, read from the protobuf descriptors so that layers need no list of methods.
 
 use std::{collections::HashMap, sync::LazyLock};
 
@@ -22,7 +22,7 @@ pub struct Method {
 
 /// The repository that a request is about.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Subject {
+pub struct RequestSubject {
     pub repository: Vec<u8>,
     pub is_snapshot: bool,
 }
@@ -32,13 +32,13 @@ impl Method {
         METHODS.get(path.strip_prefix('/')?)
     }
 
-    /// Whether the replies come as a stream. Those of reflection, which is not listed, do.
+    /// Whether the method streams its responses. Unlisted methods, such as reflection's, are assumed to.
     pub fn is_stream(path: &str) -> bool {
         Self::at(path).is_none_or(|method| method.streams_replies)
     }
 
-    /// `message` is an encoded request.
-    pub fn subject(&self, mut message: &[u8]) -> Option<Subject> {
+    /// Reads the repository from an encoded request, without decoding the rest.
+    pub fn subject(&self, mut message: &[u8]) -> Option<RequestSubject> {
         let (wanted, is_snapshot) = self.subject?;
         loop {
             let (number, kind) = encoding::decode_key(&mut message).ok()?;
@@ -47,7 +47,7 @@ impl Method {
                 let field = message.get(..length as usize)?;
                 let repository =
                     if is_snapshot { pb::Snapshot::decode(field).ok()?.repository } else { field.to_vec() };
-                return Some(Subject { repository, is_snapshot });
+                return Some(RequestSubject { repository, is_snapshot });
             }
             encoding::skip_field(kind, number, &mut message, DecodeContext::default()).ok()?;
         }
@@ -87,7 +87,7 @@ mod tests {
         let snapshot = pb::Snapshot { repository: b"/srv/a".into(), ..Default::default() };
         let search = pb::SearchRequest { snapshot: Some(snapshot), top: 3, ..Default::default() }.encode_to_vec();
         let method = Method::at("/patchsleuth.v1.RetrieverService/Search").unwrap();
-        assert_eq!(method.subject(&search), Some(Subject { repository: b"/srv/a".into(), is_snapshot: true }));
+        assert_eq!(method.subject(&search), Some(RequestSubject { repository: b"/srv/a".into(), is_snapshot: true }));
         assert_eq!(method.subject(&search[..4]), None);
     }
 

@@ -15,10 +15,10 @@ use tower::Service;
 
 use crate::{Connection, HttpRequest, Tokens, dialer::KEEP_ALIVE, layers};
 
-/// In the answer to a health check: the name that this server keeps when its address changes.
+/// The health response header with the server's id, which stays the same when its address changes.
 pub const MEMBER_HEADER: &str = "patchsleuth-member";
 
-/// What protects services on a socket.
+/// The TLS, authentication and limits of a listening server.
 pub struct Guards {
     pub tls: Option<ServerTlsConfig>,
     pub tokens: Option<Tokens>,
@@ -47,13 +47,19 @@ impl Services {
         Self { routes: self.routes.add_service(service), ..self }
     }
 
-    /// A shard is known by its volume, so that it keeps its repositories when it comes back at another address.
+    /// Sets the server's id. A shard's comes from its data folder, so it keeps its repositories at a new address.
     #[must_use]
     pub fn known_as(self, member: &str) -> Self {
         Self { member: member.parse().ok(), ..self }
     }
 
-    pub(crate) fn routes(&self) -> Routes {
+    /// Returns a connection that calls these services directly, without a socket or guards.
+    pub fn connect_in_process(&self) -> Connection {
+        let connection = Connection::to_routes(self.routes());
+        if patchsleuth_telemetry::is_started() { layers::observe(connection) } else { connection }
+    }
+
+    fn routes(&self) -> Routes {
         self.routes.clone().prepare()
     }
 
@@ -74,13 +80,13 @@ impl Services {
                 .fold(builder, |builder, name| builder.with_service_name(*name))
         };
         let routes = self.routes().add_service(reflection().build_v1()?).add_service(reflection().build_v1alpha()?);
-        // From the inside out.
+        // The layers, innermost first.
         let guarded = layers::size(Connection::to_routes(routes), guards.max_request_bytes, guards.max_upload_bytes);
         let guarded = layers::deadline(guarded, guards.default_deadline);
         let guarded = layers::capacity(guarded, guards.max_calls);
         let guarded = layers::observe(layers::authenticate(guarded, guards.tokens));
 
-        // Health needs no token and takes no place: a busy server is still alive.
+        // Health checks skip authentication and the capacity limit, because a busy server is still alive.
         let health = self.health().await;
         let all = Connection::from_fn(move |request: HttpRequest| {
             if request.uri().path().starts_with("/grpc.health.v1.Health/") { &health } else { &guarded }.send(request)

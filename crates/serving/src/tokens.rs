@@ -16,9 +16,9 @@ use tonic::Status;
 
 use crate::{
     Caller, Right,
-    access::AllowList,
+    allow_list::AllowList,
     caller::{Grant, Standing},
-    push_back, sha256,
+    sha256, with_retry_delay,
 };
 
 /// A token's folders travel to the shard in one header.
@@ -35,10 +35,10 @@ struct File {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct Entry {
     name: String,
-    /// Several, while a secret is being replaced.
+    /// Digests of the secrets. There are several while one is being rotated.
     sha256: Vec<String>,
     repositories: Vec<String>,
-    /// Its name, unless given.
+    /// Defaults to the token's name.
     team: Option<String>,
     #[serde(default)]
     rights: Vec<Right>,
@@ -62,7 +62,8 @@ struct Secret {
 }
 
 impl Table {
-    /// Work under way holds the old grants and signals. Those that stay are carried over, and the rest are revoked.
+    /// Takes over from the previous table. Running work holds its grants, so those still listed are updated in place
+    /// and the rest revoked.
     fn succeed(&mut self, old: Self) {
         for (digest, secret) in old.secrets {
             match self.secrets.get_mut(&digest).filter(|new| new.holder == secret.holder) {
@@ -150,7 +151,7 @@ impl Tokens {
             known.ok_or_else(|| Status::unauthenticated("the server does not know this token"))?;
         match bucket.take(Instant::now()) {
             Ok(()) => Ok((Caller::with(grant.clone()), secret.revoked.clone())),
-            Err(wait) => Err(push_back(
+            Err(wait) => Err(with_retry_delay(
                 Reason::RateLimited.error(format!("the token {} is over its rate limit", grant.name)),
                 wait,
             )),
@@ -180,7 +181,7 @@ struct Bucket {
 }
 
 impl Bucket {
-    /// The error is the time until a call would pass.
+    /// Takes one call from the rate limit, or returns how long to wait.
     fn take(&mut self, now: Instant) -> Result<(), Duration> {
         self.level = (self.level + (now - self.filled).as_secs_f64() * self.rate).min(self.burst);
         self.filled = now;

@@ -10,7 +10,7 @@ pub trait Wire<P>: Sized {
     fn decode(wire: P) -> Result<Self, Invalid>;
 }
 
-/// Reads part of a request. What does not read is the caller's mistake.
+/// Decodes part of a request. A failure is reported as INVALID_ARGUMENT.
 pub fn decode<T: Wire<P>, P>(wire: P) -> Result<T, tonic::Status> {
     T::decode(wire).map_err(|invalid| tonic::Status::invalid_argument(invalid.0))
 }
@@ -30,7 +30,7 @@ macro_rules! message {
             }
         }
 
-        /// As a field that must be present.
+        /// The conversion for a required field.
         impl $crate::Wire<Option<$crate::pb::$name>> for $domain {
             fn encode(self) -> Option<$crate::pb::$name> {
                 Some($crate::Wire::encode(self))
@@ -44,7 +44,7 @@ macro_rules! message {
     };
 }
 
-/// For a message that the domain keeps in a box.
+/// Implements the conversion for a domain value in a `Box`.
 macro_rules! boxed {
     ($($name:ident),+) => {$(
         impl $crate::Wire<$crate::pb::$name> for Box<patchsleuth_domain::$name> {

@@ -1,1 +1,3 @@
+//! `dense.proto`.
+
 message!(Neighbour { commit, cosine });

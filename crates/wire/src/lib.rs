@@ -1,4 +1,5 @@
-//! The types generated from `proto/`, and their conversions to and from the domain. They stop at a service's edge.
+//! The types generated from `proto/`, and their conversions to and from the domain. Only the services and their clients
+//! use them.
 
 #[macro_use]
 mod convert;

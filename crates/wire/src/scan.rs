@@ -1,4 +1,4 @@
-//! `scan.proto`.
+//! `scan.proto` and `scan_export.proto`.
 
 message!(ScanRow {
     fix,
@@ -41,5 +41,16 @@ message!(ScanRow {
 enumeration!(Outcome { Affected, Unknown, NotChecked, Searched, Decided, Fixed, NotAffected, NoAdvisories });
 
 message!(Provenance { source, index, model, embedder, advisory });
+message!(Enrichment {
+    records,
+    without_fix,
+    gained_fix,
+    extended,
+    added_links,
+    contradicted,
+    to_review,
+    not_found,
+    not_searched
+});
 enumeration!(Gate { Affected, Unknown, NotChecked });
 boxed!(Check, Consultation, CopySummary, FixSet, Provenance);

@@ -65,6 +65,11 @@ impl AgentService for Agent {
         self.start_investigation(&caller, request).await.map(Response::new)
     }
 
+    async fn get_model(&self, _: Request<pb::GetModelRequest>) -> Result<Response<pb::GetModelResponse>, Status> {
+        let name = self.model.as_ref().map(|model| model.settings().model.clone());
+        Ok(Response::new(pb::GetModelResponse { name }))
+    }
+
     async fn run_test(&self, request: Request<pb::RunTestRequest>) -> Result<Response<pb::RunTestResponse>, Status> {
         let (caller, request) = Caller::of(request);
         self.test(&caller, request).await.map(Response::new)

@@ -5,7 +5,7 @@ use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
 
-use crate::{Gateway, find::FindOptions, input::Understood, repair::series_of};
+use crate::{Gateway, find_options::FindOptions, input::Understood, repair::series_of};
 
 /// A find, and the check that followed it if the request had a target.
 pub(crate) struct Inquiry {
@@ -16,7 +16,7 @@ pub(crate) struct Inquiry {
     pub finding: Finding,
     pub check: Option<Check>,
     pub gate: Option<Gate>,
-    /// The files of the caller's folder without which there is no check yet.
+    /// The files that the caller must send before the check can run.
     pub needed: Vec<Vec<u8>>,
 }
 

@@ -1,4 +1,4 @@
-//! The step of a `find` that asks a model. Whatever becomes of it, the ranker's answer stands.
+//! The step of a `find` that asks a language model. If it fails, the ranker's answer is kept.
 
 use patchsleuth_domain::{
     Advisory, AgentMode, AgentOptions, Candidate, CommitView, Consultation, Day, Evidence, Profile, Ranking, Snapshot,
@@ -14,7 +14,7 @@ use tonic::{Code, Status};
 
 use crate::{
     Gateway,
-    find::FindOptions,
+    find_options::FindOptions,
     input::{named_repository, understand},
 };
 
@@ -42,7 +42,7 @@ pub(crate) struct Consulting<'a> {
 }
 
 impl Gateway {
-    /// `None` if the request leaves the agent out, whatever the ranker says.
+    /// Returns `None` if the agent will not be used, whatever the ranking.
     pub(crate) fn consulting<'a>(
         &'a self,
         caller: &'a Caller,
@@ -68,7 +68,7 @@ impl Consulting<'_> {
         self.options.pool_size(self.profile) as u32
     }
 
-    /// The caller's own candidates, if it gave any, in place of a search.
+    /// Returns the caller's own candidates as a ranking, if the request has any.
     pub async fn given_ranking(&self) -> Result<Option<Ranking>, Status> {
         let mut candidates: Vec<Candidate> = Vec::new();
         for name in &self.options.candidates {
@@ -81,7 +81,7 @@ impl Consulting<'_> {
         Ok((!candidates.is_empty()).then(|| Ranking { verdict: Verdict::Uncertain, candidates, warnings: Vec::new() }))
     }
 
-    /// Asks the model if the ranking calls for it, and folds the answer in.
+    /// Asks the model if the mode and the ranking call for it, and applies its answer to the ranking.
     pub async fn revise(&self, ranking: &mut Ranking, advisory: &Advisory) -> Result<Option<Consultation>, Status> {
         if !self.options.asks(self.profile, ranking) {
             return Ok(None);
@@ -90,14 +90,14 @@ impl Consulting<'_> {
             snapshot: self.snapshot.clone().encode(),
             advisory: advisory.clone().encode(),
             profile: self.profile.encode(),
-            // No more than the pool, so that `--top` does not change the conversation.
+            // Send a fixed number, so that `top` does not change the conversation.
             candidates: ranking.candidates.iter().take(self.pool_size() as usize).cloned().map(Wire::encode).collect(),
             options: self.options.clone().encode(),
         };
         let consultation: Consultation = match self.agent.client().select(self.caller.request(select)).await {
             Ok(response) => decode(response.into_inner().consultation)?,
             Err(status) if status.code() == Code::InvalidArgument => return Err(status),
-            // A gateway learns only now that an agent on another machine has none.
+            // A gateway finds out only by calling that a remote agent has no model.
             Err(status) if Reason::of(&status) == Some(Reason::NoModel) => {
                 return if self.options.insists() { Err(status) } else { Ok(None) };
             }
@@ -135,7 +135,7 @@ impl Gateway {
         self.agent.as_ref().is_some_and(|agent| agent.has_model)
     }
 
-    /// What a scan may ask of the model.
+    /// Returns a scan's mode and budget for the language model.
     pub(crate) fn asking(&self, request: &pb::CreateScanRequest) -> Result<Asking, Status> {
         let conversations = request.agent_budget.unwrap_or(Asking::default().conversations);
         match decode(request.agent)? {

@@ -77,7 +77,7 @@ impl Upload {
         file.flush().await
     }
 
-    /// It keeps the words of the caller's name, by which one of OSV's archives is known.
+    /// The stored name keeps the words of the caller's file name, because OSV's archives are recognised by name.
     fn path(&self, number: usize) -> PathBuf {
         let stem = Path::new(&self.names[number]).file_stem().unwrap_or_default().to_string_lossy();
         let words = String::from_iter(stem.chars().take(100).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }));

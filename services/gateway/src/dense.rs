@@ -1,4 +1,4 @@
-//! Runs the dense leg before a search, if the shard has an embedder.
+//! Runs the embedding search before ranking, if the shard has an embedder.
 
 use patchsleuth_domain::{Advisory, Snapshot, Warning};
 use patchsleuth_serving::Caller;
@@ -9,7 +9,7 @@ use tonic::{Code, Status, codegen::BoxStream};
 use crate::{Gateway, input::named_repository};
 
 impl Gateway {
-    /// The commits nearest in meaning. While the embedder or Qdrant is down, a search goes on without them.
+    /// Returns the commits whose vectors are nearest to the advisory's. An embedder or Qdrant outage is only a warning.
     pub(crate) async fn neighbours(
         &self,
         caller: &Caller,
@@ -29,7 +29,7 @@ impl Gateway {
         match self.nearest(caller, request).await {
             Ok(nearest) => Ok((nearest.neighbours, decode(nearest.warnings)?)),
             Err(outage) if outage.code() == Code::Internal => {
-                let message = format!("ranked without the dense leg: {}", outage.message());
+                let message = format!("ranked without embeddings: {}", outage.message());
                 Ok((Vec::new(), vec![Warning::new(patchsleuth_domain::Code::DenseUnavailable, message)]))
             }
             Err(other) => Err(other),

@@ -1,62 +1,13 @@
 //! One `find`: update the index, rank, ask a model if that is called for, then expand the pick into its fix set.
 
 use patchsleuth_domain::{
-    Advisory, AgentOptions, Candidate, Code, Evidence, Finding, FixSet, Profile, Ranking, Snapshot, Source, Verdict,
-    Warning,
+    Advisory, Candidate, Code, Evidence, Finding, FixSet, Ranking, Snapshot, Source, Verdict, Warning,
 };
 use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
 
-use crate::{Gateway, decisions::Decided};
-
-const DEFAULT_TOP: u32 = 10;
-const MAX_TOP: u32 = 1000;
-
-/// How to search, whatever the advisory and the repository.
-#[derive(Debug, Clone)]
-pub(crate) struct FindOptions {
-    pub profile: Profile,
-    pub top: u32,
-    /// Hashes or refs that the caller names as the fix.
-    pub fixes: Vec<String>,
-    /// Hashes that are on record as the fix.
-    pub confirmed: Vec<String>,
-    pub agent: AgentOptions,
-    pub no_dense: bool,
-    pub no_decisions: bool,
-}
-
-impl Default for FindOptions {
-    fn default() -> Self {
-        Self {
-            profile: Profile::Default,
-            top: DEFAULT_TOP,
-            fixes: Vec::new(),
-            confirmed: Vec::new(),
-            agent: AgentOptions::default(),
-            no_dense: false,
-            no_decisions: false,
-        }
-    }
-}
-
-impl FindOptions {
-    pub fn read(request: &pb::FindRequest) -> Result<Self, Status> {
-        if request.top > MAX_TOP {
-            return Err(Status::invalid_argument(format!("at most {MAX_TOP} candidates can be asked for")));
-        }
-        Ok(Self {
-            profile: decode(request.profile)?,
-            top: if request.top == 0 { DEFAULT_TOP } else { request.top },
-            fixes: request.fixes.clone(),
-            confirmed: request.confirmed.clone(),
-            agent: decode(request.agent.clone().unwrap_or_default())?,
-            no_dense: request.no_dense,
-            no_decisions: request.no_decisions,
-        })
-    }
-}
+use crate::{Gateway, decisions::Decided, find_options::FindOptions};
 
 impl Gateway {
     /// A find in a snapshot that the caller already has.
@@ -95,7 +46,7 @@ impl Gateway {
         };
         decided.drop_rejected(&mut ranking);
         let Ranking { verdict, mut candidates, mut warnings } = ranking;
-        // A check needs the commit that the ranker is sure of, wherever a model has put it.
+        // Keep the ranker's confident pick even if the model moved it below `top`, because a check needs it.
         let is_overruled = |it: &Candidate| it.evidence.iter().any(|evidence| evidence.is(Code::Overruled));
         candidates.truncate(candidates.iter().position(is_overruled).map_or(0, |at| at + 1).max(asked.top as usize));
         warnings.extend(decided.outage());
@@ -159,10 +110,4 @@ impl Gateway {
         ranking.warnings.extend(dense_warnings);
         Ok(ranking)
     }
-}
-
-pub(crate) fn valid_advisory(wire: Option<pb::Advisory>) -> Result<Advisory, Status> {
-    let advisory: Advisory = decode(wire)?;
-    advisory.validate().map_err(|invalid| Status::invalid_argument(invalid.0))?;
-    Ok(advisory)
 }

@@ -1,4 +1,4 @@
-//! Turns what a caller has of an advisory, such as an id or a raw document, into the advisory and its repository.
+//! Resolves a request's advisory, given as an id, a document or a message, and its repository.
 
 use patchsleuth_domain::{Advisory, Warning, shorten};
 use patchsleuth_formats::{id, osv_record, read_advisories};
@@ -13,7 +13,7 @@ use tonic::Status;
 
 use crate::{
     Gateway,
-    lookup::{catalog, source_status},
+    sources::{catalog, source_status},
 };
 
 /// An advisory, with where it came from.
@@ -22,7 +22,7 @@ pub(crate) struct Understood {
     pub advisory: Advisory,
     /// The document, if it is one OSV record.
     pub record: Option<Value>,
-    /// Empty if nothing was looked up.
+    /// The sources that had a record. Empty if nothing was looked up.
     pub sources: Vec<String>,
     pub warnings: Vec<Warning>,
 }
@@ -85,7 +85,7 @@ pub(crate) async fn understand(
     input: Option<pb::AdvisoryInput>,
 ) -> Result<Understood, Status> {
     let parsed: Option<Advisory> = decode(parsed)?;
-    // Where no source has the id, a commit that names it can still be found. So that is only a warning.
+    // An id that no source knows is only a warning here, because a commit that mentions it can still be found.
     let by_id_alone = pb::AdvisoryInput { merge: parsed.as_ref().is_some_and(is_bare), ..Default::default() };
     let mut input = input.unwrap_or(by_id_alone);
     let source = input.source.take().map(|source| match source {
@@ -94,7 +94,7 @@ pub(crate) async fn understand(
     });
     let mut understood = match (source, parsed) {
         (Some(_), Some(_)) => return Err(Status::invalid_argument("give the advisory in one form, not in two")),
-        // An id beside a description names a flaw that need not be public yet.
+        // An id with a description may not be public yet, so it is not looked up.
         (Some(Source::Id(id)), _) if input.description.is_some() && !input.merge => {
             Advisory { id: Some(id::spell(&id)), ..Advisory::default() }.into()
         }
@@ -134,6 +134,12 @@ pub(crate) fn named_repository(bytes: Vec<u8>, text: String) -> Result<Vec<u8>, 
     }
 }
 
+pub(crate) fn valid_advisory(wire: Option<pb::Advisory>) -> Result<Advisory, Status> {
+    let advisory: Advisory = decode(wire)?;
+    advisory.validate().map_err(|invalid| Status::invalid_argument(invalid.0))?;
+    Ok(advisory)
+}
+
 fn is_bare(advisory: &Advisory) -> bool {
     advisory.id.is_some()
         && advisory.text().is_empty()
@@ -154,7 +160,7 @@ fn read_document(bytes: &[u8], select: &str) -> Result<Understood, Status> {
     }
 }
 
-/// With what the caller says of it.
+/// Applies the caller's overrides to the advisory, and validates it.
 fn amended(mut advisory: Advisory, input: pb::AdvisoryInput) -> Result<Advisory, Status> {
     advisory.details = input.description.unwrap_or(advisory.details);
     advisory.published = decode::<Option<_>, _>(input.published)?.or(advisory.published);

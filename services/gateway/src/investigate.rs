@@ -1,4 +1,5 @@
-//! The step of a `repair` in which a model writes the patch. If it cannot start, what porting found stands.
+//! The step of a `repair` in which a language model writes the patch. If it cannot start, the result of porting is
+//! kept.
 
 use patchsleuth_domain::{AgentMode, Code, Investigation, InvestigationOptions, PathKind, Warning};
 use patchsleuth_wire::{Reason, Wire, decode, pb};
@@ -6,14 +7,14 @@ use tonic::Status;
 
 use crate::{
     AgentLink,
-    repair::{Job, report},
+    repair::{RepairJob, report},
 };
 
-/// The failures of porting that leave the flaw in place, for all that is known.
+/// The porting failures after which the target may still be vulnerable.
 const STILL_FLAWED: &[Code] =
     &[Code::NoFix, Code::UncertainFix, Code::RevertedFix, Code::Conflict, Code::TestsFail, Code::TestStopped];
 
-impl Job<'_> {
+impl RepairJob<'_> {
     pub(crate) async fn by_any_means(&mut self) -> Result<(), Status> {
         let options: InvestigationOptions = decode(self.request.investigation.clone().unwrap_or_default())?;
         let insists = options.diagnose_only || options.mode == Some(AgentMode::Always);
@@ -62,7 +63,7 @@ impl Job<'_> {
             }
             let investigation: Investigation = decode(step.investigation)?;
             let (status, code, reason) = investigation.conclusion();
-            // The model has read the code since, so a mere guess at the fix is not passed on.
+            // An uncertain guess at the fix is not reported, since the model has now read the code itself.
             if !self.repair.is(Code::NoFix) && !self.repair.is(Code::UncertainFix) {
                 self.repair.warnings.push(Warning::new("not_ported", self.repair.reason.clone()));
             }

@@ -6,6 +6,7 @@ mod database;
 mod decisions;
 mod dense;
 mod find;
+mod find_options;
 mod input;
 mod investigate;
 mod locate;
@@ -15,11 +16,12 @@ mod repair;
 mod report;
 mod scan;
 mod shard;
+mod sources;
 
 use std::sync::Arc;
 
 pub use consult::AgentLink;
-pub use lookup::{look_up_advisory, source_status};
+pub use lookup::look_up_advisory;
 use patchsleuth_decisions::Decisions;
 use patchsleuth_scan::JobStore;
 use patchsleuth_serving::{Access, Caller, Connection, MAX_MESSAGE_BYTES, Right};
@@ -32,6 +34,7 @@ use patchsleuth_wire::{
     },
 };
 pub use redis_shelf::RedisShelf;
+pub use sources::source_status;
 use tokio_stream::StreamExt;
 use tonic::{Request, Response, Status, Streaming, codegen::BoxStream};
 
@@ -44,7 +47,7 @@ pub struct Gateway {
     pub indexer: Connection,
     pub retriever: Connection,
     pub agent: Option<AgentLink>,
-    /// Checked here first. The shard checks its own list too.
+    /// The gateway's allow list. The shard checks its own too.
     pub access: Access,
     pub sources: Sources,
     pub jobs: Arc<dyn JobStore>,

@@ -5,7 +5,7 @@ use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
 
-use crate::{Gateway, find::valid_advisory};
+use crate::{Gateway, input::valid_advisory};
 
 const DEFAULT_TOP: u32 = 10;
 const MAX_TOP: u32 = 1000;

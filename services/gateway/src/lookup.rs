@@ -1,6 +1,6 @@
 //! Advisories by id, and the repository that an advisory belongs to.
 
-use patchsleuth_sources::{Catalog, Error, Resolution, Sources};
+use patchsleuth_sources::{Resolution, Sources};
 use patchsleuth_wire::{
     Wire,
     pb::{self, advisory_input::Source, look_up_advisory_request::Subject},
@@ -10,13 +10,10 @@ use tonic::Status;
 use crate::{
     Gateway,
     input::{Understood, understand},
+    sources::{catalog, source_status},
 };
 
 impl Gateway {
-    pub(crate) async fn catalog(&self) -> Result<Catalog, Status> {
-        catalog(&self.sources).await
-    }
-
     pub(crate) async fn resolution(
         &self,
         request: pb::ResolveRepositoryRequest,
@@ -34,14 +31,6 @@ impl Gateway {
     }
 }
 
-pub fn source_status(error: Error) -> Status {
-    match error {
-        Error::Input(cause) => Status::invalid_argument(cause),
-        Error::Service { .. } | Error::Shared(_) => Status::unavailable(error.to_string()),
-        Error::Storage(cause) => Status::internal(cause),
-    }
-}
-
 pub async fn look_up_advisory(
     sources: &Sources,
     subject: Option<Subject>,
@@ -55,8 +44,4 @@ pub async fn look_up_advisory(
     let Understood { advisory, record, sources, warnings } = understand(sources, parsed, Some(input)).await?;
     let osv_record = record.map(|record| record.to_string());
     Ok(pb::LookUpAdvisoryResponse { advisory: advisory.encode(), sources, warnings: warnings.encode(), osv_record })
-}
-
-pub(crate) async fn catalog(sources: &Sources) -> Result<Catalog, Status> {
-    Catalog::open(sources.clone()).await.map_err(source_status)
 }

@@ -1,4 +1,4 @@
-//! Keeps the advisory database's current edition in Redis, in numbered parts.
+//! Stores the current version of the advisory database in Redis, in numbered parts.
 
 use std::time::Duration;
 
@@ -11,10 +11,10 @@ use patchsleuth_serving::cluster::{Redis, RedisLink};
 /// The number is the format's version.
 const PREFIX: &str = "patchsleuth:advisories:1:";
 const PATIENCE: Duration = Duration::from_secs(60);
-/// An edition that was never published is gone after this.
+/// An uploaded version that is never published expires after this.
 const DRAFT_SECONDS: i64 = 86_400;
 
-/// The old edition stays for ten minutes, for gateways that are still downloading it.
+/// Switches versions atomically. The old one stays for ten minutes, for gateways that are still downloading it.
 const PUBLISH: &str = "
     local prefix, edition, parts, replaced = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4]
     local current = redis.call('GET', prefix .. 'current') or ''

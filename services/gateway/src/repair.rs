@@ -10,10 +10,7 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
 
-use crate::{
-    Gateway,
-    find::{FindOptions, valid_advisory},
-};
+use crate::{Gateway, find_options::FindOptions, input::valid_advisory};
 
 const MAX_COMMAND_BYTES: usize = 64 << 10;
 
@@ -21,7 +18,7 @@ pub type Steps = ReceiverStream<Result<pb::RepairResponse, Status>>;
 pub(crate) type Sender = mpsc::Sender<Result<pb::RepairResponse, Status>>;
 
 /// A repair under way.
-pub(crate) struct Job<'a> {
+pub(crate) struct RepairJob<'a> {
     pub gateway: &'a Gateway,
     pub caller: &'a Caller,
     pub request: &'a pb::RepairRequest,
@@ -29,7 +26,7 @@ pub(crate) struct Job<'a> {
     pub snapshot: Snapshot,
     pub advisory: Advisory,
     pub repair: Repair,
-    /// What the patch changes, to be laid over the tree.
+    /// The patched files, which are written over the target's tree for tests.
     pub files: Vec<pb::TreeFile>,
 }
 
@@ -65,7 +62,8 @@ impl Gateway {
             self.snapshot(caller, request.repository.clone(), request.max_staleness_seconds).await?;
         let commit = self.commit_at(caller, &snapshot, &advisory, &request.at, &mut warnings).await?;
         let repair = Repair { warnings, ..Repair::begun(advisory.id.clone(), &request.at, commit) };
-        let mut job = Job { gateway: self, caller, request, sender, snapshot, advisory, repair, files: Vec::new() };
+        let mut job =
+            RepairJob { gateway: self, caller, request, sender, snapshot, advisory, repair, files: Vec::new() };
         match &request.hidden_test {
             Some(hidden) => job.scored_by(hidden).await?,
             None => job.by_any_means().await?,
@@ -74,7 +72,7 @@ impl Gateway {
     }
 }
 
-impl Job<'_> {
+impl RepairJob<'_> {
     async fn scored_by(&mut self, hidden: &pb::HiddenTest) -> Result<(), Status> {
         let before = self.test(&hidden.command, TestStage::Before, hidden.files.clone()).await?;
         if before.shows_a_flaw() {
@@ -111,7 +109,7 @@ impl Job<'_> {
         self.repair.ported(decode(ported.commits)?, ported.patch.into());
         self.files = ported.files;
         if let Some(command) = self.request.test.as_ref().filter(|_| self.repair.status != RepairStatus::Failed) {
-            // A test that is not there yet fails for that reason alone, wherever the project keeps its tests.
+            // The run without the fix needs the fix's new tests, or it would fail only because they are missing.
             let named =
                 |path: &Vec<u8>| ported.added.contains(path) && command.contains(&*String::from_utf8_lossy(path));
             let is_test = |file: &&pb::TreeFile| PathKind::serves_tests(&file.path) || named(&file.path);
@@ -126,14 +124,14 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// The ways to make the fix. Where there is none, the repair says why.
+    /// Returns the alternative commit series that make the fix. If there are none, the repair's reason says why.
     async fn series(&mut self) -> Result<Vec<Vec<String>>, Status> {
         if self.request.exact {
             return Ok(vec![self.request.fixes.clone()]);
         }
         report(self.sender, "find", "finding the fix").await;
         let (fixes, confirmed) = (self.request.fixes.clone(), self.request.confirmed.clone());
-        // Only a sure fix is ported, and a model's pick never makes one sure.
+        // Only a fix with the verdict `found` is ported, and a model's pick never gives that verdict.
         let agent = AgentOptions { mode: Some(AgentMode::Never), ..AgentOptions::default() };
         let find = FindOptions { top: 1, fixes, confirmed, agent, ..FindOptions::default() };
         let finding = self.gateway.finding_in(self.caller, &self.snapshot, &self.advisory, &find).await?;
@@ -145,30 +143,29 @@ impl Job<'_> {
         match (finding.verdict, finding.candidates.first()) {
             _ if !series.is_empty() => {}
             (Verdict::Found, Some(best)) => {
-                let reason = format!("the fix {} was reverted; --exact ports it even so", best.commit.short());
+                let reason = format!("the fix {} was reverted", best.commit.short());
                 self.repair.fail(Code::RevertedFix, reason);
             }
             (Verdict::Uncertain, Some(best)) => {
-                let commit = best.commit.short();
-                self.repair.fail(Code::UncertainFix, format!("{commit} may be the fix; if it is, pass --fix {commit}"));
+                self.repair.fail(Code::UncertainFix, format!("{} may be the fix", best.commit.short()));
             }
             _ => {}
         }
         Ok(series)
     }
 
-    /// A target that has since reworked the fix would conflict with it, or get it twice.
+    /// Whether the target is already fixed or not affected. Porting to it would conflict, or apply the fix twice.
     async fn needs_no_fix(&mut self, finding: &Finding) -> Result<bool, Status> {
         let (gateway, at) = (self.gateway, &self.request.at);
         let check = gateway.check_in(self.caller, &self.snapshot, &self.advisory, finding, at).await?;
-        let (code, claim) = match check.status {
+        let (code, reason) = match check.status {
             _ if check.basis == Basis::Advisory => return Ok(false),
             _ if check.warnings.iter().any(|warning| warning.is(Code::FollowUpMissing)) => return Ok(false),
-            Standing::Fixed => ("already_fixed", "the target has the fix already"),
-            Standing::NotAffected => ("not_affected", "the target does not have the flawed code"),
+            Standing::Fixed => (Code::AlreadyFixed, "the target has the fix already"),
+            Standing::NotAffected => (Code::NotAffected, "the target does not have the flawed code"),
             _ => return Ok(false),
         };
-        self.repair.fail(code, format!("{claim}; `check` shows why, and --exact ports the fix even so"));
+        self.repair.fail(code, reason);
         Ok(true)
     }
 
@@ -196,7 +193,7 @@ impl Job<'_> {
     }
 }
 
-/// The original commits, then each release line's backports where it has one for every original.
+/// Returns the original commits, then the backports of each release branch that has one for every original.
 pub(crate) fn series_of(fix: &FixSet) -> Vec<Vec<String>> {
     let having = |wanted: &dyn Fn(&FixMember) -> bool| -> Vec<String> {
         let members = fix.members.iter().filter(|member| wanted(member));

@@ -1,4 +1,4 @@
-//! The gateway's way to a repository's indexer and retriever.
+//! The gateway's calls to a repository's indexer and retriever.
 
 use futures::future::try_join_all;
 use patchsleuth_domain::{Snapshot, Warning};
@@ -63,7 +63,7 @@ impl Gateway {
         }
     }
 
-    /// What every shard that answers has stored, as far as the caller may know of it.
+    /// Lists the stored repositories that the caller may read, from every reachable shard.
     pub(crate) async fn stored(&self, caller: &Caller) -> Result<Vec<pb::StoredRepository>, Status> {
         let list = async |shard| indexer_at(shard).list_stored(caller.request(pb::ListStoredRequest {})).await;
         let lists = try_join_all(self.indexer.each().await.into_iter().map(list)).await?;

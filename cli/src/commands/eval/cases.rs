@@ -10,7 +10,7 @@ use patchsleuth_domain::Advisory;
 use patchsleuth_evaluation::{LabelledCase, cases_from, line_of};
 use patchsleuth_formats::{MAX_ADVISORY_BYTES, merge_aliases, read_advisories};
 
-use crate::{advisory_input::read_limited, failure::Failure, view};
+use crate::{failure::Failure, files::read_limited, view};
 
 #[derive(Args)]
 pub struct Cases {

@@ -15,10 +15,11 @@ use crate::{
 pub struct Compare {
     /// A file that `eval run --output` wrote
     first: PathBuf,
-    /// Another, over the same cases
+    /// A second such file, for the same cases
     second: PathBuf,
     #[command(flatten)]
     cutoffs: Cutoffs,
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

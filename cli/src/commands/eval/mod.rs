@@ -11,13 +11,13 @@ use std::path::Path;
 use clap::{Args, Subcommand};
 use patchsleuth_evaluation::{CUTOFFS, MAX_FILE, ReadError};
 
-use crate::{advisory_input::read_limited, failure::Failure, settings::Settings};
+use crate::{failure::Failure, files::read_limited, settings::Settings};
 
 #[derive(Subcommand)]
 pub enum Eval {
     /// Run find on labelled cases and score its answers
     Run(Box<run::Run>),
-    /// Run repair on your own flaws and score it by hidden tests
+    /// Run repair on your own cases and score it with hidden tests
     Repairs(repairs::Repairs),
     /// Test whether two saved runs differ by more than chance
     Compare(compare::Compare),

@@ -12,20 +12,21 @@ use crate::{
     client::Client,
     commands::repair::{follow, refuse_idle_sandbox_options, unless_interrupted},
     failure::Failure,
-    investigation_input::InvestigationArgs,
+    options::investigation::InvestigationArgs,
     settings::Settings,
     view::{self, Format, Page},
 };
 
 #[derive(Args)]
 pub struct Repairs {
-    /// Flaws with hidden tests, one JSON object a line: a file, or - for standard input
+    /// Cases with hidden tests, as JSON Lines: a file, or - for standard input
     cases: PathBuf,
     /// Where each case's repository is, as a path or URL with {owner} and {name} [default: its `repo`]
     #[arg(long, value_name = "TEMPLATE")]
     repos: Option<String>,
     #[command(flatten)]
     investigation: InvestigationArgs,
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }

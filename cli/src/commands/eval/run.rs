@@ -17,27 +17,27 @@ use patchsleuth_wire::{decode, pb};
 use super::{Cutoffs, read, variant};
 use crate::{
     client::Client,
-    commands::find::FindOptions,
-    export::{self, Lines},
     failure::Failure,
+    files::export::{self, Lines},
+    options::search::FindOptions,
     settings::Settings,
     view::{self, Format},
 };
 
 #[derive(Args)]
 pub struct Run {
-    /// Labelled cases, one JSON object a line: a file, or - for standard input
+    /// Labelled cases, as JSON Lines: a file, or - for standard input
     cases: PathBuf,
     /// Where each case's repository is, as a path or URL with {owner} and {name} [default: its `repo`]
     #[arg(long, value_name = "TEMPLATE")]
     repos: Option<String>,
-    /// Fetch a URL again if its copy is older than this [default: 3600]
+    /// Fetch a remote repository again if its clone is older than this [default: 3600]
     #[arg(long, value_name = "SECONDS")]
     max_staleness: Option<u32>,
-    /// What find is shown: "advisory" for all but the answer, or "text" for the description and dates
+    /// What find is given: "advisory" for everything but the answer, or "text" for only the description and dates
     #[arg(long, default_value = "advisory")]
     task: Task,
-    /// Options of find for one run, as in '--profile paper'. Repeat it to compare runs with the first
+    /// Options of find for one run, such as '--profile paper'. Repeat it to compare other runs with the first
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
     variant: Vec<String>,
     /// Score only this many cases, chosen by a hash of the id
@@ -45,7 +45,7 @@ pub struct Run {
     sample: Option<u32>,
     #[command(flatten)]
     cutoffs: Cutoffs,
-    /// Count a candidate as right if one of its equivalents is labelled
+    /// Count a candidate as correct if an equivalent commit, such as a cherry-pick, is labelled
     #[arg(long)]
     accept_equivalents: bool,
     /// How many cases to run at once
@@ -54,16 +54,17 @@ pub struct Run {
     /// Save each case's outcome, for `eval compare`. With several variants, run.jsonl becomes run.1.jsonl and so on
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Save each case's top 1,000 commits as JSON Lines, numbered as --output is
+    /// Save each case's top 1,000 commits as JSON Lines. Files are numbered as for --output
     #[arg(long, value_name = "FILE")]
     export: Option<PathBuf>,
     #[command(flatten)]
     options: FindOptions,
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
-/// One run over the cases, with everything that could be refused settled before any run starts.
+/// One run over the cases. All plans are validated before the first run starts.
 struct Plan {
     name: String,
     options: FindOptions,
@@ -121,7 +122,7 @@ impl Run {
         Ok(plans)
     }
 
-    /// Indexing comes first, so that the first run's times do not include it, and a dead host is waited for once.
+    /// Indexes every repository first, so that indexing is not timed and an unreachable host is tried only once.
     async fn index<'a>(&self, client: &Client, cases: &'a [LabelledCase]) -> Vec<Placed<'a>> {
         let mut known = HashMap::new();
         for case in cases {

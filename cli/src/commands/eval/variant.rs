@@ -1,8 +1,8 @@
-//! One way to run `find`, among several that are to be compared.
+//! Parses a `--variant` of `eval run`.
 
 use clap::{Args, Command, FromArgMatches, parser::ValueSource};
 
-use crate::{commands::find::FindOptions, failure::Failure};
+use crate::{failure::Failure, options::search::FindOptions};
 
 /// The shared options, overridden by those that `words` gives.
 pub fn options(shared: &FindOptions, words: &str) -> Result<FindOptions, Failure> {

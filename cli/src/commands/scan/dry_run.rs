@@ -1,6 +1,6 @@
 //! `scan --dry-run`: what was read, and what would be done with it.
 
-use patchsleuth_serving::{Access, Connection};
+use patchsleuth_serving::Access;
 use patchsleuth_wire::pb;
 use serde_json::{Value, json};
 
@@ -12,13 +12,13 @@ use crate::{
     view::{Format, Page},
 };
 
-/// It asks the gateway in this process even if a server is named, because a dry run sends nothing anywhere.
+/// Uses a gateway in this process even with `--server`, because a dry run must send nothing.
 pub async fn print(
     parts: impl Iterator<Item = pb::CreateScanRequest> + Send + 'static,
     format: Format,
     settings: &Settings,
 ) -> Result<(), Failure> {
-    let client = Client { connection: Connection::in_process(&settings.all_services(&Access::Everything)?) };
+    let client = Client::in_process(settings, Access::Everything)?;
     let parts = tokio_stream::iter(parts.map(|part| pb::PlanScanRequest { part: Some(part) }));
     let (mut replies, mut plan) =
         (client.gateway().plan_scan(parts).await?.into_inner(), pb::PlanScanResponse::default());

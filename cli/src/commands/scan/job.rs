@@ -14,7 +14,7 @@ use crate::{
     view::{bar_style, note},
 };
 
-/// How often in a row a broken watch is taken up again, as when a gateway restarts.
+/// The maximum number of consecutive retries of a broken stream, as when a gateway restarts.
 const RETRIES: u32 = 7;
 
 pub async fn start(client: &Client, options: pb::CreateScanRequest, upload: Upload) -> Result<pb::Scan, Failure> {
@@ -78,7 +78,7 @@ pub async fn follow(
     Ok(())
 }
 
-/// `on_part` gets the document, which is whole only once this has returned its summary.
+/// Passes the document to `on_part` in parts. It is complete only if this returns a summary.
 pub async fn export(
     client: &Client,
     request: pb::ExportScanRequest,
@@ -104,7 +104,7 @@ async fn pause(failures: u32) {
     tokio::time::sleep(Duration::from_millis(500 << failures)).await;
 }
 
-/// A connection that breaks in the middle of a stream is reported as unknown.
+/// Whether the error is transient. A connection that breaks in the middle of a stream is reported as UNKNOWN.
 fn is_passing(status: &Status) -> bool {
     matches!(status.code(), Code::Unavailable | Code::Unknown | Code::DeadlineExceeded | Code::ResourceExhausted)
 }

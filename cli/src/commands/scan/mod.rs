@@ -28,8 +28,8 @@ use self::{
 };
 use crate::{
     client::Client,
-    confirmed::Confirmed,
     failure::Failure,
+    files::confirmed::Confirmed,
     settings::Settings,
     team::SignatureArgs,
     tree::{SourceTree, UpstreamArgs},
@@ -39,13 +39,14 @@ use crate::{
 #[derive(Args)]
 #[command(mut_arg("reason", |reason| reason.requires("review")))]
 pub struct Scan {
-    /// A folder of source code, an SBOM, a scanner's report, a list of ids, purls or advisory files, or a folder or zip archive of advisories; - for standard input
+    /// What to scan: a source folder, an SBOM, a scanner's report, a list of ids, purls or files, or a folder or zip
+    /// archive of advisories. Use - for standard input
     #[arg(value_name = "FOLDER_OR_FILE", required_unless_present_any = ["repo", "ecosystem"], conflicts_with_all = ["repo", "at"])]
     file: Option<PathBuf>,
     /// Scan a fork or a maintained branch of this repository
     #[arg(long, value_name = "PATH_OR_URL", requires = "at")]
     repo: Option<OsString>,
-    /// Its branch, tag or commit
+    /// The branch, tag or commit of --repo to scan
     #[arg(long, value_name = "REF")]
     at: Option<String>,
     /// Scan every record of this ecosystem in the offline database
@@ -56,39 +57,40 @@ pub struct Scan {
     /// List what was read and what would be done, without using the network
     #[arg(long, conflicts_with = "fail_on")]
     dry_run: bool,
-    /// Start afresh, even if an earlier run of this scan was cut off
+    /// Start again, instead of resuming an interrupted run of this scan
     #[arg(long)]
     restart: bool,
-    /// Exit 1 if any row has this status, or one before it in this list
+    /// Exit with 1 if any row has this status, or one listed before it
     #[arg(long, value_enum, value_delimiter = ',', value_name = "STATUS")]
     fail_on: Vec<FailOn>,
-    /// Let findings that are rated below this pass --fail-on: low, medium, high or critical
+    /// Make --fail-on ignore findings rated below this: low, medium, high or critical
     #[arg(long, value_name = "SEVERITY", requires = "fail_on")]
     min_severity: Option<Severity>,
-    /// Your decisions, in OpenVEX or CycloneDX; may be repeated
+    /// An OpenVEX or CycloneDX file with your own decisions; may be repeated
     #[arg(long, value_name = "FILE")]
     vex: Vec<PathBuf>,
-    /// In the text, list every row: also what is clean, and what is only counted
+    /// In text output, list every row, including clean ones and those that are normally only counted
     #[arg(long)]
     all: bool,
-    /// In a CycloneDX VEX, point into the SBOM with BOM-Links, which trivy needs
+    /// In a CycloneDX VEX, refer to the SBOM's components by BOM-Link, which trivy needs
     #[arg(long)]
     bom_link: bool,
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// With --format osv, write each record to a file of its own in this folder
     #[arg(long, value_name = "FOLDER", conflicts_with = "dry_run")]
     output: Option<PathBuf>,
-    /// Then show each uncertain or doubted fix, to be accepted or rejected for your team
+    /// After the scan, show each uncertain or doubted fix, to accept or reject it for your team
     #[arg(long, conflicts_with = "dry_run")]
     review: bool,
-    /// When a model is asked: "auto" (if the ranker is not sure), "always" or "never"
+    /// When to ask the language model: "auto" (if the ranker is not sure), "always" or "never"
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     agent: AgentMode,
-    /// The most advisories that the model is asked about [default: 200]
+    /// The maximum number of advisories that the model is asked about [default: 200]
     #[arg(long, value_name = "N")]
     agent_budget: Option<u32>,
-    /// The most tokens in each conversation [default: 500000]
+    /// The maximum number of tokens in each conversation [default: 500000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     agent_tokens: Option<u64>,
     #[command(flatten)]
@@ -106,11 +108,11 @@ enum Format {
     Openvex,
     #[value(alias = "cyclonedx-vex")]
     Cyclonedx,
-    /// The copies in source code, as a CycloneDX SBOM
+    /// The vendored copies that were found, as a CycloneDX SBOM
     Sbom,
     Sarif,
     Html,
-    /// Each scanned advisory with its fix added, one record a line
+    /// Each scanned advisory with its fix added, one record per line
     Osv,
 }
 

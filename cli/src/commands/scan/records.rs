@@ -20,7 +20,7 @@ pub struct RecordFolder {
 }
 
 impl RecordFolder {
-    /// Inside the input, the records would replace the user's own, or be scanned with them next time.
+    /// Refuses a folder inside the input, where the records would replace the user's own or be scanned next time.
     pub fn create(folder: &Path, input: Option<&Path>) -> Result<Self, Failure> {
         let absolute = std::path::absolute(folder).map_err(|error| unwritable(folder, error))?;
         let real = absolute.ancestors().find_map(|start| start.canonicalize().ok()).unwrap_or_default();
@@ -51,7 +51,7 @@ impl RecordFolder {
         Ok(())
     }
 
-    /// An id is anybody's text, and two records may have the same.
+    /// Returns a safe, unique file name. An id is untrusted text, and two records may share one.
     fn path_for(&mut self, id: &str) -> PathBuf {
         let plain = |c: char| if c.is_ascii_alphanumeric() || "-_:".contains(c) { c } else { '_' };
         let name = String::from_iter(id.chars().take(200).map(plain));

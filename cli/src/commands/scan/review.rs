@@ -8,16 +8,16 @@ use patchsleuth_domain::{Advisory, CommitView, DecisionKind, ScanRow, Verdict, W
 use patchsleuth_wire::{Wire, decode, pb};
 
 use crate::{
-    advisory_input::AS_IT_IS,
     client::Client,
     failure::Failure,
+    options::advisory::AS_IT_IS,
     team::{self, SignatureArgs},
     view::note,
 };
 
 const KEYS: &str = "[a] it is the fix  [r] it is not  [s] skip  [space] more  [q] quit";
 
-/// Whether a person's reading of the commit could settle something.
+/// Whether the row has an uncertain or doubted fix that a review could settle.
 pub fn is_open(row: &ScanRow) -> bool {
     let is_doubted = !row.doubts.is_empty() || row.warnings.iter().any(Warning::is_contradiction);
     let is_unsettled = row.verdict == Some(Verdict::Uncertain) || row.verdict == Some(Verdict::Found) && is_doubted;
@@ -104,7 +104,7 @@ impl Reviewer {
     }
 }
 
-/// The advisory, what is doubted, the message, then the diff with the files that ship first.
+/// Returns the lines to review: the advisory, the doubts, the commit message, then the diff with shipped files first.
 fn lines(place: &str, row: &ScanRow, view: &CommitView) -> Vec<String> {
     let inert = |text: &str| style(printable(&text.replace('\t', "    "))).for_stderr();
     let (id, chance) = (row.advisory.as_deref().unwrap_or_default(), row.confidence.unwrap_or_default() * 100.0);

@@ -15,7 +15,7 @@ use crate::{
     view::{Format, Page, copies::add_copies},
 };
 
-/// More rows of what was not checked are only counted.
+/// The maximum number of unchecked rows that are listed. The rest are counted.
 const FEW: usize = 20;
 
 pub async fn start(

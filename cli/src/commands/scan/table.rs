@@ -7,7 +7,7 @@ use patchsleuth_report::scan::{by_urgency, summary, upgrades};
 
 use crate::view::Page;
 
-/// Components that could not be checked for one reason are counted and not listed, once they are more than this.
+/// When more components than this are unchecked for the same reason, they are counted instead of listed.
 const FEW: usize = 10;
 
 pub fn table(rows: &[ScanRow], show_all: bool) -> Page {
@@ -44,7 +44,7 @@ pub fn table(rows: &[ScanRow], show_all: bool) -> Page {
     page
 }
 
-/// Cut short, since one long name would widen every line.
+/// Returns the name and version, shortened so that one long name does not widen the table.
 pub fn label(name: &str, version: &str) -> String {
     format!("{} {}", shorten(name, 60), shorten(version, 40)).trim().to_owned()
 }

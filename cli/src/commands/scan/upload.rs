@@ -1,4 +1,4 @@
-//! The file or the folder of advisories to scan, the files that a list names and the VEX files, read here and sent in parts.
+//! Reads a scan's input, the files that it lists and the VEX files, and splits them into upload parts.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +7,7 @@ use patchsleuth_formats::{MAX_ADVISORY_BYTES, MAX_INVENTORY_BYTES, listed_files,
 use patchsleuth_sources::database::{files_under, is_hidden};
 use patchsleuth_wire::pb;
 
-use crate::{advisory_input::read_limited, client::in_parts, failure::Failure};
+use crate::{client::in_parts, failure::Failure, files::read_limited};
 
 #[derive(Default)]
 pub struct Upload {
@@ -95,7 +95,7 @@ fn whole(path: &Path) -> Result<Vec<u8>, Failure> {
 pub fn read_vex(paths: &[PathBuf]) -> Result<Vec<pb::VexFile>, Failure> {
     let mut vex: Vec<pb::VexFile> = Vec::new();
     for path in paths {
-        // The parts of one name are joined, so a file that is given twice is sent once.
+        // The gateway joins parts that have the same name, so a file given twice must be sent once.
         let name = path.display().to_string();
         vex.retain(|earlier| earlier.name != name);
         vex.push(pb::VexFile { name, content: whole(path)? });

@@ -1,34 +1,27 @@
-//! `patchsleuth serve`: checks every setting, listens, and drains when told to stop.
+//! `patchsleuth serve`: turns its options into the settings of a server, which `patchsleuth_assembly` runs.
 
+mod cluster;
 mod guards;
-mod observability;
-mod roles;
+mod telemetry;
 
-use std::{net::SocketAddr, time::Duration};
+use std::time::Duration;
 
-use clap::Args;
-use tokio::{
-    net::TcpListener,
-    signal::unix::{SignalKind, signal},
-};
-use tokio_util::sync::CancellationToken;
+use clap::{Args, ValueEnum};
+use patchsleuth_assembly::{PreparedServer, Role, ServeSettings};
+use patchsleuth_serving::Dialer;
 
-use self::{
-    guards::GuardArgs,
-    observability::ObservabilityArgs,
-    roles::{ClusterArgs, Role},
-};
-use crate::{failure::Failure, settings::Settings};
+use self::{cluster::ClusterArgs, guards::GuardArgs, telemetry::TelemetryArgs};
+use crate::{failure::Failure, settings::Settings, view};
 
 #[derive(Args)]
 pub struct Serve {
-    /// What to run
+    /// The services to run
     #[arg(value_enum, default_value_t)]
-    role: Role,
+    role: RoleName,
     /// The address to listen on. Port 0 takes a free one, which is logged
     #[arg(long, env = "PATCHSLEUTH_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:7460")]
     listen: String,
-    /// After SIGTERM, how long the calls in flight get to finish
+    /// How long calls in flight get to finish after SIGTERM
     #[arg(long, env = "PATCHSLEUTH_DRAIN_SECONDS", value_name = "SECONDS", default_value_t = 25)]
     drain_seconds: u32,
     /// Check the settings and the files that they name, and exit
@@ -39,70 +32,53 @@ pub struct Serve {
     #[command(flatten)]
     cluster: ClusterArgs,
     #[command(flatten)]
-    observability: ObservabilityArgs,
+    telemetry: TelemetryArgs,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum RoleName {
+    /// All four services
+    #[default]
+    All,
+    /// The public API
+    Gateway,
+    /// An indexer and a retriever, on one port
+    Shard,
+    /// Clones, fetches and indexes repositories
+    Indexer,
+    /// Searches the indexes
+    Retriever,
+    /// Calls the language model and runs test commands
+    Agent,
+}
+
+impl From<RoleName> for Role {
+    fn from(name: RoleName) -> Self {
+        match name {
+            RoleName::All => Self::All,
+            RoleName::Gateway => Self::Gateway,
+            RoleName::Shard => Self::Shard,
+            RoleName::Indexer => Self::Indexer,
+            RoleName::Retriever => Self::Retriever,
+            RoleName::Agent => Self::Agent,
+        }
+    }
 }
 
 impl Serve {
     pub async fn run(self, settings: &Settings) -> Result<(), Failure> {
-        let addresses = resolve(&self.listen).await?;
-        let guards = self.guards.guards(self.role, &addresses)?;
-        let scheme = if guards.tls.is_some() { "https" } else { "http" };
-        let metrics = match &self.observability.metrics_listen {
-            Some(address) => Some(resolve(address).await?),
-            None => None,
-        };
-        let telemetry = self.observability.start(self.role)?;
-        let stopping = CancellationToken::new();
-        let node = self.cluster.node(self.role, settings, self.guards.access(self.role)?, &guards, &stopping)?;
-        if self.check {
-            return crate::view::write(b"the settings are valid\n");
-        }
-
-        let mut terminate = signal(SignalKind::terminate()).map_err(|error| Failure::Fault(error.to_string()))?;
-        let (listener, address) = listen(&addresses).await?;
-        if let Some(addresses) = metrics {
-            let ((listener, address), stopping) = (listen(&addresses).await?, stopping.clone());
-            tokio::spawn(telemetry.clone().serve(listener, move || !stopping.is_cancelled()));
-            tracing::info!("metrics on http://{address}");
-        }
-        self.guards.watch_tokens(&guards);
-        tracing::info!("listening on {scheme}://{address}");
-
-        let serving = async {
-            let chores = futures::future::join_all(node.chores.into_iter().map(tokio::spawn));
-            let served = node.services.serve(listener, guards, stopping.clone()).await;
-            stopping.cancel();
-            chores.await;
-            served.map_err(|error| Failure::Fault(format!("the server stopped: {error}")))
-        };
-        let impatience = async {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = tokio::signal::ctrl_c() => {}
-            }
-            tracing::info!("draining");
-            stopping.cancel();
-            // A second Ctrl-C means now.
-            let _ = tokio::time::timeout(Duration::from_secs(self.drain_seconds.into()), tokio::signal::ctrl_c()).await;
-            tracing::warn!("stopping with calls in flight");
-        };
-        let outcome = tokio::select! {
-            outcome = serving => outcome,
-            () = impatience => Ok(()),
-        };
-        telemetry.stop().await;
-        outcome
+        let role = Role::from(self.role);
+        let dialer = if role.calls_shards() { settings.tls.dialer()? } else { Dialer::default() };
+        let server = PreparedServer::new(ServeSettings {
+            role,
+            listen: self.listen,
+            drain: Duration::from_secs(self.drain_seconds.into()),
+            services: settings.services(role, self.guards.access(role)?)?,
+            guards: self.guards.into_settings()?,
+            cluster: self.cluster.into_settings(dialer),
+            telemetry: self.telemetry.into_settings(),
+        })
+        .await?;
+        if self.check { view::write(b"the settings are valid\n") } else { Ok(server.run().await?) }
     }
-}
-
-async fn resolve(address: &str) -> Result<Vec<SocketAddr>, Failure> {
-    let found = tokio::net::lookup_host(address).await;
-    Ok(found.map_err(|error| Failure::BadInput(format!("cannot listen on {address}: {error}")))?.collect())
-}
-
-async fn listen(addresses: &[SocketAddr]) -> Result<(TcpListener, SocketAddr), Failure> {
-    let refuse = |error| Failure::BadInput(format!("cannot listen on {addresses:?}: {error}"));
-    let listener = TcpListener::bind(addresses).await.map_err(refuse)?;
-    let address = listener.local_addr().map_err(refuse)?;
-    Ok((listener, address))
 }

@@ -1,9 +1,7 @@
 //! Writes a scan's findings back into the OSV records that were scanned, and counts what changed.
 
-use std::fmt;
-
 use jiff::Timestamp;
-use patchsleuth_domain::{FixSet, ScanRow, Verdict, Warning, mention::change_link};
+use patchsleuth_domain::{Enrichment, FixSet, ScanRow, Verdict, Warning, mention::change_link};
 use serde_json::{Value, json};
 
 use crate::{
@@ -11,72 +9,41 @@ use crate::{
     osv::{FixSummary, with_fix},
 };
 
-#[derive(Debug, Default, PartialEq)]
-pub struct Enrichment {
-    pub records: u32,
-    /// Records that had no FIX reference, no link to a commit or pull request, and no fixed commit in a GIT range.
-    pub without_fix: u32,
-    pub gained_fix: u32,
-    /// Records that already named a fix, and gained another FIX reference.
-    pub extended: u32,
-    pub added_links: u32,
-    pub contradicted: Vec<String>,
-    pub to_review: Vec<String>,
-    pub not_found: u32,
-    pub not_searched: u32,
-}
-
-impl Enrichment {
-    /// Returns the record with the row's findings added. Nothing is removed, and a fix is linked only if its verdict is
-    /// `found`.
-    pub fn add(&mut self, record: Value, row: Option<&ScanRow>, now: Timestamp) -> Value {
-        let (had_fix, links) = (names_a_fix(&record), items(&record["references"]).count());
-        self.records += 1;
-        self.without_fix += u32::from(!had_fix);
-        let Some((row, verdict)) = row.and_then(|row| Some((row, row.verdict?))) else {
-            self.not_searched += 1;
-            return with_reason(record, row.and_then(|row| row.reason.as_ref()), now);
-        };
-        let (empty, pick) = (FixSet::default(), row.commit.zip(row.confidence));
-        let answer = FixSummary { verdict, pick, fix: row.fix.as_deref().unwrap_or(&empty), warnings: &row.warnings };
-        let mut record = with_fix(schema_repaired(record, answer.fix), &answer, &address(row), now);
-        if let Some(note) = record.pointer_mut(&format!("/database_specific/{TOOL}")) {
-            if verdict == Verdict::Found {
-                let FixSet { members, release_lines, functions, .. } = answer.fix;
-                (note["fix_set"], note["release_lines"], note["functions"]) =
-                    (json!(members), json!(release_lines), json!(functions));
-            }
-            // `source` is left out, since it may be the path of a private mirror.
-            let from = row
-                .provenance
-                .as_ref()
-                .map(|from| json!({"index": from.index, "model": from.model, "advisory": from.advisory}));
-            (note["repository"], note["provenance"]) = (address(row).into(), from.into());
+/// Returns the record with the row's findings added, and updates `counts`. Nothing is removed, and a fix is linked only
+/// if its verdict is `found`.
+pub fn enrich(record: Value, row: Option<&ScanRow>, now: Timestamp, counts: &mut Enrichment) -> Value {
+    let (had_fix, links) = (names_a_fix(&record), items(&record["references"]).count());
+    counts.records += 1;
+    counts.without_fix += u32::from(!had_fix);
+    let Some((row, verdict)) = row.and_then(|row| Some((row, row.verdict?))) else {
+        counts.not_searched += 1;
+        return with_reason(record, row.and_then(|row| row.reason.as_ref()), now);
+    };
+    let (empty, pick) = (FixSet::default(), row.commit.zip(row.confidence));
+    let answer = FixSummary { verdict, pick, fix: row.fix.as_deref().unwrap_or(&empty), warnings: &row.warnings };
+    let mut record = with_fix(schema_repaired(record, answer.fix), &answer, &address(row), now);
+    if let Some(note) = record.pointer_mut(&format!("/database_specific/{TOOL}")) {
+        if verdict == Verdict::Found {
+            let FixSet { members, release_lines, functions, .. } = answer.fix;
+            (note["fix_set"], note["release_lines"], note["functions"]) =
+                (json!(members), json!(release_lines), json!(functions));
         }
-
-        let added = (items(&record["references"]).count() - links) as u32;
-        self.added_links += added;
-        *(if had_fix { &mut self.extended } else { &mut self.gained_fix }) += u32::from(added > 0);
-        self.not_found += u32::from(verdict == Verdict::NotFound);
-        self.to_review.extend(row.advisory.clone().filter(|_| verdict == Verdict::Uncertain));
-        let is_contradicted = verdict == Verdict::Found && row.warnings.iter().any(Warning::is_contradiction);
-        self.contradicted.extend(row.advisory.clone().filter(|_| is_contradicted));
-        record
+        // `source` is left out, since it may be the path of a private mirror.
+        let from = row
+            .provenance
+            .as_ref()
+            .map(|from| json!({"index": from.index, "model": from.model, "advisory": from.advisory}));
+        (note["repository"], note["provenance"]) = (address(row).into(), from.into());
     }
-}
 
-impl fmt::Display for Enrichment {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { records, without_fix, gained_fix, extended, added_links, not_found, not_searched, .. } = self;
-        write!(
-            f,
-            "Records: {records}. Added: a fix to {gained_fix} of the {without_fix} without one, and further commits to \
-             {extended}; {added_links} links in all. Contradicted by git: {}. To review: {}. Not found: {not_found}. \
-             Not searched: {not_searched}.",
-            self.contradicted.len(),
-            self.to_review.len()
-        )
-    }
+    let added = (items(&record["references"]).count() - links) as u32;
+    counts.added_links += added;
+    *(if had_fix { &mut counts.extended } else { &mut counts.gained_fix }) += u32::from(added > 0);
+    counts.not_found += u32::from(verdict == Verdict::NotFound);
+    counts.to_review.extend(row.advisory.clone().filter(|_| verdict == Verdict::Uncertain));
+    let is_contradicted = verdict == Verdict::Found && row.warnings.iter().any(Warning::is_contradiction);
+    counts.contradicted.extend(row.advisory.clone().filter(|_| is_contradicted));
+    record
 }
 
 /// Repairs two schema violations that published records have, and that can be repaired without loss: null fields, and

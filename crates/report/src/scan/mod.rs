@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 pub use self::{
     copies::{CopyReport, copies, sbom},
     csv::csv,
-    enriched::Enrichment,
+    enriched::enrich,
     links::{Sbom, link_into},
     overview::{Upgrade, by_urgency, sort_by_severity, summary, tally, upgrades},
     page::page,

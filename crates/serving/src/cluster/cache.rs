@@ -1,4 +1,4 @@
-//! Computes an answer once: identical calls in flight share one, and some answers are kept, in memory or in Redis.
+//! A response cache in memory or Redis. Identical concurrent calls also share one response.
 //!
 //! A key is the digest of the whole request, which names a generation, so nothing is ever invalidated. A gateway gets
 //! that generation only from a shard that has admitted the caller, so rights are checked before any cache is read.
@@ -19,14 +19,14 @@ use crate::{
     Connection, HttpRequest, HttpResponse,
     cluster::{
         Redis, RedisLink,
-        exchange::{Call, Reply},
+        exchange::{BufferedRequest, BufferedResponse},
     },
     sha256,
 };
 
-/// These depend on nothing but the request.
+/// The methods that are cached. Their responses depend only on the request.
 const KEPT: [&str; 2] = ["/patchsleuth.v1.RetrieverService/Search", "/patchsleuth.v1.RetrieverService/Expand"];
-/// A model may answer differently next time, and its server may have been mended.
+/// The methods that are shared between concurrent calls but not cached, because a model's answer can change.
 const SHARED: [&str; 1] = ["/patchsleuth.v1.AgentService/Select"];
 
 const MEMORY_BYTES: usize = 32 << 20;
@@ -34,16 +34,16 @@ const MAX_ENTRY_BYTES: usize = 1 << 20;
 
 type Flight = tokio::sync::Mutex<Option<Bytes>>;
 
-pub struct Cache {
-    /// Sets apart the answers of different releases and models.
+pub struct ResponseCache {
+    /// Part of every key, so that different releases and ranking models share no entries.
     edition: String,
     lifetime: Duration,
-    shelf: Shelf,
+    storage: Storage,
     flights: Mutex<HashMap<String, Weak<Flight>>>,
     lookups: Counter<u64>,
 }
 
-enum Shelf {
+enum Storage {
     Memory(Mutex<Memory>),
     Redis(RedisLink),
 }
@@ -53,17 +53,17 @@ struct Memory {
     bytes: usize,
 }
 
-impl Cache {
+impl ResponseCache {
     /// With a lifetime of zero, nothing is kept.
     pub fn new(edition: String, lifetime: Duration, redis: Option<&Redis>) -> Arc<Self> {
-        let shelf = match redis {
-            Some(redis) => Shelf::Redis(redis.hasty_connection()),
-            None => Shelf::Memory(Mutex::new(Memory { entries: LruCache::unbounded(), bytes: 0 })),
+        let storage = match redis {
+            Some(redis) => Storage::Redis(redis.hasty_connection()),
+            None => Storage::Memory(Mutex::new(Memory { entries: LruCache::unbounded(), bytes: 0 })),
         };
         let meter = patchsleuth_telemetry::meter();
         let lookups = meter.u64_counter("patchsleuth.cache.lookups");
         let lookups = lookups.with_description("Calls that looked for an answer").build();
-        Arc::new(Self { edition, lifetime, shelf, flights: Mutex::default(), lookups })
+        Arc::new(Self { edition, lifetime, storage, flights: Mutex::default(), lookups })
     }
 
     pub fn before(self: &Arc<Self>, next: Connection) -> Connection {
@@ -77,18 +77,18 @@ impl Cache {
             return next.send(request).await;
         };
         let keep = KEPT.contains(path) && !self.lifetime.is_zero();
-        let call = Call::read(request).await?;
+        let call = BufferedRequest::read(request).await?;
         let key = format!("patchsleuth:cache:{}", sha256(&[self.edition.as_bytes(), path.as_bytes(), &call.body]));
         let count = |result| self.lookups.add(1, &[KeyValue::new("result", result)]);
 
         // If the first caller fails or leaves, the next one makes the call itself, under its own deadline.
         let flight = self.flight(&key);
         let mut answer = flight.lock().await;
-        if let Some(reply) = answer.clone().and_then(Reply::success) {
+        if let Some(reply) = answer.clone().and_then(BufferedResponse::success) {
             count("shared");
             return Ok(reply.into_response());
         }
-        if keep && let Some(reply) = self.get(&key).await.and_then(Reply::success) {
+        if keep && let Some(reply) = self.get(&key).await.and_then(BufferedResponse::success) {
             count("hit");
             *answer = reply.body_if_success();
             return Ok(reply.into_response());
@@ -113,20 +113,20 @@ impl Cache {
     }
 
     async fn get(&self, key: &str) -> Option<Bytes> {
-        match &self.shelf {
-            Shelf::Memory(memory) => {
+        match &self.storage {
+            Storage::Memory(memory) => {
                 let (stored, body) = memory.lock().unwrap().entries.get(key)?.clone();
                 (stored.elapsed() < self.lifetime).then_some(body)
             }
-            Shelf::Redis(connection) => {
+            Storage::Redis(connection) => {
                 unless_down(connection.clone().get::<_, Option<Vec<u8>>>(key)).await?.map(Bytes::from)
             }
         }
     }
 
     async fn put(&self, key: String, body: &[u8]) {
-        match &self.shelf {
-            Shelf::Memory(memory) => {
+        match &self.storage {
+            Storage::Memory(memory) => {
                 let memory = &mut *memory.lock().unwrap();
                 // A copy, because the reply is a slice of a larger buffer.
                 let replaced = memory.entries.put(key, (Instant::now(), Bytes::copy_from_slice(body)));
@@ -137,14 +137,14 @@ impl Cache {
                     memory.bytes -= footprint(&body);
                 }
             }
-            Shelf::Redis(connection) => {
+            Storage::Redis(connection) => {
                 unless_down(connection.clone().set_ex::<_, _, ()>(key, body, self.lifetime.as_secs())).await;
             }
         }
     }
 }
 
-/// With its key and the map's own share.
+/// The memory that an entry uses, with an estimate for its key and the map's overhead.
 fn footprint(body: &[u8]) -> usize {
     body.len() + 200
 }
@@ -173,11 +173,11 @@ mod tests {
             let first = counted.fetch_add(1, Ordering::Relaxed) == 0;
             async move {
                 tokio::task::yield_now().await;
-                let empty_message = Reply::success(Bytes::from_static(&[0; 5])).unwrap();
+                let empty_message = BufferedResponse::success(Bytes::from_static(&[0; 5])).unwrap();
                 Ok(if first { Status::internal("").into_http() } else { empty_message.into_response() })
             }
         });
-        let client = RetrieverServiceClient::new(Cache::new(String::new(), lifetime, None).before(server));
+        let client = RetrieverServiceClient::new(ResponseCache::new(String::new(), lifetime, None).before(server));
         let search = async |&top| client.clone().search(pb::SearchRequest { top, ..Default::default() }).await;
         let mut failures = 0;
         for tops in rounds {

@@ -1,21 +1,22 @@
-//! A request and a reply held whole, so that the one can be sent again and the other kept.
+//! Fully buffered requests and responses, so that a request can be retried and a response cached.
 
-use crate::{Caller, Connection, HttpRequest, HttpResponse, Method, Subject, code_in};
 use bytes::Bytes;
 use http::HeaderMap;
 use http_body::Frame;
 use http_body_util::{BodyExt, Full, StreamBody};
 use tonic::{Code, Status, body::Body};
 
+use crate::{Caller, Connection, HttpRequest, HttpResponse, Method, RequestSubject, code_in};
+
 /// gRPC puts a flag and a length before a message.
 const PREFIX: usize = 5;
 
-pub struct Call {
+pub struct BufferedRequest {
     head: http::request::Parts,
     pub body: Bytes,
 }
 
-impl Call {
+impl BufferedRequest {
     pub async fn read(request: HttpRequest) -> Result<Self, Status> {
         let (head, body) = request.into_parts();
         Ok(Self { head, body: body.collect().await?.to_bytes() })
@@ -25,11 +26,12 @@ impl Call {
         self.head.extensions.get().cloned().unwrap_or_default()
     }
 
-    pub fn subject(&self) -> Option<Subject> {
+    pub fn subject(&self) -> Option<RequestSubject> {
         Method::at(self.head.uri.path())?.subject(self.body.get(PREFIX..)?)
     }
 
-    /// Unless it is a stream, the reply is read to its end, so that a server that dies halfway has given no answer.
+    /// Sends the request. A unary response is read to its end, so that a server that dies halfway counts as not
+    /// answering.
     pub async fn send(&self, to: &Connection) -> Result<HttpResponse, Status> {
         if Method::is_stream(self.head.uri.path()) {
             return to.send(self.request()).await;
@@ -37,10 +39,10 @@ impl Call {
         Ok(self.exchange(to).await?.into_response())
     }
 
-    pub async fn exchange(&self, to: &Connection) -> Result<Reply, Status> {
+    pub async fn exchange(&self, to: &Connection) -> Result<BufferedResponse, Status> {
         let (head, body) = to.send(self.request()).await?.into_parts();
         let body = body.collect().await?;
-        Ok(Reply { headers: head.headers, trailers: body.trailers().cloned(), body: body.to_bytes() })
+        Ok(BufferedResponse { headers: head.headers, trailers: body.trailers().cloned(), body: body.to_bytes() })
     }
 
     fn request(&self) -> HttpRequest {
@@ -48,13 +50,13 @@ impl Call {
     }
 }
 
-pub struct Reply {
+pub struct BufferedResponse {
     headers: HeaderMap,
     body: Bytes,
     trailers: Option<HeaderMap>,
 }
 
-impl Reply {
+impl BufferedResponse {
     /// `None` unless the bytes are one whole message.
     pub fn success(body: Bytes) -> Option<Self> {
         let length = u32::from_be_bytes(body.get(1..PREFIX)?.try_into().ok()?);

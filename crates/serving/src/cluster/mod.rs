@@ -1,5 +1,5 @@
-//! What several machines need, as layers on a [`Connection`](crate::Connection): finding servers through
-//! DNS, giving each repository a shard, failing over, and computing an answer once.
+//! Cluster support, as layers on a [`Connection`](crate::Connection): DNS discovery, routing by repository, failover
+//! and caching.
 
 mod cache;
 mod exchange;
@@ -7,8 +7,8 @@ mod pool;
 mod redis;
 mod routing;
 
-pub use cache::Cache;
-pub use pool::Pool;
+pub use cache::ResponseCache;
+pub use pool::ServerPool;
 pub use routing::{by_repository, to_any};
 
 pub use self::redis::{Redis, RedisLink};

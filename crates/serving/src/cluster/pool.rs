@@ -1,4 +1,4 @@
-//! The servers that stand behind some names and answer now. DNS lists them, and a health check tells who each is.
+//! Tracks the healthy servers behind some host names. DNS lists them, and a health check gives each one's id.
 
 use std::{
     collections::HashMap,
@@ -7,7 +7,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{Address, Connection, Dialer, MEMBER_HEADER, push_back};
 use futures::future::join_all;
 use opentelemetry::KeyValue;
 use patchsleuth_domain::Invalid;
@@ -15,27 +14,30 @@ use tokio::{sync::Mutex, time::timeout};
 use tonic::Status;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
+use crate::{Address, Connection, Dialer, MEMBER_HEADER, with_retry_delay};
+
 const REFRESH: Duration = Duration::from_secs(2);
-/// While no server answers, calls look again themselves, but not more often than this.
+/// While no server is healthy, calls trigger a refresh themselves, at most this often.
 const URGENT_REFRESH: Duration = Duration::from_millis(100);
-/// Generous, because giving up on a shard that is only busy makes another index its repositories.
+/// The timeout of DNS lookups and health checks. It is long, because dropping a busy shard makes another index its
+/// repositories.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Member {
-    /// Names a shard's volume. An indexer and a retriever that share one have the same id.
+    /// The id of a shard's data folder. An indexer and a retriever that share the folder have the same id.
     pub id: String,
     pub machine: SocketAddr,
     pub connection: Connection,
 }
 
-pub struct Pool {
+pub struct ServerPool {
     role: &'static str,
     names: Vec<Address>,
     dialer: Dialer,
     watching: Once,
     survey: Mutex<Survey>,
-    /// The error says why there is none.
+    /// The healthy servers, or the reason why there are none.
     members: RwLock<Result<Vec<Member>, String>>,
 }
 
@@ -45,10 +47,10 @@ struct Survey {
     machines: HashMap<Address, HashMap<SocketAddr, Connection>>,
 }
 
-impl Pool {
+impl ServerPool {
     /// `role` names the servers in errors and metrics. Nothing is contacted before the first call.
     pub fn new(role: &'static str, names: Vec<Address>, dialer: Dialer) -> Result<Arc<Self>, Invalid> {
-        // Mistakes in the TLS settings show at the start, not at the first call.
+        // Report invalid TLS settings at startup, instead of at the first call.
         names.iter().try_for_each(|name| dialer.connect(name).map(drop))?;
         let members = RwLock::new(Err(String::new()));
         Ok(Arc::new(Self { role, names, dialer, watching: Once::new(), survey: Mutex::default(), members }))
@@ -62,14 +64,16 @@ impl Pool {
         }
     }
 
-    /// Never empty.
+    /// Returns at least one healthy server, or an error.
     pub(crate) async fn members(self: &Arc<Self>) -> Result<Vec<Member>, Status> {
         self.watching.call_once(|| drop(tokio::spawn(Self::watch(Arc::downgrade(self)))));
         if self.members.read().unwrap().is_err() {
             self.refresh().await;
         }
         let members = self.members.read().unwrap().clone();
-        members.map_err(|cause| push_back(Status::unavailable(format!("no {} answers: {cause}", self.role)), REFRESH))
+        members.map_err(|cause| {
+            with_retry_delay(Status::unavailable(format!("no {} answers: {cause}", self.role)), REFRESH)
+        })
     }
 
     /// Leaves a server out until it passes a health check again.

@@ -12,7 +12,7 @@ use redis::{
     aio::{ConnectionLike, ConnectionManager, ConnectionManagerConfig},
 };
 
-/// Longer than this, and a request is better off without Redis.
+/// The timeout for optional commands. Beyond it, a request is faster without Redis.
 const HASTY_PATIENCE: Duration = Duration::from_millis(250);
 const HASTY_REST: Duration = Duration::from_secs(2);
 const REPLICA_PATIENCE: Duration = Duration::from_secs(5);
@@ -28,13 +28,13 @@ impl Redis {
         Client::open(url.trim()).map(Self).map_err(refuse)
     }
 
-    /// A command fails after `patience`, and at once while Redis is down. Its sender decides whether to try again.
+    /// Returns a connection whose commands time out after `patience`, and fail at once while Redis is down.
     pub fn connection(&self, patience: Duration) -> RedisLink {
         RedisLink { client: self.0.clone(), patience, rest: Duration::ZERO, state: Arc::default() }
     }
 
-    /// For what a request can do without. After a failure Redis is left alone for a while, so that requests do not
-    /// each wait for it.
+    /// Returns a connection for optional commands. After a failure it skips Redis for a while, so that requests do not
+    /// each wait for a timeout.
     pub fn hasty_connection(&self) -> RedisLink {
         RedisLink { rest: HASTY_REST, ..self.connection(HASTY_PATIENCE) }
     }
@@ -55,12 +55,12 @@ struct State {
 }
 
 impl RedisLink {
-    /// Whether the same command may well pass on a new connection, as after a restart or a failover.
+    /// Whether the command is likely to succeed on a new connection, as after a restart or a failover.
     pub fn is_worth_repeating(error: &RedisError) -> bool {
         error.is_io_error() && !error.is_timeout() || error.kind() == ErrorKind::Server(ServerErrorKind::ReadOnly)
     }
 
-    /// The commands must be safe to repeat.
+    /// Runs the commands, retrying once after a lost connection. They must be idempotent.
     pub async fn ask<T: FromRedisValue>(&self, commands: &Pipeline) -> RedisResult<T> {
         match commands.query_async(&mut self.clone()).await {
             Err(error) if Self::is_worth_repeating(&error) && self.rest.is_zero() => {
@@ -97,7 +97,7 @@ impl RedisLink {
         Ok(state.connection.insert(ConnectionManager::new_lazy_with_config(self.client.clone(), config)?).clone())
     }
 
-    /// redis-rs keeps its connection to a server that is silent, or that has become a replica.
+    /// Drops the connection after a timeout or a failover. redis-rs would keep using a dead server or a replica.
     fn watched(&self, reply: RedisResult<Value>) -> RedisResult<Value> {
         reply.and_then(Value::extract_error).inspect_err(|error| {
             if error.is_timeout() || Self::is_worth_repeating(error) {

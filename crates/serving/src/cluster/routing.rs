@@ -8,18 +8,18 @@ use tonic::{Code, Status};
 
 use crate::{
     Connection, HttpResponse,
-    cluster::{Pool, exchange::Call, pool::Member},
-    code_in, pushback,
+    cluster::{ServerPool, exchange::BufferedRequest, pool::Member},
+    code_in, retry_delay,
 };
 
 /// Sends each call to the shard of the repository that it names. `indexers` are those of the same shards: one of them
 /// rebuilds a snapshot that the shard lacks, because it took over from another or had evicted the repository.
-pub fn by_repository(pool: Arc<Pool>, indexers: Arc<Pool>) -> Connection {
+pub fn by_repository(pool: Arc<ServerPool>, indexers: Arc<ServerPool>) -> Connection {
     let listed = pool.clone();
     let routed = Connection::from_fn(move |request| {
         let (pool, indexers) = (pool.clone(), indexers.clone());
         async move {
-            let call = Call::read(request).await?;
+            let call = BufferedRequest::read(request).await?;
             let key = call.subject().map(|subject| key(&subject.repository)).unwrap_or_default();
             patiently(&call, || async {
                 let mut members = pool.members().await?;
@@ -35,12 +35,12 @@ pub fn by_repository(pool: Arc<Pool>, indexers: Arc<Pool>) -> Connection {
     })
 }
 
-/// For servers that keep nothing.
-pub fn to_any(pool: Arc<Pool>) -> Connection {
+/// Sends each call to a random healthy server. This suits stateless services.
+pub fn to_any(pool: Arc<ServerPool>) -> Connection {
     Connection::from_fn(move |request| {
         let pool = pool.clone();
         async move {
-            let call = &Call::read(request).await?;
+            let call = &BufferedRequest::read(request).await?;
             patiently(call, || async {
                 // A job can do without agents, so it does not wait for one to appear.
                 let mut members = pool.members().await.map_err(|none| Status::unavailable(none.message()))?;
@@ -52,16 +52,17 @@ pub fn to_any(pool: Arc<Pool>) -> Connection {
     })
 }
 
-/// A job waits while servers are busy or all away, so that its answers do not depend on the load. A request does not.
+/// Retries a job's call while servers are busy or down, so that its results do not depend on load. Other calls fail at
+/// once.
 async fn patiently<F: Future<Output = Result<HttpResponse, Status>>>(
-    call: &Call,
+    call: &BufferedRequest,
     send: impl Fn() -> F,
 ) -> Result<HttpResponse, Status> {
     loop {
         let answer = send().await;
         let wait = match &answer {
-            Ok(response) => Status::from_header_map(response.headers()).as_ref().and_then(pushback),
-            Err(refusal) => pushback(refusal),
+            Ok(response) => Status::from_header_map(response.headers()).as_ref().and_then(retry_delay),
+            Err(refusal) => retry_delay(refusal),
         };
         match wait.filter(|_| call.caller().is_bulk()) {
             Some(wait) => tokio::time::sleep(wait.mul_f64(0.5 + fastrand::f64())).await,
@@ -70,9 +71,10 @@ async fn patiently<F: Future<Output = Result<HttpResponse, Status>>>(
     }
 }
 
-/// A refusal is an answer. In particular, a busy shard's work is not moved, since the next would have to index it.
+/// Fails over only when a server is unreachable. A busy shard's call is not moved, since the next would have to index
+/// the repository.
 async fn first_answer<F: Future<Output = Result<HttpResponse, Status>>>(
-    pool: &Pool,
+    pool: &ServerPool,
     members: Vec<Member>,
     send: impl Fn(Member) -> F,
 ) -> Result<HttpResponse, Status> {
@@ -89,7 +91,11 @@ async fn first_answer<F: Future<Output = Result<HttpResponse, Status>>>(
     Err(last)
 }
 
-async fn send_to_shard(call: &Call, shard: Member, indexers: &Arc<Pool>) -> Result<HttpResponse, Status> {
+async fn send_to_shard(
+    call: &BufferedRequest,
+    shard: Member,
+    indexers: &Arc<ServerPool>,
+) -> Result<HttpResponse, Status> {
     let response = call.send(&shard.connection).await?;
     let lacks_snapshot = code_in(response.headers()) == Some(Code::Aborted);
     let Some(subject) = lacks_snapshot.then(|| call.subject()).flatten().filter(|subject| subject.is_snapshot) else {
@@ -106,7 +112,7 @@ async fn send_to_shard(call: &Call, shard: Member, indexers: &Arc<Pool>) -> Resu
     call.send(&shard.connection).await
 }
 
-/// The same for the usual spellings of one repository.
+/// Returns the routing key, which is the same for the usual spellings of one repository.
 fn key(repository: &[u8]) -> Vec<u8> {
     match RepoSource::parse(repository) {
         Ok(RepoSource::Url(url)) => url.id().0.into(),

@@ -5,7 +5,7 @@ use tonic::Status;
 use super::{ending::ending, observe::name_caller};
 use crate::{Caller, Connection, HttpRequest, Tokens};
 
-/// With tokens, nothing else that a request says about itself is believed.
+/// With tokens, the caller headers of a request are ignored.
 pub fn authenticate(next: Connection, tokens: Option<Tokens>) -> Connection {
     next.behind(move |mut request: HttpRequest, next| {
         let known = match &tokens {

@@ -11,7 +11,7 @@ use http_body_util::BodyExt;
 use patchsleuth_wire::Reason;
 use tonic::body::Body;
 
-use crate::{Caller, Connection, HttpRequest, Method, push_back};
+use crate::{Caller, Connection, HttpRequest, Method, with_retry_delay};
 
 const TRY_AGAIN: Duration = Duration::from_millis(100);
 
@@ -24,10 +24,11 @@ pub fn capacity(next: Connection, places: usize) -> Connection {
         let token = caller.is_one_of_several().then(|| caller.name().to_owned());
         let place = room.enter(Holder { token, is_bulk: caller.is_bulk() });
         async move {
-            let busy = || push_back(Reason::ServerBusy.error("the server is busy; try again"), TRY_AGAIN);
+            let busy = || with_retry_delay(Reason::ServerBusy.error("the server is busy; try again"), TRY_AGAIN);
             let place = place.ok_or_else(busy)?;
             let response = next.send(request).await?;
-            // A stream is still at work, and any reply still takes memory, until its body is gone.
+            // The slot is held until the response body is dropped, since a stream is still working and any body uses
+            // memory.
             let hold = move |frame| {
                 let _ = &place;
                 frame
@@ -43,7 +44,7 @@ pub fn capacity(next: Connection, places: usize) -> Connection {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Holder {
-    /// `None` for a caller who has the server alone.
+    /// `None` if there are no other tokens to leave capacity for.
     token: Option<String>,
     is_bulk: bool,
 }
@@ -60,7 +61,7 @@ impl Room {
         Arc::new(Self { places, held: Mutex::default() })
     }
 
-    /// Bulk work gets half of the places at most. A token gets one more only while it holds fewer than are free.
+    /// Takes a slot. Jobs get at most half of them. A token gets another only while it holds fewer than are free.
     fn enter(self: &Arc<Self>, holder: Holder) -> Option<Place> {
         let mut held = self.held.lock().unwrap();
         let free = self.places - held.values().sum::<usize>();

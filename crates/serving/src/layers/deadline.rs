@@ -14,15 +14,15 @@ use tonic::{Status, body::Body};
 use super::ending::ending;
 use crate::{Caller, Connection, HttpRequest, Method};
 
-/// tonic watches the same deadline, and would report it as CANCELLED if it came first.
+/// The deadline is moved forward by this, because tonic watches it too and would report it as CANCELLED.
 const HEAD_START: Duration = Duration::from_millis(3);
 
 pub fn too_late() -> Status {
     Status::deadline_exceeded("the deadline passed")
 }
 
-/// A call without a deadline gets `usual`, unless it is a stream, which may watch hours of work. Whatever
-/// the deadline, the request itself must have arrived within `usual`.
+/// A unary call without a deadline gets `usual`. A stream gets none, since it may follow hours of work. Every request
+/// must be received within `usual`.
 pub fn deadline(next: Connection, usual: Duration) -> Connection {
     next.behind(move |request: HttpRequest, next| async move {
         let mut request = request.map(|body| Body::new(Arriving { body, limit: Box::pin(tokio::time::sleep(usual)) }));

@@ -1,4 +1,4 @@
-//! Ends a reply that has begun, with a status that says why.
+//! Ends a response body early, with a status that gives the cause.
 
 use std::{
     pin::Pin,
@@ -12,7 +12,7 @@ use tonic::{Status, body::Body};
 
 use crate::{Connection, HttpRequest};
 
-/// A watch would hold a draining server to the last second, and its client can carry on with another.
+/// Ends `Watch` streams at shutdown. They would delay it, and their clients can continue with another server.
 pub fn end_watches(next: Connection, stopping: CancellationToken) -> Connection {
     next.behind(move |request: HttpRequest, next| {
         let end = request.uri().path().contains("/Watch").then(|| stopping.clone().cancelled_owned());

@@ -1,4 +1,4 @@
-//! What stands in front of a service, one job a layer. None of them knows any one method.
+//! The middleware in front of a service. Each layer has one job, and none depends on a particular method.
 
 mod authenticate;
 mod capacity;
@@ -17,7 +17,7 @@ pub(crate) use reason::give_reasons;
 pub(crate) use size::size;
 use tonic::Code;
 
-/// The status in a response's headers, where a refusal has it, or in its trailers.
+/// Reads the gRPC status from a response's headers or trailers.
 pub fn code_in(headers: &http::HeaderMap) -> Option<Code> {
     headers.get("grpc-status").map(|code| Code::from_bytes(code.as_bytes()))
 }

@@ -43,7 +43,7 @@ pub fn observe(next: Connection) -> Connection {
     })
 }
 
-/// Who is calling is known only further in, because a refused call is observed too.
+/// Filled in by the authentication layer, which runs inside this one so that refused calls are recorded too.
 #[derive(Clone, Default)]
 struct CallerName(Arc<OnceLock<String>>);
 
@@ -64,7 +64,7 @@ struct Call {
 
 impl Call {
     fn start(request: &mut HttpRequest) -> Self {
-        // A client chooses the path, and must not get to make up labels.
+        // The path comes from the client, so unknown ones must not become metric labels.
         let method = Method::at(request.uri().path()).map_or("_OTHER", |method| &method.name);
         let caller = CallerName::default();
         request.extensions_mut().insert(caller.clone());

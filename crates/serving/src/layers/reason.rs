@@ -1,4 +1,4 @@
-//! Gives an error that has no reason of its own the name of its status code, so that every error has one.
+//! Makes sure that every error has an `ErrorInfo` reason, using the status code's name if it has no other.
 
 use http::HeaderMap;
 use http_body::{Body as _, Frame};

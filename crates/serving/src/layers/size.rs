@@ -14,7 +14,7 @@ use crate::{Connection, HttpRequest};
 /// A message starts with a flag and four bytes of length.
 const PREFIX: usize = 5;
 
-/// `upload` is for all the messages of one call together.
+/// `message` limits each message, and `upload` all messages of one call together.
 pub fn size(next: Connection, message: usize, upload: usize) -> Connection {
     next.behind(move |request: HttpRequest, next| {
         let meter = Meter { message, upload, ..Meter::default() };
@@ -27,7 +27,7 @@ struct Meter {
     message: usize,
     upload: usize,
     prefix: Vec<u8>,
-    /// Of the message that is arriving.
+    /// The bytes of the current message that have not arrived yet.
     left: usize,
     total: usize,
 }

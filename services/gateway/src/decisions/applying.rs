@@ -1,4 +1,4 @@
-//! How a team's decisions change a find. What the caller says in the request comes before them.
+//! Applies a team's decisions to a find. Fixes named in the request override them.
 
 use patchsleuth_decisions::{OnCommits, Patience};
 use patchsleuth_domain::{
@@ -11,7 +11,7 @@ use patchsleuth_serving::Caller;
 use tonic::Status;
 
 use super::decision_status;
-use crate::{Gateway, find::FindOptions};
+use crate::{Gateway, find_options::FindOptions};
 
 #[derive(Debug, Default)]
 pub(crate) struct Decided {
@@ -20,7 +20,8 @@ pub(crate) struct Decided {
 }
 
 impl Gateway {
-    /// While the store is down, a job waits, and a single request gets what was last read, with a warning.
+    /// Reads the team's decisions. While the store is down, a job waits, and a single request gets the last known ones
+    /// with a warning.
     pub(crate) async fn decided(
         &self,
         caller: &Caller,
@@ -47,7 +48,7 @@ impl Gateway {
         Ok(Decided { on_commits, outage })
     }
 
-    /// Gives a scan the products that the team has cleared. Returns a stamp of all its decisions.
+    /// Adds the team's "not affected" decisions to a scan. Returns a fingerprint of all its decisions.
     pub(crate) async fn add_team_decisions(&self, caller: &Caller, input: &mut Input) -> Result<String, Status> {
         let book = self.decisions.book(&caller.team(), Patience::Wait).await.map_err(decision_status)?;
         let cleared = book.all().iter().filter(|one| one.kind == DecisionKind::NotAffected && one.withdrawn.is_none());
@@ -68,14 +69,14 @@ impl Gateway {
 }
 
 impl Decided {
-    /// The options with the team's fixes, and with room for the candidates that will be dropped.
+    /// Adds the team's fixes to the options, and raises `top` by the number of candidates that may be rejected.
     pub fn widen(&self, mut options: FindOptions) -> FindOptions {
         options.confirmed.extend(self.on_commits.fixes.iter().filter_map(|fix| Some(fix.commit?.to_string())));
         options.top += self.on_commits.rejections.len() as u32;
         options
     }
 
-    /// The runner-up of a rejected commit is never more than uncertain.
+    /// Removes rejected candidates. If the best one is removed, the verdict is at most uncertain.
     pub fn drop_rejected(&self, ranking: &mut Ranking) {
         let best = ranking.candidates.first().map(|best| best.commit);
         let mut warnings = Vec::new();
@@ -97,13 +98,13 @@ impl Decided {
         };
     }
 
-    /// Says whose decision the pick is.
+    /// Adds evidence that names who confirmed the pick.
     pub fn credit(&self, pick: &mut Candidate) {
         let text = about(&self.on_commits.fixes, pick).map(|fix| format!("your team decided so ({})", fix.made));
         pick.evidence.extend(text.map(|text| Evidence::new(Source::User, "team_decision", text)));
     }
 
-    /// Takes rejected commits out of a fix set that has grown to them.
+    /// Removes rejected commits from the fix set.
     pub fn prune(&self, fix: &mut FixSet, pick: CommitId) {
         let is_rejected =
             |commit| commit != pick && self.on_commits.rejections.iter().any(|by| by.commit == Some(commit));
@@ -121,7 +122,7 @@ impl Decided {
     }
 }
 
-/// The decision on the candidate, or on the same change elsewhere.
+/// Returns the decision on the candidate or on one of its equivalents.
 fn about<'a>(decisions: &'a [TeamDecision], candidate: &Candidate) -> Option<&'a TeamDecision> {
     let copies = || [candidate.commit].into_iter().chain(candidate.equivalents.iter().map(|copy| copy.commit));
     decisions.iter().find(|decision| copies().any(|commit| decision.commit == Some(commit)))

@@ -1,4 +1,4 @@
-//! The calls that keep a team's decisions.
+//! The calls that record, list, withdraw and import a team's decisions.
 
 mod applying;
 
@@ -12,7 +12,7 @@ use patchsleuth_serving::Caller;
 use patchsleuth_wire::{Wire, decode, pb};
 use tonic::Status;
 
-use crate::{Gateway, find::FindOptions, input::understand};
+use crate::{Gateway, find_options::FindOptions, input::understand};
 
 const MAX_PAGE: usize = 1000;
 
@@ -32,7 +32,7 @@ impl Gateway {
             }
             None => (understand(&self.sources, request.advisory, request.input).await?.advisory, None, None),
         };
-        // What holds for a record of several flaws does not follow for each of them from a fix of one.
+        // If a record covers several CVEs, a decision on it need not hold for each, so its aliases are dropped.
         let aliases = if advisory.cves().len() > 1 { Vec::new() } else { advisory.aliases };
         let decision = TeamDecision {
             id: String::new(),
@@ -49,7 +49,7 @@ impl Gateway {
         self.decisions.record(&caller.team(), decision).await.map_err(decision_status)
     }
 
-    /// A fix that is on no branch stands for its squash or rebase, which a search that starts from it finds.
+    /// Resolves the commit of a decision. A fix that is on no branch resolves to its squashed or rebased copy.
     async fn commit_meant(
         &self,
         caller: &Caller,
@@ -101,7 +101,7 @@ impl Gateway {
     pub(crate) async fn adopt(&self, caller: &Caller, decisions: Vec<pb::Decision>) -> Result<u32, Status> {
         let (mut decisions, now): (Vec<TeamDecision>, _) = (decode(decisions)?, Timestamp::now());
         for decision in &mut decisions {
-            // It would outrank every decision that is made until then.
+            // The latest decision wins, so one dated in the future would override all others until then.
             if decision.made.time > now + std::time::Duration::from_mins(5) {
                 return Err(Status::invalid_argument(format!(
                     "a decision on {} is dated in the future",

@@ -17,7 +17,7 @@ use tonic::{Code, Status};
 use self::product::{fits, product};
 use crate::{Gateway, check::Inquiry};
 
-/// How many releases a VEX without a target speaks of.
+/// The maximum number of releases in a VEX that has no target.
 const MAX_RELEASES: usize = 16;
 
 impl Gateway {
@@ -109,8 +109,8 @@ impl Gateway {
         Ok(views)
     }
 
-    /// What a VEX says when no target is given: of the product's own version, or else of each release that git or the
-    /// advisory gives as the first fixed one.
+    /// Returns the checks for a VEX with no target: of the product's version, or else of each first fixed release that
+    /// git or the advisory names.
     async fn fixed_releases(
         &self,
         caller: &Caller,
@@ -131,7 +131,7 @@ impl Gateway {
             match self.check_in(caller, snapshot, advisory, finding, at).await {
                 Ok(check) if checks.iter().all(|known| known.version != check.version) => checks.push(check),
                 Err(status) if status.code() != Code::NotFound => return Err(status),
-                // Seen already, or a word such as "unspecified".
+                // A duplicate, or a version that is no tag, such as "unspecified".
                 _ => {}
             }
         }

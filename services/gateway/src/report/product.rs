@@ -1,4 +1,4 @@
-//! What a VEX or a SARIF log speaks of. It must never clear a version that was not checked.
+//! Chooses the product of a VEX or SARIF document. It must never clear a version that was not checked.
 
 use patchsleuth_domain::{Check, Invalid};
 use patchsleuth_formats::purl::{Ecosystem, Purl};
@@ -23,7 +23,7 @@ pub fn fits(product: &Purl, check: &Check) -> Result<(), Invalid> {
     }
 }
 
-/// A purl without a version would clear every version of the package, so only a release is given a purl unasked.
+/// Returns the product. A purl is derived only for a release, because one without a version would clear every version.
 pub fn product(inquiry: &Inquiry, check: &Check, given: Option<&Purl>) -> Product {
     if let Some(purl) = given.filter(|purl| purl.parts().version().is_some() || check.version.is_none()) {
         let (package, version) = (purl.package(), purl.parts().version().map(Into::into));

@@ -1,4 +1,4 @@
-//! Takes an upload, and makes a job of it or finds the job that it repeats.
+//! Creates a scan job from an upload, or finds the existing job for the same request.
 
 use std::time::Duration;
 
@@ -12,9 +12,9 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::{store_status, upload::Upload};
 use crate::Gateway;
 
-/// After a job has ended.
+/// How long a job is kept after it ends.
 const KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
-/// For each caller of a server, so that the queue cannot grow without end.
+/// The maximum number of unfinished jobs for each caller of a server, which bounds the queue.
 const MAX_UNFINISHED: usize = 32;
 
 impl Gateway {
@@ -27,7 +27,7 @@ impl Gateway {
         self.started_job(caller, &options, input, attachments).await
     }
 
-    /// The request gives only the options.
+    /// Creates or resumes a job for `input`. Only the options of `request` are read.
     pub(super) async fn started_job(
         &self,
         caller: &Caller,
@@ -38,7 +38,7 @@ impl Gateway {
         input.asking = self.asking(request)?;
         let (request_id, resume) = (request.request_id.clone(), request.resume);
         let (digest, mut input) = blocking(move || Ok((input.digest(), input))).await?;
-        // After the digest, so that a repeated request is known as such whatever the team has decided since.
+        // Decisions are added after the digest is taken, so that a repeated request matches even if they have changed.
         let decided = self.add_team_decisions(caller, &mut input).await?;
         let edition = self.catalog().await?.edition() + &decided;
         let (owner, created) = (caller.name().to_owned(), Timestamp::now());

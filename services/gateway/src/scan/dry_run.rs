@@ -13,7 +13,7 @@ use tonic::{Status, Streaming, codegen::BoxStream};
 
 use crate::{Gateway, source_status};
 
-/// Reasons for skipping a row that a service may lift.
+/// The reasons for skipping a row that an online service might resolve.
 const UNANSWERED: [Code; 3] = [Code::NoAdvisorySource, Code::NoRecord, Code::NoRepository];
 const IN_A_MESSAGE: usize = 2000;
 

@@ -1,4 +1,4 @@
-//! Writes a finished scan as a document, and holds it against a gate.
+//! Writes a finished scan as a document, and counts the rows that fail the gate.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -6,10 +6,10 @@ use std::{
 };
 
 use jiff::Timestamp;
-use patchsleuth_domain::{Code, Gate, Outcome, ScanRow, Warning};
+use patchsleuth_domain::{Code, Enrichment, Gate, Outcome, ScanRow, Warning};
 use patchsleuth_report::{
     osv_record,
-    scan::{self as report, Enrichment, Sbom},
+    scan::{self as report, Sbom},
 };
 use patchsleuth_scan::{Attachment, JobState};
 use patchsleuth_serving::{Caller, blocking};
@@ -35,13 +35,13 @@ struct Results<'a> {
     rows: &'a [ScanRow],
 }
 
-/// All that a document is written from.
+/// Everything needed to write a document.
 struct Export {
     request: pb::ExportScanRequest,
     rows: Vec<ScanRow>,
     is_source: bool,
     sbom: Option<Sbom>,
-    /// As JSON, for the OSV format.
+    /// The scanned advisories as JSON, for the OSV format.
     records: Vec<String>,
 }
 
@@ -53,7 +53,7 @@ impl Gateway {
     ) -> Result<BoxStream<pb::ExportScanResponse>, Status> {
         let format =
             ScanFormat::try_from(request.format).map_err(|error| Status::invalid_argument(error.to_string()))?;
-        // A document of some of the rows would pass for a clean one.
+        // A document with only some of the rows could be mistaken for a clean result.
         let job = self.own_job(caller, &request.id).await?;
         if job.state != JobState::Succeeded {
             self.carry_on(caller, &job);
@@ -136,7 +136,7 @@ impl Export {
         Ok(summary)
     }
 
-    /// Returns its media type.
+    /// Writes the document, and returns its media type.
     fn document(mut self, summary: &mut pb::ScanSummary, out: &mut Parts) -> Result<&'static str, Status> {
         let mut warn = |code, message: String| summary.warnings.push(Warning::new(code, message).encode());
         let unlinked = self.sbom.as_ref().map_or(0, |sbom| report::link_into(sbom, &mut self.rows).len());
@@ -188,7 +188,7 @@ fn enriched(records: Vec<String>, rows: &[ScanRow], summary: &mut pb::ScanSummar
     for record in records {
         let record: Value = serde_json::from_str(&record)?;
         let row = record["id"].as_str().and_then(|id| by_id.get_mut(&id.to_ascii_uppercase())?.pop());
-        out.line(&enrichment.add(record, row, now))?;
+        out.line(&report::enrich(record, row, now, &mut enrichment))?;
     }
     let left_out = by_id.values().map(Vec::len).sum::<usize>();
     if left_out > 0 {
@@ -196,28 +196,7 @@ fn enriched(records: Vec<String>, rows: &[ScanRow], summary: &mut pb::ScanSummar
         summary.warnings.push(Warning::new("records_left_out", message).encode());
     }
     summary.text = enrichment.to_string();
-    let Enrichment {
-        records,
-        without_fix,
-        gained_fix,
-        extended,
-        added_links,
-        contradicted,
-        to_review,
-        not_found,
-        not_searched,
-    } = enrichment;
-    summary.enrichment = Some(pb::Enrichment {
-        records,
-        without_fix,
-        gained_fix,
-        extended,
-        added_links,
-        contradicted,
-        to_review,
-        not_found,
-        not_searched,
-    });
+    summary.enrichment = enrichment.encode();
     Ok(())
 }
 

@@ -8,7 +8,7 @@ use patchsleuth_serving::Caller;
 use patchsleuth_wire::Wire;
 use tonic::{Code, Status};
 
-use crate::{Gateway, find::FindOptions};
+use crate::{Gateway, find_options::FindOptions};
 
 impl Gateway {
     pub fn investigator(&self, owner: &Caller) -> impl Investigator + Send + use<> {
@@ -36,13 +36,13 @@ impl Investigator for OnBehalf {
         confirmed: Vec<String>,
         asking: Asking,
     ) -> Result<Finding, Setback> {
-        // The token may have lost the repository since it was opened, and a remote shard judges only folders.
+        // The token's rights may have changed since the repository was opened, and a remote shard checks only folders.
         let admit = || self.gateway.access.admit(&self.caller, &snapshot.repository).map_err(setback);
         admit()?;
         let options = FindOptions { confirmed, agent: asking.options(), ..FindOptions::default() };
         let mut finding =
             self.gateway.finding_reused(&self.caller, snapshot, advisory, &options).await.map_err(setback)?;
-        // A conversation takes long, and goes on when one of its reads is refused.
+        // Check again, because a conversation is slow and continues even if one of its reads is refused.
         admit()?;
         finding.warnings.extend(warnings.iter().cloned());
         if asking.is_spent() && self.gateway.has_model() && finding.verdict != Verdict::Found {

@@ -1,4 +1,4 @@
-//! Scans as jobs. A job lives in the store, so any gateway that shares the store can show it, cancel it or carry it on.
+//! Scans as jobs. A job lives in the store, so any gateway that shares the store can show, cancel or resume it.
 
 mod create;
 mod dry_run;
@@ -27,14 +27,14 @@ impl Gateway {
         patchsleuth_scan::run(&*self.jobs, id, self.sources.clone(), &investigator).await.map_err(store_status)
     }
 
-    /// No credentials are stored, so a job whose process died goes on when its owner next asks about it.
+    /// Resumes an unfinished job. No credentials are stored, so this happens when its owner next asks about it.
     fn carry_on(&self, caller: &Caller, job: &Job) {
         if !job.state.is_over() {
             let (gateway, caller, id) = (self.clone(), caller.clone(), job.id.clone());
             tokio::spawn(async move {
                 let (runner, running) = (gateway.clone(), id.clone());
                 let outcome = tokio::spawn(async move { runner.run_scan(&caller, &running).await }).await;
-                // Left as it is, a job that panics would be started again for ever.
+                // Mark a job that panics as failed, or it would be restarted for ever.
                 if let Some(bug) = outcome.err().filter(tokio::task::JoinError::is_panic) {
                     _ = gateway.jobs.end(&id, JobState::Failed, Some(bug.to_string())).await;
                 }

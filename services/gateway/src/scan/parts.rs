@@ -3,14 +3,13 @@
 use std::io::{self, Write};
 
 use patchsleuth_domain::inert_json;
+use patchsleuth_serving::PART_BYTES;
 use patchsleuth_wire::pb;
 use serde::Serialize;
 use tokio::sync::mpsc::Sender;
 use tonic::Status;
 
-const PART_BYTES: usize = 1 << 20;
-
-/// It blocks while the client is behind.
+/// A writer that blocks until the client has read the earlier parts.
 pub(super) struct Parts {
     sender: Sender<Result<pb::ExportScanResponse, Status>>,
     part: Vec<u8>,
@@ -46,7 +45,7 @@ impl Write for Parts {
     }
 }
 
-/// serde_json writes whole characters at a time.
+/// Escapes unsafe characters in JSON. It relies on serde_json never splitting a character between writes.
 struct InertJson<'a>(&'a mut Parts);
 
 impl Write for InertJson<'_> {

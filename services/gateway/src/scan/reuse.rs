@@ -1,4 +1,4 @@
-//! A scan's find, which is made again only if something that it depends on has changed.
+//! Reuses the findings of earlier scans, unless something that they depend on has changed.
 
 use std::{fmt::Debug, sync::LazyLock};
 
@@ -7,11 +7,11 @@ use patchsleuth_scan::FindingKey;
 use patchsleuth_serving::{Caller, sha256};
 use patchsleuth_wire::{Wire, pb};
 use prost::Message;
-use tonic::Status;
+use tonic::{Code, Status};
 
-use crate::{Gateway, find::FindOptions};
+use crate::{Gateway, find_options::FindOptions};
 
-/// Tells builds apart, which the version number does not.
+/// Identifies this build, since different builds can have the same version number.
 static PROGRAM: LazyLock<String> = LazyLock::new(|| {
     let file = std::env::current_exe().and_then(std::fs::metadata).ok();
     format!("{} {:?}", env!("CARGO_PKG_VERSION"), file.map(|file| (file.len(), file.modified().ok())))
@@ -33,16 +33,29 @@ impl Gateway {
             question: digest((revision(advisory), options, &decided, has_model)),
         };
         let read = |bytes: Vec<u8>| Finding::decode(pb::Finding::decode(&bytes[..]).ok()?).ok();
-        if let Some(finding) = self.jobs.recall(&key).await.and_then(read) {
+        if let Some(finding) = self.jobs.recall(&key).await.and_then(read)
+            && self.has_same_model(caller, &finding).await
+        {
             return Ok(finding);
         }
         let finding = self.finding_given(caller, snapshot, advisory, options, &decided).await?;
-        // A cluster's agents may have been given a model by the next run.
+        // An unsure finding that no model saw is not stored, because the agents may have a model by the next run.
         let went_unasked = has_model && finding.agent.is_none() && finding.verdict != Verdict::Found;
         if !went_unasked && !finding.warnings.iter().any(Warning::may_pass) {
             self.jobs.remember(&key, Wire::<pb::Finding>::encode(finding.clone()).encode_to_vec()).await;
         }
         Ok(finding)
+    }
+
+    /// Whether the language model that answered for this finding, if one did, is still the configured one. The name
+    /// is not in the key, so that findings which needed no model cost no call and survive a change of model.
+    async fn has_same_model(&self, caller: &Caller, finding: &Finding) -> bool {
+        let Some((consultation, agent)) = finding.agent.as_ref().zip(self.agent.as_ref()) else { return true };
+        match agent.client().get_model(caller.request(pb::GetModelRequest {})).await {
+            Ok(reply) => reply.into_inner().name == Some(consultation.model.clone()),
+            // While the agents are down, searching again would only lose the earlier pick.
+            Err(status) => status.code() == Code::Unavailable,
+        }
     }
 }
 

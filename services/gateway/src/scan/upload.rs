@@ -26,7 +26,7 @@ use tonic::Status;
 
 use crate::{Gateway, source_status};
 
-/// An archive's records are held in memory, so it may expand less than one that is imported.
+/// The maximum compression ratio of an archive. It is lower than for an import, because the records are held in memory.
 const MAX_EXPANSION: usize = 50;
 
 pub(super) struct Upload {
@@ -144,7 +144,7 @@ fn unpack(archive: &[u8], input: &mut Input) -> Result<(), Error> {
     })
 }
 
-/// The uploaded OSV records, and one made anew for each advisory that came whole in another form.
+/// Returns the uploaded OSV records, and a generated one for each full advisory in another format.
 fn records(input: &mut Input) -> Vec<String> {
     let (mut records, now) = (std::mem::take(&mut input.originals), Timestamp::now());
     let known = ids_of(&records);
@@ -157,7 +157,7 @@ fn records(input: &mut Input) -> Vec<String> {
     records
 }
 
-/// In upper case.
+/// Returns the records' ids, in upper case.
 pub(super) fn ids_of(records: &[String]) -> HashSet<String> {
     #[derive(serde::Deserialize)]
     struct Named {
@@ -167,7 +167,7 @@ pub(super) fn ids_of(records: &[String]) -> HashSet<String> {
     named.map(|record| record.id.to_ascii_uppercase()).collect()
 }
 
-/// What a VEX needs to point into the SBOM.
+/// Reads what a VEX needs to refer to the SBOM's components by BOM-Link.
 fn links(inventory: &Inventory, content: &[u8]) -> Result<Sbom, Status> {
     let lacking = || Status::invalid_argument("a BOM-Link needs a CycloneDX SBOM with a serialNumber");
     let product = inventory.components.iter().find(|component| component.unlisted);

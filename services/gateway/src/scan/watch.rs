@@ -13,7 +13,7 @@ use crate::Gateway;
 
 const SHORTEST_POLL: Duration = Duration::from_millis(5);
 const LONGEST_POLL: Duration = Duration::from_millis(250);
-/// How often a watcher looks whether the job has lost the process that ran it.
+/// How often a watcher tries to take over a job whose process may have died.
 const TAKEOVER: Duration = Duration::from_secs(2);
 
 type Update = Result<pb::WatchScanResponse, Status>;

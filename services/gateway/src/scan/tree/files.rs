@@ -13,17 +13,17 @@ use tonic::{Status, Streaming};
 use super::Replies;
 use crate::Gateway;
 
-/// Files that are read from a fork in one call.
+/// The number of files read from a fork in one call.
 const BATCH: usize = 500;
 
 pub struct Fork {
     pub snapshot: Snapshot,
     commit: CommitId,
-    /// Its own, and those of its remotes.
+    /// The fork's own address, and those of its remotes.
     pub addresses: Vec<String>,
 }
 
-pub struct Files<'a> {
+pub struct ScannedFiles<'a> {
     gateway: &'a Gateway,
     caller: &'a Caller,
     requests: Streaming<pb::ScanTreeRequest>,
@@ -31,13 +31,13 @@ pub struct Files<'a> {
     pub fork: Option<Fork>,
     /// In the order of their paths.
     pub entries: Vec<TreeEntry>,
-    /// `None` for a file that was needed and could not be had.
+    /// Contents by entry index. `None` marks a file that was requested and not received.
     pub contents: HashMap<u32, Option<Vec<u8>>>,
     room: usize,
 }
 
-impl<'a> Files<'a> {
-    /// Reads the client's first turn.
+impl<'a> ScannedFiles<'a> {
+    /// Reads the options and the file list from the client.
     pub async fn open(
         gateway: &'a Gateway,
         caller: &'a Caller,
@@ -67,6 +67,12 @@ impl<'a> Files<'a> {
 
     pub fn place_of(&self, path: &str) -> Option<u32> {
         self.entries.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok().map(|at| at as u32)
+    }
+
+    /// Whether any entry lies inside the folder, whose path ends in `/` or is empty.
+    pub fn has_files_in(&self, folder: &str) -> bool {
+        let after = self.entries.partition_point(|entry| entry.path.as_str() <= folder);
+        self.entries.get(after).is_some_and(|entry| entry.path.starts_with(folder))
     }
 
     pub fn content(&self, file: u32) -> Option<&[u8]> {
@@ -109,7 +115,7 @@ impl<'a> Files<'a> {
         Ok(())
     }
 
-    /// What is past a limit stays unread, which keeps it from being cleared.
+    /// A file over a size limit is dropped, so nothing that depends on it can be cleared.
     fn add_contents(&mut self, contents: Vec<pb::TreeContent>) {
         for pb::TreeContent { file, content } in contents {
             if let Some(slot) = self.contents.get_mut(&file).filter(|slot| slot.is_none()) {

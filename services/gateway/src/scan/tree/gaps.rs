@@ -6,15 +6,15 @@ use patchsleuth_domain::{Code, Folder, Language, ScanRow};
 use patchsleuth_vendored::{Nominee, is_declaration};
 
 use super::{
-    files::Files,
+    files::ScannedFiles,
     search::{Copies, Failures},
     upstreams::{NamedBy, Nominated},
 };
 
-/// The rest get one row together.
+/// The maximum number of unreadable files that get their own row. The rest share one.
 const MAX_UNREAD_ROWS: usize = 1000;
 
-pub fn rows(files: &Files, nominated: &Nominated, copies: &Copies, failures: Failures) -> Vec<ScanRow> {
+pub fn rows(files: &ScannedFiles, nominated: &Nominated, copies: &Copies, failures: Failures) -> Vec<ScanRow> {
     let mut rows = unread(files, copies);
     let failed: HashSet<usize> = failures.iter().map(|(place, _)| *place).collect();
     for (place, why) in failures {
@@ -40,10 +40,11 @@ pub fn rows(files: &Files, nominated: &Nominated, copies: &Copies, failures: Fai
     for ((folder, package), (nominee, place)) in open {
         let row = about(Some(folder.trim_end_matches('/')).filter(|own| !own.is_empty()).unwrap_or("."));
         let row = ScanRow { name: package.or(row.name), ..row };
-        let has_files = files.entries.iter().any(|entry| entry.path.starts_with(&folder) && entry.path != folder);
         rows.push(match place.map(|place| &nominated.upstreams[place].repository) {
             _ if files.place_of(&folder).is_some() => continue,
-            _ if !has_files => row.not_checked("no_copy", format!("{}, and its folder is empty", nominee.reason)),
+            _ if !files.has_files_in(&folder) => {
+                row.not_checked("no_copy", format!("{}, and its folder is empty", nominee.reason))
+            }
             Some(url) => row.not_checked("no_copy", format!("{}, and no code there is that of {url}", nominee.reason)),
             None => {
                 row.not_checked(Code::NoRepository, format!("{}, and nothing names its repository", nominee.reason))
@@ -62,7 +63,7 @@ fn about(path: &str) -> ScanRow {
     ScanRow { name: Some(path.into()), path: Some(path.into()), ..ScanRow::default() }
 }
 
-fn unread(files: &Files, copies: &Copies) -> Vec<ScanRow> {
+fn unread(files: &ScannedFiles, copies: &Copies) -> Vec<ScanRow> {
     let copied = copies.iter().flat_map(|(_, found)| found.copy.members());
     let dropped: HashSet<&str> =
         copied.filter(|own| own.blob.is_none() && own.content.is_none()).map(|own| &*own.path).collect();

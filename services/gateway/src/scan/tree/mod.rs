@@ -1,4 +1,5 @@
-//! A scan of source code. The gateway finds the copies while the client is there to send files, and the job holds them.
+//! A scan of source code. The gateway finds the vendored copies while the client can still send files, and stores them
+//! in the job.
 
 mod files;
 mod gaps;
@@ -14,9 +15,9 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
 
-use self::files::Files;
+use self::files::ScannedFiles;
 use super::upload::add_decisions;
-use crate::{Gateway, lookup::source_status};
+use crate::{Gateway, sources::source_status};
 
 pub type Steps = ReceiverStream<Result<pb::ScanTreeResponse, Status>>;
 
@@ -53,7 +54,7 @@ impl Gateway {
         requests: Streaming<pb::ScanTreeRequest>,
         replies: &Replies,
     ) -> Result<(), Status> {
-        let (mut files, mut options) = Files::open(self, caller, requests, replies.clone()).await?;
+        let (mut files, mut options) = ScannedFiles::open(self, caller, requests, replies.clone()).await?;
         let (goal, mut job, mut input) = (options.goal(), options.job.take().unwrap_or_default(), Input::default());
         add_decisions(&mut input, &mut job)?;
         let sources = if goal == TreeGoal::DryRun { self.sources.offline() } else { self.sources.clone() };

@@ -1,4 +1,4 @@
-//! Judges the copies at once, with no job, and has the fixes that they lack ported.
+//! Checks the vendored copies without creating a job, and ports the fixes that they lack.
 
 use std::{collections::HashSet, sync::Mutex};
 
@@ -9,7 +9,7 @@ use patchsleuth_sources::Catalog;
 use patchsleuth_wire::{Wire, pb};
 use tonic::Status;
 
-use crate::{Gateway, lookup::source_status, scan::store_status};
+use crate::{Gateway, scan::store_status, sources::source_status};
 
 #[derive(Default)]
 struct Gathered(Mutex<Vec<ScanRow>>);
@@ -37,7 +37,7 @@ impl Gateway {
         rows.retain(|row| row.status <= Outcome::NotChecked || row.is_affected());
         rows.sort_by_key(|row| row.number);
 
-        // A library inside another copy goes first. The outer copy's patches would be made for files that it has changed.
+        // Patch nested copies first. The outer copy must then skip the files that they have changed.
         copies.sort_by_key(|found| found.copy.files.len());
         let (mut whole, mut patched) = (pb::PatchSeries::default(), HashSet::new());
         for mut found in copies {
@@ -83,7 +83,7 @@ fn item(row: ScanRow) -> SeriesItem {
     SeriesItem { advisory: row.advisory, path: row.path.or(row.name), commits, fit: None, reason }
 }
 
-/// A copy may have the flawed code twice, and a fix edits it once.
+/// Reports a vulnerable location that the patch does not edit, as when a copy has the code twice.
 fn left_behind(row: &ScanRow, patch: &[u8]) -> Option<SeriesItem> {
     let patch = String::from_utf8_lossy(patch);
     let is_edited = |path: &str| patch.lines().any(|line| line.starts_with("diff --git ") && line.contains(path));

@@ -1,4 +1,4 @@
-//! Has each upstream's retriever look for its copies, and gives those that stand the contents that upstream lacks.
+//! Searches the tree for copies of each upstream, resolves overlaps, and attaches the files that differ from upstream.
 
 use futures::{StreamExt, stream};
 use patchsleuth_check::Shipping;
@@ -15,12 +15,12 @@ use tonic::{Code, Status};
 
 use super::{
     Replies,
-    files::Files,
+    files::ScannedFiles,
     upstreams::{NamedBy, Upstream},
 };
 use crate::Gateway;
 
-/// One can be cloned while another is searched.
+/// The number of upstreams handled at a time, so that one can be cloned while another is searched.
 const PARALLEL: usize = 3;
 
 pub struct Searcher<'a> {
@@ -30,14 +30,18 @@ pub struct Searcher<'a> {
     pub max_staleness: Option<u32>,
 }
 
-/// Each with its upstream's place.
+/// Each copy, with the index of its upstream.
 pub type Copies = Vec<(usize, FoundCopy)>;
 pub type Failures = Vec<(usize, String)>;
 
 type Answer = Result<(Snapshot, pb::FindCopiesResponse), Status>;
 
 impl Searcher<'_> {
-    pub async fn copies(&self, upstreams: &[Upstream], files: &mut Files<'_>) -> Result<(Copies, Failures), Status> {
+    pub async fn copies(
+        &self,
+        upstreams: &[Upstream],
+        files: &mut ScannedFiles<'_>,
+    ) -> Result<(Copies, Failures), Status> {
         let entries: Vec<pb::TreeEntry> = files.entries.clone().encode();
         let first = Vec::from_iter(upstreams.iter().map(|upstream| self.by_hashes(upstream, &entries)));
         let answers: Vec<Answer> = stream::iter(first).buffered(PARALLEL).boxed().collect().await;
@@ -63,7 +67,8 @@ impl Searcher<'_> {
                 Err(failure) => failures.push((place, failure.message().to_owned())),
             }
         }
-        // A fork fits its own history best, and its advisories are filed under the project that it was forked from.
+        // A fork always matches its own history best, but its advisories are filed under the original project, so that
+        // is preferred.
         let largest = |is_itself: bool| {
             let own = claims.iter().filter(|own| (upstreams[own.0].named_by == NamedBy::Itself) == is_itself);
             own.map(|own| own.1.copy.members().count()).max().unwrap_or(0)
@@ -124,7 +129,7 @@ impl Searcher<'_> {
     }
 }
 
-/// As many of the files as one message holds.
+/// Returns the contents of as many files as fit in one message.
 fn sendable(wanted: &[u32], read: impl Fn(u32) -> Option<Vec<u8>>) -> Vec<pb::TreeContent> {
     let mut room = Folder::MAX_SENT_BYTES;
     let sent = |&file: &u32| {
@@ -135,9 +140,9 @@ fn sendable(wanted: &[u32], read: impl Fn(u32) -> Option<Vec<u8>>) -> Vec<pb::Tr
     wanted.iter().map(sent).collect()
 }
 
-/// The places, in the copy and in the tree, of the files that a fix may touch and that upstream does not have. Those
-/// that are known as upstream's come first, in case there is no room for all.
-fn unstored(copy: &VendoredCopy, files: &Files) -> Vec<(usize, u32)> {
+/// Returns the indexes, in the copy and in the tree, of shipped files whose content upstream lacks. Modified upstream
+/// files come first, in case not all fit.
+fn unstored(copy: &VendoredCopy, files: &ScannedFiles) -> Vec<(usize, u32)> {
     let own = copy.files.iter().enumerate().filter(|(_, file)| file.blob.is_none());
     let shipped = own.filter(|(_, file)| Shipping::of(file.upstream_path.as_bytes()).is_some());
     let mut places = Vec::from_iter(shipped.filter_map(|(at, file)| Some((at, files.place_of(&file.path)?))));
@@ -145,7 +150,7 @@ fn unstored(copy: &VendoredCopy, files: &Files) -> Vec<(usize, u32)> {
     places
 }
 
-fn with_contents(mut copy: VendoredCopy, files: &Files) -> VendoredCopy {
+fn with_contents(mut copy: VendoredCopy, files: &ScannedFiles) -> VendoredCopy {
     let (places, wanted): (Vec<usize>, Vec<u32>) = unstored(&copy, files).into_iter().unzip();
     for (at, sent) in places.into_iter().zip(sendable(&wanted, |file| files.content(file).map(<[u8]>::to_vec))) {
         copy.files[at].content = sent.content.map(FileContent);
@@ -153,7 +158,7 @@ fn with_contents(mut copy: VendoredCopy, files: &Files) -> VendoredCopy {
     copy
 }
 
-/// A repository that was named by its path is known to the public by its remotes.
+/// Builds the job's record of a copy. An upstream given as a path takes its public URL from its remotes.
 fn found(upstream: &Upstream, copy: VendoredCopy, remotes: Vec<String>) -> FoundCopy {
     let (mut repository, mut addresses) = (upstream.repository.clone(), upstream.addresses.clone());
     let mut name = upstream.clues.name.clone();
@@ -165,7 +170,8 @@ fn found(upstream: &Upstream, copy: VendoredCopy, remotes: Vec<String>) -> Found
         }
         addresses.extend(public);
     }
-    // A job stores no credentials, and the clone is there by now. Over ssh, a user's name is no secret.
+    // HTTP credentials are dropped, since a job must not store them and the clone exists by now. An ssh user name is no
+    // secret.
     let shown = upstream.source.to_string();
     let source = if shown.starts_with("http") { shown } else { upstream.source.to_bytes().to_string() };
     let (package, reason) = (upstream.package.clone(), upstream.reason.clone());

@@ -7,22 +7,22 @@ use patchsleuth_vendored::{Clues, Library, Nominee, is_declaration, nominate};
 use patchsleuth_wire::{decode, pb};
 use tonic::Status;
 
-use super::files::Files;
-use crate::lookup::source_status;
+use super::files::ScannedFiles;
+use crate::sources::source_status;
 
-/// Far more than the modules of a large Go program. It bounds what a stranger's tree can have cloned.
+/// The maximum number of upstreams, which bounds what an untrusted tree can make the server clone.
 const MAX_UPSTREAMS: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum NamedBy {
     User,
     Hint,
-    /// A branch's own repository, which answers where no other upstream does.
+    /// The scanned branch's own repository, used if no other upstream matches.
     Itself,
 }
 
 pub struct Upstream {
-    /// As the public knows it, if that is known before it is opened. Else its path.
+    /// The public URL, if that is known before the repository is opened. Otherwise its path.
     pub repository: String,
     pub source: RepoSource,
     pub addresses: Vec<String>,
@@ -35,7 +35,7 @@ pub struct Upstream {
 #[derive(Default)]
 pub struct Nominated {
     pub upstreams: Vec<Upstream>,
-    /// What the tree declares, each with its place in `upstreams` if it leads to one.
+    /// The dependencies that the tree declares, each with its index in `upstreams` if its repository is known.
     pub declared: Vec<(Nominee, Option<usize>)>,
 }
 
@@ -68,13 +68,13 @@ impl Upstream {
     }
 }
 
-pub async fn gather(catalog: &Catalog, files: &mut Files<'_>, given: Vec<Vec<u8>>) -> Result<Nominated, Status> {
+pub async fn gather(catalog: &Catalog, files: &mut ScannedFiles<'_>, given: Vec<Vec<u8>>) -> Result<Nominated, Status> {
     let mut all = Nominated::default();
     for source in decode::<Vec<RepoSource>, _>(given)? {
         let address = source.to_string();
         let public = linked_repository(&address, false).unwrap_or(address.clone());
         let (_, stand_in) = catalog.source_of(std::slice::from_ref(&public)).await.map_err(source_status)?;
-        // The user's own spelling may hold the credentials for it.
+        // Keep the URL as the user gave it, because it may hold credentials.
         let source = if stand_in.to_string() == public.trim_end_matches(".git") { source } else { stand_in };
         if !all.upstreams.iter().any(|known| known.repository == public) {
             all.upstreams.push(Upstream::new(public, source, NamedBy::User, "you named it".into()));
@@ -96,12 +96,8 @@ pub async fn gather(catalog: &Catalog, files: &mut Files<'_>, given: Vec<Vec<u8>
     let read = |&file: &u32| Some((files.entries[file as usize].path.as_str(), files.content(file)?));
     for nominee in nominate(&files.entries, declarations.iter().filter_map(read)) {
         // A submodule that is not checked out has no code to match.
-        let has_files = |folder: &String| {
-            let beneath = &files.entries[files.entries.partition_point(|entry| entry.path <= *folder)..];
-            beneath.first().is_some_and(|entry| entry.path.starts_with(folder))
-        };
-        let place =
-            if nominee.folder.as_ref().is_none_or(has_files) { all.add(&nominee, catalog).await? } else { None };
+        let has_code = nominee.folder.as_ref().is_none_or(|folder| files.has_files_in(folder));
+        let place = if has_code { all.add(&nominee, catalog).await? } else { None };
         all.declared.extend(nominee.folder.is_some().then_some((nominee, place)));
     }
     Ok(all)

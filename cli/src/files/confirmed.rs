@@ -1,4 +1,4 @@
-//! The user's decisions on which commits are a fix: one labelled case a line, as `eval` reads them.
+//! The file of fixes that the user confirmed. Each line is a labelled case, in the format that `eval` reads.
 
 use std::{
     fs::{self, File},
@@ -57,7 +57,8 @@ impl Confirmed {
         Ok(Self { cases, records })
     }
 
-    /// The fixes confirmed for this repository, or else for any: a hash means the same in every clone and fork.
+    /// Returns the fixes confirmed for this repository, or else for any, since a hash is the same in every clone and
+    /// fork.
     pub fn fixes(&self, advisory: &Advisory, repository: &[u8]) -> Vec<String> {
         let cases: Vec<&LabelledCase> = self.cases.iter().filter(|case| is_about(case, advisory)).collect();
         let name = (!cases.is_empty()).then(|| repository_name(repository));
@@ -67,7 +68,8 @@ impl Confirmed {
         chosen.flat_map(|case| &case.fixes).map(|label| label.as_str().to_owned()).collect()
     }
 
-    /// Every confirmed commit under every id of its advisory, for a scan, which knows neither in advance.
+    /// Returns every confirmed commit under each id of its advisory. A scan does not know in advance which it will
+    /// need.
     pub fn all(&self) -> Vec<pb::ConfirmedFix> {
         let mut all = Vec::new();
         for case in &self.cases {
@@ -93,7 +95,7 @@ impl Confirmed {
         let refuse = |error: std::io::Error| Failure::BadInput(format!("cannot write {}: {error}", given.display()));
         let path = std::path::absolute(path).map_err(refuse)?;
         let folder = path.parent().unwrap_or(&path);
-        // The file itself is replaced, so two runs at once agree on its folder.
+        // The folder is locked instead of the file, because the file is replaced by a rename.
         let lock = fs::create_dir_all(folder).and_then(|()| File::open(folder)).map_err(refuse)?;
         lock.lock().map_err(refuse)?;
 
@@ -120,7 +122,7 @@ fn is_about(case: &LabelledCase, advisory: &Advisory) -> bool {
     [&case.id].into_iter().chain(&case.aliases).any(|own| advisory.ids().any(|id| id.eq_ignore_ascii_case(own)))
 }
 
-/// A URL without its credentials, or a path that holds from any folder.
+/// Returns the URL without its credentials, or the absolute path.
 pub fn repository_name(repository: &[u8]) -> String {
     match RepoSource::parse(repository) {
         Ok(RepoSource::Path(path)) => fs::canonicalize(&path).unwrap_or(path).display().to_string(),

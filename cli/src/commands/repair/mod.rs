@@ -1,26 +1,32 @@
 //! `patchsleuth repair`.
 
+mod series;
+
 use std::{
     ffi::OsString,
-    io::Write,
-    os::unix::{ffi::OsStringExt, fs::PermissionsExt},
+    os::unix::ffi::OsStringExt,
     path::{Path, PathBuf},
 };
 
 use clap::{Args, ValueEnum};
-use patchsleuth_domain::{self as domain, InvestigationOptions, RepairStatus};
+use patchsleuth_domain::{self as domain, Code, InvestigationOptions, RepairStatus};
 use patchsleuth_wire::{Wire, decode, pb};
-use tempfile::NamedTempFile;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::repair_tree::SeriesArgs;
+use self::series::SeriesArgs;
 use crate::{
-    advisory_input::{AS_IT_IS, AdvisoryArgs},
-    checkpoint::Checkpoint,
-    client::{Client, RepositoryArgs},
-    confirmed::Confirmed,
+    client::Client,
     failure::Failure,
-    investigation_input::InvestigationArgs,
+    files::{
+        checkpoint::Checkpoint,
+        confirmed::Confirmed,
+        patch::{require_writable, write_patch},
+    },
+    options::{
+        advisory::{AS_IT_IS, AdvisoryArgs},
+        investigation::InvestigationArgs,
+        repository::RepositoryArgs,
+    },
     settings::Settings,
     tree::SourceTree,
     view::{self, Format},
@@ -57,12 +63,13 @@ pub struct Repair {
     /// Have the model diagnose the flaw, and stop there
     #[arg(long, conflicts_with = "fail_on")]
     diagnose_only: bool,
-    /// Start the model's work afresh, and do not resume an earlier run
+    /// Start the model's work again, instead of resuming an earlier run
     #[arg(long)]
     restart: bool,
     /// Exit with 1 on this status or a worse one
     #[arg(long, value_enum, value_name = "STATUS")]
     fail_on: Option<Gate>,
+    /// The output format
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -80,8 +87,8 @@ impl Repair {
             return Err(Failure::BadInput("--output would overwrite the advisory".into()));
         }
         refuse_idle_sandbox_options(settings)?;
-        // A place that cannot be written is found out before the tests run, not after.
-        self.output.as_deref().map(draft).transpose()?;
+        // Check the output path before the tests run, which can take long.
+        self.output.as_deref().map(require_writable).transpose()?;
         let output = self.output.clone().unwrap_or_default();
         if let Some(tree) = self.source_tree()? {
             return match (self.fail_on, self.series.run(tree, &output, self.format, settings).await?) {
@@ -117,7 +124,10 @@ impl Repair {
             progress.checkpoint.map_or_else(|| view::note(progress.message), |checkpoint| saved.save(&checkpoint));
             std::future::ready(())
         };
-        let repair = unless_interrupted(follow(&client, request, show)).await??;
+        let mut repair = unless_interrupted(follow(&client, request, show)).await??;
+        if let Some(hint) = hint(&repair) {
+            repair.reason = format!("{}; {hint}", repair.reason);
+        }
         if !repair.patch.is_empty() {
             write_patch(&output, &repair.patch)?;
         }
@@ -131,7 +141,7 @@ impl Repair {
         }
     }
 
-    /// With a folder in the advisory's place, or with no advisory, all the missing fixes are ported.
+    /// Returns the folder or fork to repair as a whole, if the user named one instead of an advisory.
     fn source_tree(&self) -> Result<Option<SourceTree>, Failure> {
         let refuse = |cause: &str| Err(Failure::BadInput(cause.into()));
         let tree = match (self.advisory.path(), self.repository.given().ok().zip(self.at.clone())) {
@@ -151,10 +161,18 @@ impl Repair {
     }
 }
 
-pub fn write_patch(output: &Path, patch: &[u8]) -> Result<(), Failure> {
-    let mut file = draft(output)?;
-    let written = file.write_all(patch).and_then(|()| Ok(file.persist(output)?));
-    written.map(drop).map_err(|error| unwritable(output, &error))
+/// Returns the flag that gets past a failed repair. The services name no flags.
+fn hint(repair: &domain::Repair) -> Option<&'static str> {
+    let was_skipped = repair.commits.is_empty() && (repair.is(Code::AlreadyFixed) || repair.is(Code::NotAffected));
+    if was_skipped {
+        Some("`check` shows why, and --exact ports the fix even so")
+    } else if repair.is(Code::RevertedFix) {
+        Some("--exact ports it even so")
+    } else if repair.is(Code::UncertainFix) {
+        Some("if it is, pass it to --fix")
+    } else {
+        None
+    }
 }
 
 pub fn refuse_idle_sandbox_options(settings: &Settings) -> Result<(), Failure> {
@@ -164,7 +182,7 @@ pub fn refuse_idle_sandbox_options(settings: &Settings) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Runs a repair to its end, and tells of each step on the way.
+/// Runs a repair to its end, and passes each progress message to `tell`.
 pub async fn follow<F: Future<Output = ()>>(
     client: &Client,
     request: pb::RepairRequest,
@@ -180,7 +198,7 @@ pub async fn follow<F: Future<Output = ()>>(
     Err(Failure::Fault("the gateway stopped before the repair was done".into()))
 }
 
-/// Dying of the signal would leave the scratch copy behind, and an unconfined test running.
+/// Stops the work on SIGINT or SIGTERM. Being killed would leave the scratch copy and an unsandboxed test behind.
 pub async fn unless_interrupted<T>(work: impl Future<Output = T>) -> Result<T, Failure> {
     let sent = async |kind| signal(kind).ok()?.recv().await;
     let interrupted = || Err(Failure::Fault("the repair was interrupted".into()));
@@ -189,18 +207,4 @@ pub async fn unless_interrupted<T>(work: impl Future<Output = T>) -> Result<T, F
         Some(()) = sent(SignalKind::interrupt()) => interrupted(),
         Some(()) = sent(SignalKind::terminate()) => interrupted(),
     }
-}
-
-/// A file beside the output, which takes its place only once it is whole.
-fn draft(output: &Path) -> Result<NamedTempFile, Failure> {
-    if output == "-" || output.symlink_metadata().is_ok_and(|found| !found.is_file()) {
-        return Err(unwritable(output, &"it is not a plain file"));
-    }
-    let folder = output.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-    let made = tempfile::Builder::new().permissions(std::fs::Permissions::from_mode(0o666)).tempfile_in(folder);
-    made.map_err(|error| unwritable(output, &error.kind()))
-}
-
-fn unwritable(output: &Path, cause: &dyn std::fmt::Display) -> Failure {
-    Failure::BadInput(format!("cannot write the patch {}: {cause}", output.display()))
 }

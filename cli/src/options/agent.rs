@@ -5,30 +5,30 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use patchsleuth_domain::{Ability, AgentMode, AgentOptions, Finding, Warning};
 
-use crate::{advisory_input::read_limited, failure::Failure};
+use crate::{failure::Failure, files::read_limited};
 
 const MAX_TRACE_BYTES: usize = 16 << 20;
 
-/// What holds for every advisory of a run.
+/// The options that apply to every advisory of a run.
 #[derive(Args, Clone, Default)]
 pub struct AgentArgs {
-    /// When a model is asked: "auto" (if the ranker is not sure), "always" or "never" [default: auto]
+    /// When to ask the language model: "auto" (if the ranker is not sure), "always" or "never" [default: auto]
     #[arg(long = "agent", id = "agent", value_name = "WHEN")]
     pub mode: Option<AgentMode>,
-    /// How many candidates the model is shown [default: 12, or 100 under --profile paper]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
+    /// The number of candidates shown to the model [default: 12, or 100 with --profile paper]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100), hide_short_help = true)]
     agent_list: Option<u32>,
-    /// The most turns in a conversation [default: 15]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=200))]
+    /// The maximum number of turns in a conversation [default: 15]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=200), hide_short_help = true)]
     agent_turns: Option<u32>,
-    /// The most tokens in a conversation, over all its turns [default: 500000]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    /// The maximum number of tokens in a conversation, over all its turns [default: 500000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), hide_short_help = true)]
     agent_tokens: Option<u64>,
-    /// The longest that a conversation may take [default: 600]
-    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    /// The time limit for a conversation [default: 600]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..), hide_short_help = true)]
     agent_seconds: Option<u32>,
-    /// Take a tool from the model, such as search_commits; or diff_text, the diff in what read_commit shows
-    #[arg(long, value_name = "TOOL", value_delimiter = ',')]
+    /// Disable one of the model's tools, such as search_commits. "diff_text" hides the diff in read_commit
+    #[arg(long, value_name = "TOOL", value_delimiter = ',', hide_short_help = true)]
     agent_without: Vec<Ability>,
 }
 
@@ -46,23 +46,23 @@ impl AgentArgs {
     }
 }
 
-/// What belongs to one conversation.
+/// The options for a single conversation with the model.
 #[derive(Args)]
 pub struct ConversationArgs {
     /// Skip the search, and have the model choose among these commits; may be repeated
-    #[arg(long, value_name = "COMMIT", value_delimiter = ',')]
+    #[arg(long, value_name = "COMMIT", value_delimiter = ',', hide_short_help = true)]
     candidate: Vec<String>,
     /// Write the conversation with the model to this file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", hide_short_help = true)]
     trace: Option<PathBuf>,
-    /// Take the model's replies from a file that --trace wrote
-    #[arg(long, value_name = "FILE")]
+    /// Replay the model's replies from a file that --trace wrote
+    #[arg(long, value_name = "FILE", hide_short_help = true)]
     replay: Option<PathBuf>,
 }
 
 impl ConversationArgs {
     pub fn options(&self, agent: &AgentArgs) -> Result<AgentOptions, Failure> {
-        // Found out now, before a conversation is paid for.
+        // Check the path first, so that a paid conversation is not wasted.
         if let Some(path) = &self.trace {
             let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
             if path.is_dir() || !folder.is_dir() {

@@ -10,30 +10,31 @@ use crate::failure::Failure;
 const OPENAI_URL: &str = "https://api.openai.com/v1";
 
 #[derive(Args, Clone)]
-#[command(next_help_heading = "Model options")]
-pub struct ModelSettings {
-    /// The language model to ask, by its server's name for it [or: OPENAI_MODEL]
-    #[arg(long, global = true, env = "PATCHSLEUTH_MODEL", value_name = "NAME")]
+#[command(next_help_heading = "Language model options")]
+pub struct ModelArgs {
+    /// The name of the language model at its server [or: OPENAI_MODEL]
+    #[arg(long, env = "PATCHSLEUTH_MODEL", value_name = "NAME")]
     model: Option<String>,
-    /// Its OpenAI-compatible server [or: OPENAI_BASE_URL]. The key is PATCHSLEUTH_MODEL_KEY or OPENAI_API_KEY
-    #[arg(long, global = true, env = "PATCHSLEUTH_MODEL_URL", hide_env_values = true, value_name = "URL")]
+    /// The model's OpenAI-compatible server. Set its key in PATCHSLEUTH_MODEL_KEY or OPENAI_API_KEY [or:
+    /// OPENAI_BASE_URL]
+    #[arg(long, env = "PATCHSLEUTH_MODEL_URL", hide_env_values = true, value_name = "URL")]
     model_url: Option<String>,
-    /// Its context window
-    #[arg(long, global = true, env = "PATCHSLEUTH_MODEL_CONTEXT", value_name = "TOKENS", default_value_t = 32_768,
+    /// The size of the model's context window
+    #[arg(long, env = "PATCHSLEUTH_MODEL_CONTEXT", value_name = "TOKENS", default_value_t = 32_768,
           value_parser = clap::value_parser!(u64).range(1024..=100_000_000))]
     pub model_context: u64,
-    /// How many requests its server is sent at a time
-    #[arg(long, global = true, env = "PATCHSLEUTH_MODEL_CONCURRENCY", value_name = "N", default_value = "4")]
+    /// The maximum number of concurrent requests to the model's server
+    #[arg(long, env = "PATCHSLEUTH_MODEL_CONCURRENCY", value_name = "N", default_value = "4")]
     model_concurrency: NonZeroUsize,
-    /// What a million tokens cost, so that results can show a cost
-    #[arg(long, global = true, env = "PATCHSLEUTH_MODEL_PRICES", value_name = "INPUT,OUTPUT[,CACHED]")]
+    /// The price of a million tokens, so that results can show a cost
+    #[arg(long, env = "PATCHSLEUTH_MODEL_PRICES", value_name = "INPUT,OUTPUT[,CACHED]")]
     model_prices: Option<Prices>,
-    /// More fields for each request, as in '{"reasoning_effort": "low"}'. A null takes a field out
-    #[arg(long, global = true, env = "PATCHSLEUTH_MODEL_EXTRA", hide_env_values = true, value_name = "JSON")]
+    /// Extra fields for each request, such as '{"reasoning_effort": "low"}'. A null removes a field
+    #[arg(long, env = "PATCHSLEUTH_MODEL_EXTRA", hide_env_values = true, value_name = "JSON")]
     model_extra: Option<ExtraFields>,
 }
 
-impl ModelSettings {
+impl ModelArgs {
     pub fn is_named(&self) -> bool {
         self.model.as_ref().is_some_and(|model| !model.is_empty())
     }
@@ -89,7 +90,7 @@ mod tests {
             (Some("m"), &[own_key], Err(())),
             (Some("m"), &[], Err(())),
         ] {
-            let settings = ModelSettings {
+            let settings = ModelArgs {
                 model: model.map(Into::into),
                 model_url: None,
                 model_context: 1024,

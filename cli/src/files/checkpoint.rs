@@ -10,15 +10,15 @@ use std::{
 use patchsleuth_domain::{Code, Repair};
 use patchsleuth_wire::pb;
 
-use crate::{confirmed::repository_name, failure::Failure, settings::Settings, view};
+use crate::{failure::Failure, files::confirmed::repository_name, settings::Settings, view};
 
-/// A run that nobody has resumed for this long is given up.
+/// A checkpoint is deleted after this long without being resumed.
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 
 pub struct Checkpoint(PathBuf);
 
 impl Checkpoint {
-    /// The name need only keep runs apart. The agent itself checks that the content belongs to the question.
+    /// The file name only has to tell runs apart. The agent checks that the content matches the request.
     pub fn of(settings: &Settings, request: &pb::RepairRequest) -> Result<Self, Failure> {
         let text = request.advisory.as_ref().map(|advisory| [&advisory.summary, &advisory.details]);
         let question =
@@ -31,7 +31,7 @@ impl Checkpoint {
         fs::read_to_string(&self.0).ok()
     }
 
-    /// A run goes on even if it cannot be saved.
+    /// A failure to save is only a warning.
     pub fn save(&self, checkpoint: &str) {
         let write = || {
             let folder = self.folder();
@@ -46,7 +46,7 @@ impl Checkpoint {
         }
     }
 
-    /// It stays while there is something to go on to. Those of abandoned runs go too.
+    /// Deletes the checkpoint unless the run can be resumed. Also deletes expired checkpoints.
     pub fn settle(&self, repair: &Repair) {
         if repair.investigation.is_some() && !repair.is(Code::Interrupted) && !repair.is(Code::Diagnosed) {
             let _ = fs::remove_file(&self.0);

@@ -1,4 +1,5 @@
-//! `patchsleuth repair` with no advisory: every fix that a folder's copies or a fork lack, as one series.
+//! `patchsleuth repair` with no advisory: ports every fix that a folder's vendored copies or a fork lack, as one patch
+//! series.
 
 use std::path::{Path, PathBuf};
 
@@ -10,11 +11,10 @@ use patchsleuth_wire::{
 };
 use serde::Serialize;
 
-use super::repair::write_patch;
 use crate::{
     client::Client,
-    confirmed::Confirmed,
     failure::Failure,
+    files::{confirmed::Confirmed, patch::write_patch},
     settings::Settings,
     tree::{SourceTree, UpstreamArgs, announce},
     view::{self, Format},
@@ -41,7 +41,8 @@ impl SeriesArgs {
         self.upstreams.are_given() || self.conflict_markers
     }
 
-    /// Returns how many advisories and gaps the series leaves open, and whether it has a patch.
+    /// Returns the number of advisories and unchecked items that the series leaves open, and whether a patch was
+    /// written.
     pub async fn run(
         &self,
         tree: SourceTree,

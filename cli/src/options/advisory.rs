@@ -1,9 +1,7 @@
-//! The options that give an advisory, and the ways from them to the advisory and its repository.
+//! The options that name an advisory, and the lookup of the advisory and its repository.
 
 use std::{
     fmt,
-    fs::File,
-    io::{self, Read},
     path::{Path, PathBuf},
 };
 
@@ -18,11 +16,7 @@ use patchsleuth_wire::{
 use serde::Serialize;
 use tonic::Status;
 
-use crate::{
-    client::{Client, RepositoryArgs},
-    failure::Failure,
-    view::note,
-};
+use crate::{client::Client, failure::Failure, files::read_limited, options::repository::RepositoryArgs, view::note};
 
 #[derive(Args)]
 pub struct AdvisoryArgs {
@@ -33,28 +27,28 @@ pub struct AdvisoryArgs {
     facts: AdvisoryFacts,
 }
 
-/// What the user says of an advisory, in place of a file or over it.
+/// Options that describe an advisory, or override fields of its file.
 #[derive(Args)]
 pub struct AdvisoryFacts {
-    /// The advisory's text
+    /// The advisory's text, instead of a file or replacing its details
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     description: Option<String>,
-    /// When the advisory was published
+    /// The date on which the advisory was published, as YYYY-MM-DD
     #[arg(long, value_name = "DATE")]
     published: Option<Day>,
-    /// When its id was reserved
+    /// The date on which the advisory's id was reserved, as YYYY-MM-DD
     #[arg(long, value_name = "DATE")]
     reserved: Option<Day>,
     /// A release that has the fix; may be repeated
     #[arg(long, value_name = "VERSION")]
     fixed_in: Vec<String>,
-    /// Which advisory to take from a file that holds several
+    /// The advisory to use, if the file holds several
     #[arg(long, value_name = "ID")]
     select: Option<String>,
-    /// Which package is meant, where the advisory lists several
+    /// The package to use, if the advisory lists several
     #[arg(long, value_name = "NAME")]
     package: Option<String>,
-    /// Look the file's ids up, and merge in the other records of the same flaw
+    /// Look up the advisory's ids, and merge in other records of the same vulnerability
     #[arg(long)]
     merge: bool,
 }
@@ -65,13 +59,13 @@ pub struct Given {
     pub advisory: Advisory,
     /// The file's own content, if it is one OSV record.
     pub record: Option<String>,
-    /// Empty if nothing was looked up.
+    /// The sources that had a record. Empty if nothing was looked up.
     pub sources: Vec<String>,
     pub warnings: Vec<Warning>,
 }
 
 impl AdvisoryArgs {
-    /// What was given as the advisory, which no output may replace.
+    /// The advisory argument, so that a command can refuse to overwrite that file.
     pub fn path(&self) -> Option<&Path> {
         self.advisory.as_deref()
     }
@@ -84,7 +78,7 @@ impl AdvisoryArgs {
         self.facts.gather(self.advisory.as_deref(), client).await
     }
 
-    /// The advisory that an id stands for if nothing more is known of it.
+    /// Returns an advisory that has only the id, if the argument is an id.
     pub fn by_id_alone(&self) -> Option<Given> {
         named_id(self.path()).map(Given::with_id)
     }
@@ -102,7 +96,7 @@ impl Given {
         Self { advisory: Advisory { id: Some(id), ..Advisory::default() }, ..Self::default() }
     }
 
-    /// The one in `--repo`, or else the one that the advisory leads to. Stderr gets the reason, and the warnings.
+    /// Returns `--repo`, or else the repository inferred from the advisory. Prints the reason and any warnings.
     pub async fn repository(&mut self, options: &RepositoryArgs, client: &Client) -> Result<Vec<u8>, Failure> {
         self.warnings.iter().for_each(|warning| note(format!("warning: {} [{}]", warning.message, warning.code)));
         if let Ok(repository) = options.given() {
@@ -114,7 +108,7 @@ impl Given {
         Ok(place.repository.into())
     }
 
-    /// The repository that the advisory leads to. The advisory learns how its tags are named, and whether it is a guess.
+    /// Infers the repository, and records in the advisory its tag prefix and whether it is a guess.
     pub async fn place(&mut self, client: &Client) -> Result<Option<Place>, Status> {
         let place = Place::of(&self.advisory, client, false).await?;
         if let Some(place) = &place {
@@ -148,7 +142,7 @@ impl AdvisoryFacts {
     }
 }
 
-/// A file comes before an id that is spelled the same.
+/// Returns the argument as an id, unless a file of that name exists.
 fn named_id(named: Option<&Path>) -> Option<String> {
     named.filter(|path| !path.is_file()).and_then(|path| id::parse(path.to_str()?.trim()))
 }
@@ -160,7 +154,7 @@ pub async fn look_up(input: pb::AdvisoryInput, client: &Client) -> Result<Given,
             Some(Source::Document(_)) | None => true,
         };
     let subject = Some(Subject::Input(input));
-    // The gateway's own code reads it here, which spares a server a call and a document that may be large.
+    // When no lookup is needed, parse it locally, which avoids sending a large document to a server.
     let pb::LookUpAdvisoryResponse { advisory, sources, warnings, osv_record } = if needs_no_source {
         look_up_advisory(&patchsleuth_sources::SourceSettings::local(Path::new("")).into(), subject).await?
     } else {
@@ -169,7 +163,7 @@ pub async fn look_up(input: pb::AdvisoryInput, client: &Client) -> Result<Given,
     Ok(Given { advisory: decode(advisory)?, record: osv_record, sources, warnings: decode(warnings)? })
 }
 
-/// Beside an advisory that has been gathered, so that the gateway looks nothing more up.
+/// An empty input. Sent with a complete advisory, it stops the gateway from looking anything up.
 pub const AS_IT_IS: Option<pb::AdvisoryInput> = Some(pb::AdvisoryInput {
     source: None,
     select: String::new(),
@@ -181,24 +175,7 @@ pub const AS_IT_IS: Option<pb::AdvisoryInput> = Some(pb::AdvisoryInput {
     fixed_in: Vec::new(),
 });
 
-/// A file, or standard input for `-`. It stops one byte past the limit, so that the parser can refuse it.
-pub fn read_limited(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let source: Box<dyn Read> = if path == "-" {
-        Box::new(io::stdin())
-    } else {
-        let file = File::open(path)?;
-        match usize::try_from(file.metadata()?.len()) {
-            Ok(size) if size <= limit => bytes.reserve_exact(size),
-            _ => return Err(io::Error::other(format!("it is over the limit of {} MiB", limit >> 20))),
-        }
-        Box::new(file)
-    };
-    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// The repository that an advisory leads to.
+/// The repository inferred from an advisory.
 #[derive(Serialize)]
 pub struct Place {
     #[serde(rename = "location")]

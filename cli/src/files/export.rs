@@ -1,4 +1,4 @@
-//! Files of JSON Lines that commands write beside their result, and the export of a whole ranking as one such line.
+//! Writes the JSON Lines files of `--output` and `--export`.
 
 use std::{
     fs::File,
@@ -16,7 +16,7 @@ use crate::failure::Failure;
 /// How many commits an export holds, as in the PatchHolmes paper.
 pub const DEPTH: u32 = 1000;
 
-/// Each line is written whole as soon as it is known, so a run that is killed keeps what it did.
+/// A JSON Lines file. Each line is written at once, so a run that is killed keeps its results so far.
 pub struct Lines {
     path: PathBuf,
     file: File,

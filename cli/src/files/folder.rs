@@ -25,14 +25,15 @@ pub enum Withheld {
 #[derive(Default)]
 pub struct Walked {
     root: PathBuf,
-    /// In order. A folder that was not listed ends in `/`.
+    /// Sorted. A folder that could not be listed ends in `/`.
     pub paths: Vec<BString>,
     links: BTreeSet<BString>,
     unlisted: BTreeMap<BString, io::ErrorKind>,
 }
 
 impl Walked {
-    /// A link that leaves the folder is listed and never read, so nothing outside can be sent, nor passed over.
+    /// Lists the folder. A symlink that leaves it is listed but never read, so outside files are neither sent nor
+    /// silently skipped.
     pub fn of(given: &Path) -> Result<Self, Failure> {
         let root = given.canonicalize().map_err(|error| unreadable(given, &error))?;
         let (mut walked, mut pending) = (Self { root, ..Self::default() }, vec![PathBuf::new()]);
@@ -62,7 +63,7 @@ impl Walked {
                 self.paths.push(bytes(inner.join(name)));
             } else if kind.is_symlink() {
                 let path = match entry.path().is_dir() {
-                    // A folder inside is listed where it really is.
+                    // A linked folder inside the root is listed under its real path.
                     true if self.inside(&entry.path()).is_some() => continue,
                     true => bytes(inner.join(name).join("")),
                     false => bytes(inner.join(name)),
@@ -92,7 +93,7 @@ impl Walked {
         if content.len() > Folder::MAX_FILE_BYTES { Err(Withheld::TooLarge) } else { Ok(content) }
     }
 
-    /// Where the path really is, if that is under the root.
+    /// Returns the canonical path, if it is under the root.
     fn inside(&self, path: &Path) -> Option<PathBuf> {
         path.canonicalize().ok().filter(|real| real.starts_with(&self.root))
     }
@@ -117,7 +118,7 @@ impl LocalFolder {
     pub fn add(&mut self, needed: Vec<Vec<u8>>) -> Result<(), Failure> {
         let mut total: usize = self.sent.contents.values().flatten().map(Vec::len).sum();
         for path in needed.into_iter().map(BString::from) {
-            // The server chooses among the listed files and no others, and each only once, so the exchange ends.
+            // The server may ask only for listed files, and for each only once, so the exchange must end.
             if self.sent.paths.binary_search(&path).is_err() || self.sent.contents.contains_key(&path) {
                 return Err(Failure::Fault(format!("the gateway asked for {path:?}, which was not on offer")));
             }
@@ -125,7 +126,7 @@ impl LocalFolder {
                 Err(Withheld::Unreadable(cause)) => {
                     return Err(unreadable(&self.walked.root.join(path.to_path_lossy()), &cause));
                 }
-                // What does not fit stays unread, which keeps it from being cleared.
+                // A file over the size budget is not sent, so nothing that depends on it can be cleared.
                 read => read.ok().filter(|content| total + content.len() <= Folder::MAX_SENT_BYTES),
             };
             total += content.as_ref().map_or(0, Vec::len);
