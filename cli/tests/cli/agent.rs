@@ -206,3 +206,18 @@ fn a_scan_s_rows_carry_the_picks_that_its_budget_allows() {
     assert!(unasked["agent"].is_null() && codes(unasked).contains(&"agent_budget_spent"), "{unasked:#}");
     assert!(user.refusal(&["scan", "purls.txt", "--agent", "always"]).contains("no model"));
 }
+
+#[test]
+fn a_scan_reuses_a_pick_only_while_the_model_has_the_same_name() {
+    let (project, fix) = Project::with_fix();
+    let (user, model) = (User::of(&project), ScriptedModel::answering(move |_| submit(fix)));
+    let affected = json!([{"package": {"ecosystem": "PyPI", "name": "shelf"}, "versions": ["1.1.0"]}]);
+    user.write("record.json", json!({"id": "TEST-1", "details": VAGUE[4], "affected": affected}).to_string());
+    user.json(&["db", "import", "record.json", "--covers", "PyPI"]);
+    user.write("home/repositories.toml", "[packages]\n\"pkg:pypi/shelf\" = \"../repo\"\n");
+    user.write("purls.txt", "pkg:pypi/shelf@1.1.0\n");
+    for (name, requests) in [("first", 1), ("first", 1), ("second", 2), ("second", 2)] {
+        let scan = user.json(&["scan", "purls.txt", "--model", name, "--model-url", model.url()]);
+        assert_eq!((&scan["rows"][0]["agent"]["model"], model.received().len()), (&json!(name), requests));
+    }
+}

@@ -1,4 +1,4 @@
-//! The dense leg against a scripted embeddings server, which shows what is sent and kept, and nothing about accuracy.
+//! Embedding search against a scripted embeddings server, which shows what is sent and kept, and nothing about accuracy.
 
 use patchsleuth_testkit::{
     DESCRIPTION, Project,

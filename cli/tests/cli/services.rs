@@ -86,11 +86,34 @@ fn a_mistake_in_the_settings_stops_the_start() {
         ("[listen]", "needs a string"),
         ("tokens = 'absent.toml'", "absent.toml"),
         ("tls-cert = 'config.toml'\ntls-key = 'config.toml'", "no certificate"),
+        ("tls-cert = 'config.toml'", "go together"),
+        ("client-ca = 'config.toml'", "needs --tls-cert"),
         ("shards = ['shard.invalid:port']", "not a server's address"),
         ("redis-url = 'redis.invalid'", "Redis URL"),
     ] {
         user.write("config.toml", config);
         let error = user.refusal(&["serve", "--check", "--config", "config.toml"]);
         assert!(error.contains(cause), "{config}: {error}");
+    }
+}
+
+#[test]
+fn options_that_depend_on_each_other_may_come_from_different_places() {
+    let project = Project::default();
+    let user = User::of(&project);
+    user.write("config.toml", "tls-cert = 'config.toml'\nserver = '127.0.0.1:1'");
+    let serve = ["serve", "--check", "--config", "config.toml", "--tls-key", "config.toml"];
+    assert!(user.refusal(&serve).contains("no certificate"));
+    assert!(user.refusal(&["mcp", "--config", "config.toml", "--allow", "repo"]).contains("--server"));
+}
+
+#[test]
+fn a_role_ignores_the_settings_of_other_roles() {
+    let project = Project::default();
+    let user = User::of(&project);
+    let no_model_server = ["serve", "--check", "--shards", "127.0.0.1:1", "--model", "m"];
+    assert!(user.refusal(&[&no_model_server[..], &["agent"]].concat()).contains("--model-url"));
+    for role in ["gateway", "shard"] {
+        user.text(&[&no_model_server[..], &[role]].concat());
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::harness::User;
 
-const URL: &str = "https://github.com/example/crate";
+pub const URL: &str = "https://github.com/example/crate";
 const FILES: [&str; 7] = ["read", "write", "seek", "table", "window", "header", "trailer"];
 /// Fixed in 1.1.0, 1.2.0 and 1.3.0, in the first three files.
 const IDS: [&str; 3] = ["CVE-2031-1001", "CVE-2031-1002", "CVE-2031-1003"];
@@ -31,13 +31,13 @@ fn record(id: &str, function: &str, fixed: &str, fix: impl std::fmt::Display) ->
         "references": [{"type": "FIX", "url": format!("{URL}/commit/{fix}")}]})
 }
 
-struct Setting {
-    upstream: Project,
-    user: User,
+pub struct Setting {
+    pub upstream: Project,
+    pub user: User,
 }
 
 impl Setting {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let upstream = Project::default();
         let release = |version: &str| {
             upstream.commit("Count on", &[("include/crate.h", &format!("#define CRATE_VERSION \"{version}\"\n"))]);
@@ -73,7 +73,7 @@ impl Setting {
     }
 
     /// Copies a release into one flat folder.
-    fn vendor(&self, folder: &str, tag: &str, edit: impl Fn(&str, String) -> String) {
+    pub fn vendor(&self, folder: &str, tag: &str, edit: impl Fn(&str, String) -> String) {
         for path in FILES.map(|name| format!("src/{name}.c")).into_iter().chain(["include/crate.h".into()]) {
             let (text, name) =
                 (self.upstream.git(&["show", &format!("{tag}:{path}")]) + "\n", path.split('/').nth(1).unwrap());
