@@ -22,7 +22,9 @@ use crate::{
     pack_index::Finder,
 };
 
-const CACHE_BYTES: usize = 64 << 20;
+/// The shared cache lives as long as the repository is open, and a walk's own only during the walk.
+const SHARED_CACHE_BYTES: usize = 32 << 20;
+const WALK_CACHE_BYTES: usize = 64 << 20;
 /// Git's own limit is 4,095, so a longer delta chain is treated as a cycle.
 const MAX_CHAIN: usize = 10_000;
 
@@ -39,7 +41,11 @@ pub struct OpenPacks {
 
 impl OpenPacks {
     pub fn new(bundles: Arc<[Bundle]>) -> Self {
-        Self { bundles, cache: Arc::new(Mutex::new(Cache::new(CACHE_BYTES))) }
+        Self::with_cache(bundles, SHARED_CACHE_BYTES)
+    }
+
+    fn with_cache(bundles: Arc<[Bundle]>, bytes: usize) -> Self {
+        Self { bundles, cache: Arc::new(Mutex::new(Cache::new(bytes))) }
     }
 
     fn cache(&self) -> MutexGuard<'_, Cache<Place>> {
@@ -66,7 +72,7 @@ impl Packs {
     /// Gives this reader its own cache. A history walk needs every object of a chain, and would evict everything else
     /// from the shared one.
     pub fn for_walking(self) -> Self {
-        Self { open: OpenPacks::new(self.open.bundles), stride: 1, ..self }
+        Self { open: OpenPacks::with_cache(self.open.bundles, WALK_CACHE_BYTES), stride: 1, ..self }
     }
 
     pub fn place(&mut self, id: &gix::oid) -> Option<Place> {

@@ -27,7 +27,9 @@ pub fn of(cwes: &[u32], prose: &str) -> Vec<&'static Weakness> {
     let prose = prose.to_lowercase().replace(['-', '\n'], " ");
     let place = |weakness: &Weakness| {
         let numbered = weakness.cwes.iter().any(|cwe| cwes.contains(cwe)).then_some(0);
-        numbered.or_else(|| weakness.cues.split(',').filter_map(|cue| prose.find(cue)).min().map(|at| at + 1))
+        // `contains` uses vector instructions and `find` does not, and most cues are absent.
+        let present = weakness.cues.split(',').filter(|cue| prose.contains(cue));
+        numbered.or_else(|| present.filter_map(|cue| prose.find(cue)).min().map(|at| at + 1))
     };
     let mut found: Vec<_> = CLASSES.iter().filter_map(|weakness| Some((place(weakness)?, weakness))).collect();
     found.sort_by_key(|(place, _)| *place);
