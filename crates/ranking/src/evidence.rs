@@ -85,10 +85,12 @@ pub fn of(context: &RankingContext, scoring: &Scoring, group: &Group, row: usize
     let days = value("days_to_published");
     let unit = if days.abs().round_ties_even() == 1.0 { "day" } else { "days" };
     let side = if days < -1.0 { "after" } else { "before" };
+    // The advisory's date stands for the start of that day.
+    let landed =
+        if (-1.0..=0.5).contains(&days) { "around the day".into() } else { format!("{:.0} {unit} {side}", days.abs()) };
     shows(
         "near_publication",
-        (days.abs() < NEAR_DAYS)
-            .then(|| format!("it landed {:.0} {unit} {side} the advisory was published", days.abs())),
+        (days.abs() < NEAR_DAYS).then(|| format!("it landed {landed} the advisory was published")),
     );
 
     let held = group.twins.iter().fold(0, |bits, &twin| bits | context.windows.holding(twin));
