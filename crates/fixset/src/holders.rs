@@ -28,7 +28,7 @@ pub fn holders_of(context: &FixContext, fix: &Fix) -> Holders {
         .graph
         .spread_to_children(&mut marks, commits.iter().copied().min().unwrap_or(0), |own, parent| own | parent);
     for (bit, &commit) in commits.iter().enumerate() {
-        if let Some(revert) = context.graph.reverted_by(commit) {
+        for revert in context.graph.all_reverts_of(commit) {
             context.graph.descendants([revert]).iter().for_each(|later| marks[later as usize] &= !(1 << bit));
         }
     }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use patchsleuth_index::Ordinal;
+use patchsleuth_syntax::bare_name;
 
 use crate::{
     change::words, commits::CommitReader, context::FixContext, functions::functions_in, shipping::changes_what_ships,
@@ -37,7 +38,7 @@ pub fn is_port_of(context: &FixContext, original: Ordinal, other: Ordinal) -> bo
         // original.
         let texts = Vec::from_iter(own.files.iter().filter_map(|file| context.commits.tree(original).text(&file.path)));
         let is_left_alone = |name: &String| {
-            let own_name = name.rsplit(['.', ':']).next().unwrap_or(name).as_bytes();
+            let own_name = bare_name(name).as_bytes();
             !names.contains(name) && texts.iter().any(|text| words(text).any(|word| word == own_name))
         };
         let is_further = !other_names.is_empty() && other_names.iter().all(is_left_alone);

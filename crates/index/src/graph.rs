@@ -141,6 +141,14 @@ impl Graph {
         Some(self.nodes[commit as usize].reverted_by).filter(|&revert| revert != NONE)
     }
 
+    /// Returns that revert, and the equivalent ones that undo the commit on other branches.
+    pub fn all_reverts_of(&self, commit: Ordinal) -> Vec<Ordinal> {
+        let Some(revert) = self.reverted_by(commit) else { return Vec::new() };
+        let later = self.descendants([commit]);
+        let undoes = |&twin: &Ordinal| later.contains(twin) && self.reverted_by(twin).is_none();
+        self.twins(revert).filter(undoes).chain([revert]).collect()
+    }
+
     /// Returns every reverted commit with its revert, as [`reverted_by`](Self::reverted_by) defines it.
     pub fn reverts(&self) -> impl Iterator<Item = (Ordinal, Ordinal)> + use<'_> {
         (0..).zip(self.nodes.iter().map(|node| node.reverted_by)).filter(|&(_, revert)| revert != NONE)

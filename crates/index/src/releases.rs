@@ -90,8 +90,11 @@ impl<'a> Releases<'a> {
 
     /// Returns the position in [`all`](Self::all) of the lowest release that contains the commit and not its revert.
     pub fn first_shipping(&self, commit: Ordinal) -> Option<usize> {
-        let Some(revert) = self.graph.reverted_by(commit) else { return self.first_position(commit) };
-        let (with, undone) = (self.graph.descendants([commit]), self.graph.descendants([revert]));
+        let reverts = self.graph.all_reverts_of(commit);
+        if reverts.is_empty() {
+            return self.first_position(commit);
+        }
+        let (with, undone) = (self.graph.descendants([commit]), self.graph.descendants(reverts));
         let ships = |&at: &usize| with.contains(self.all[at].commit) && !undone.contains(self.all[at].commit);
         (0..self.all.len()).filter(ships).min_by_key(|&at| self.all[at].version.is_prerelease())
     }

@@ -127,7 +127,7 @@ fn upgrade(
     let reached =
         releases.iter().rfind(|release| history.contains(release.commit)).map(|release| release.version.clone());
     let floor = version.and_then(|version| Version::parse(version, context.advisory.scheme())).or(reached);
-    let undone = context.graph.descendants(fix.commits().filter_map(|own| context.graph.reverted_by(own)));
+    let undone = context.graph.descendants(fix.commits().flat_map(|own| context.graph.all_reverts_of(own)));
     let stated = context.claims.stated_fixes();
     let mends = |tip: Ordinal| {
         let has = |part: &Part| part.sure_commits().any(|own| holders.holds(tip, own));

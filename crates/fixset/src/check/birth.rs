@@ -2,6 +2,7 @@
 //! may have existed in different code.
 
 use patchsleuth_domain::{Code, Evidence, FileChange, Source};
+use patchsleuth_syntax::bare_name;
 
 use super::ancestry::History;
 use crate::{
@@ -31,7 +32,7 @@ pub fn unborn(context: &FixContext, fix: &Fix, history: &History, tree: &CommitT
             let old = context.commits.tree(parent).text(&file.old_path)?;
             let before = births.len();
             for qualified in functions_in(&context.commits, part.commit, file, &mut { MAX_FILE_BYTES }) {
-                let name = qualified.rsplit(['.', ':']).next()?.as_bytes();
+                let name = bare_name(&qualified).as_bytes();
                 let has_name = |text: &[u8]| words(text).any(|word| word == name);
                 if !has_name(&old) {
                     continue;

@@ -200,3 +200,19 @@ fn a_commit_that_changes_no_code_clears_no_listed_version() {
     let check = shelf.check(&[note], "1.1.1");
     assert_eq!((check.status, &*check.doubts[0].code), (Status::Affected, "fix_ships_nothing"));
 }
+
+#[test]
+fn no_upgrade_leads_to_a_release_on_any_branch_that_reverted_the_fix() {
+    let shelf = Shelf::new();
+    let fix = shelf.fix().to_string();
+    for (branch, version) in [("one", "1.1.1"), ("other", "1.1.2")] {
+        shelf.branch(branch, &fix);
+        shelf.project.commit("Note the branch", &[("BRANCH", branch)]);
+        shelf.project.git(&["revert", "--no-edit", &fix]);
+        shelf.project.release(version);
+    }
+    shelf.project.git(&["switch", "--quiet", "main"]);
+    shelf.project.release("1.2.0");
+    let check = shelf.check(&[shelf.project.resolve(&fix)], "1.1.0");
+    assert_eq!(check.upgrade_to.as_deref(), Some("v1.2.0"));
+}
