@@ -114,7 +114,8 @@ fn holdings(summary: &Summary) -> Page {
         page.line("There is no database yet: run `patchsleuth db update` or `patchsleuth db import PATH`.");
         return page;
     };
-    page.line(format!("The database has {} records, as of {written:.0}.", summary.records));
+    let noun = if summary.records == 1 { "record" } else { "records" };
+    page.line(format!("The database has {} {noun}, as of {written:.0}.", summary.records));
     let covered = |name| match summary.covered.get(name) {
         None => "no: a package without a record is not checked; see --covers",
         Some(Coverage::Assumed) => "assumed, from version 1",

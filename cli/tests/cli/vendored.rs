@@ -329,7 +329,7 @@ fn a_very_small_library_is_found_whole() {
 }
 
 #[test]
-fn old_lines_in_a_release_that_is_called_fixed_are_only_a_doubt() {
+fn a_copy_of_a_release_that_dropped_the_guard_is_affected_whatever_the_advisory_says() {
     let setting = Setting::new();
     setting
         .upstream
@@ -338,7 +338,7 @@ fn old_lines_in_a_release_that_is_called_fixed_are_only_a_doubt() {
     setting.vendor("box", "v1.4.0", |_, text| text);
     let scan = setting.scan();
     let own = row(&scan, "box", IDS[0]);
-    assert_eq!([&own["status"], &own["likely"]], ["unknown", "affected"], "{own:#}");
+    assert_eq!([&own["status"], &own["likely"]], ["affected", "affected"], "{own:#}");
 }
 
 #[test]

@@ -109,7 +109,7 @@ pub fn of(context: &RankingContext, scoring: &Scoring, group: &Group, row: usize
 
 fn window_evidence(context: &RankingContext, window: &Window, group: &Group) -> [Evidence; 2] {
     let holds_lead = context.windows.select(context.windows.holding(group.lead)).any(|own| std::ptr::eq(own, window));
-    let subject = if holds_lead { "it" } else { "a twin of it" };
+    let subject = if holds_lead { "it" } else { "an equivalent commit" };
     let claim = match window.basis {
         Basis::FixedField | Basis::FixedInProse => format!("{} is fixed", window.version),
         Basis::LastAffected | Basis::Named => format!("{} is affected", window.version),
