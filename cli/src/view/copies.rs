@@ -46,11 +46,12 @@ fn add_copy(page: &mut Page, copy: &CopyReport, show_all: bool) {
     let label = |row: &ScanRow| row.status.as_str().replace('_', " ").to_uppercase();
     let id = |row: &ScanRow| shorten(row.advisory.as_deref().unwrap_or_default(), 40);
     let [labels, ids] = [label, id].map(|cell| listed.iter().map(|row| cell(row).chars().count()).max().unwrap_or(0));
+    let more = if listed.is_empty() { "" } else { " more" };
     for row in listed {
         page.line(format!("  {:labels$}  {:ids$}  {}", label(row), id(row), detail(copy, row)));
     }
     if !old.is_empty() {
-        page.line(format!("  {} more fixed up to {}", old.len(), copy.release));
+        page.line(format!("  {}{more} fixed up to {}", old.len(), copy.release));
     }
 }
 

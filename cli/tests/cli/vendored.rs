@@ -416,3 +416,18 @@ fn the_mapping_file_may_spell_the_upstreams_path_in_any_way() {
         assert_eq!(row(&scan, "box", id)["likely"], "affected", "{mapped}");
     }
 }
+
+#[test]
+fn an_unfixed_copy_under_another_name_is_not_cleared_once_a_variable_is_renamed() {
+    let edited = source("read", "").replace("bytes", "data");
+    for path in ["vendor/box/read_old.c", "vendor/box/input.c", "third_party/other/read.c"] {
+        let setting = Setting::new();
+        setting.vendor("vendor/box", "v1.3.0", |_, text| text);
+        setting.put(path, &edited);
+        let check = setting.user.json(&["check", IDS[0], "--repo", "repo", "--dir", "product"]);
+        assert_eq!(check["status"], "affected", "{path}: {check:#}");
+        let scan = setting.scan();
+        let is_alarm = |row: &Value| row["advisory"] == IDS[0] && row["status"] == "affected";
+        assert!(scan["rows"].as_array().unwrap().iter().any(is_alarm), "{path}: {scan:#}");
+    }
+}

@@ -142,7 +142,10 @@ impl StatusInputs<'_> {
 
     /// The status and its basis when the fix is known, but is not proved to be present.
     fn status(&self, stated: Status, leaning: Leaning, survey: &Survey, check: &mut Check) -> (Status, Basis) {
-        let contested = self.lineage.holds_fix() || self.lineage.holds_loose_port() || stated == Status::Fixed;
+        // An advisory's range does not know of a revert.
+        let is_reverted = check.evidence.iter().any(|evidence| evidence.is(Code::FixReverted));
+        let contested =
+            self.lineage.holds_fix() || self.lineage.holds_loose_port() || stated == Status::Fixed && !is_reverted;
         let contested = contested || self.is_copy && survey.looks_ported();
         let is_clean = survey.was_all_read() && survey.lacked_part(true).is_none() && !self.stands_in;
         let exposed = check.evidence.iter().any(|evidence| evidence.is(Code::BeforeFix));

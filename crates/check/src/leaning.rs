@@ -97,7 +97,17 @@ impl Survey {
     /// Whether some of the fix is present, and the only flawed code left is code that the fix merely deletes.
     pub(crate) fn looks_ported(&self) -> bool {
         let places = || self.spots().filter(|spot| !spot.place.is_import && spot.place.shows_code());
-        places().any(|spot| spot.is_proved() || spot.result.has_added_code || spot.result.lean == Lean::Fixed)
+        let has_fix = |spot: Spot| spot.is_proved() || spot.result.has_added_code || spot.result.lean == Lean::Fixed;
+        // A fix in one copy of a file says nothing of another copy.
+        let was_left_out = |spot: Spot| {
+            let is_peer = |other: &Spot| other.found.file == spot.found.file;
+            let is_same_copy = |other: &Spot| std::ptr::eq(other.found, spot.found);
+            spot.result.lean == Lean::Flawed
+                && !places().filter(is_same_copy).any(has_fix)
+                && places().filter(is_peer).any(has_fix)
+        };
+        places().any(has_fix)
+            && !places().any(was_left_out)
             && places().all(|spot| spot.is_proved() || spot.result.flawed.is_none())
     }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use bstr::{BString, ByteSlice};
 use foldhash::HashSet;
-use patchsleuth_domain::{CommitId, Doubt};
+use patchsleuth_domain::{CommitId, Doubt, PathKind};
 use patchsleuth_syntax::{ItemKind, bare_name};
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,7 @@ use crate::{
     Draft, FixedRelease, ParseCache, Recent, ReleaseKind, SourceFile,
     draft::{DraftFile, FixCommit},
     found::FileResult,
+    guess::Lean,
     known::ResultCache,
     paths::{family, file_name, is_named_after, is_test_or_backup, overlap},
     place::{Place, PlaceResult},
@@ -25,6 +26,9 @@ const MAX_PLACES: usize = 1500;
 const SAMPLE: usize = 96;
 /// The fraction of those statements that makes a file at another path a copy.
 const SAME_FILE: f64 = 0.3;
+/// How many of a file's words are kept for a text search for edited copies, and the fewest that can tell anything.
+const MAX_WORDS: usize = 32;
+const MIN_WORDS: usize = 4;
 
 /// The places that a fix edits, with the states of each that are known to be fixed or flawed.
 #[derive(Serialize, Deserialize)]
@@ -36,7 +40,7 @@ pub struct PreparedFix {
     /// What could not be read of the fix itself. Any gap prevents a proof.
     pub gaps: Vec<Doubt>,
     /// Sorted hashes of the names of upstream's files in the fix's languages.
-    pub(crate) upstream_names: Vec<u32>,
+    upstream_names: Vec<u32>,
     pub(crate) known: ResultCache,
     /// Recent results, keyed by file index and content digest. Results for a user's own files stay here, and never
     /// reach the disk.
@@ -55,6 +59,8 @@ pub(crate) struct PreparedFile {
     fixed_shapes: Vec<u64>,
     /// Digests of some distinctive statements, which recognise a copy at another path.
     sample: Vec<u64>,
+    /// The longest words of some distinctive statements.
+    words: Vec<String>,
     /// Upstream's other files with a similar name. They are not copies of this one.
     siblings: Vec<Vec<u8>>,
     /// The siblings that were added between the fix and its release. Flawed code may have been copied into them.
@@ -119,7 +125,7 @@ impl Draft {
     }
 }
 
-pub(crate) fn name_hash(path: &[u8]) -> u32 {
+fn name_hash(path: &[u8]) -> u32 {
     xxhash_rust::xxh3::xxh3_64(file_name(path)) as u32
 }
 
@@ -129,6 +135,14 @@ fn sample(sources: [&SourceFile; 2]) -> Vec<u64> {
         code.statements.iter().filter(|own| is_distinctive(own) && code.items[own.item].kind != ItemKind::Import)
     });
     statements.map(|own| own.digest).collect::<BTreeSet<u64>>().into_iter().take(SAMPLE).collect()
+}
+
+fn sample_words(source: &SourceFile) -> Vec<String> {
+    let statements = source.code().statements.iter().filter(|own| is_distinctive(own));
+    let words = statements.filter_map(|own| source.text[own.word.clone()].to_str().ok());
+    // In the order of their hashes, so that they come from all over the file.
+    let words: BTreeSet<(u64, &str)> = words.map(|word| (xxhash_rust::xxh3::xxh3_64(word.as_bytes()), word)).collect();
+    words.into_iter().take(MAX_WORDS).map(|(_, word)| word.to_owned()).collect()
 }
 
 fn is_similar(sample: &[u64], source: &SourceFile) -> bool {
@@ -189,6 +203,7 @@ impl DraftFile {
             places: drafts.into_iter().map(|(_, place)| place).collect(),
             fixed_shapes,
             sample: sample([&self.first, &self.last]),
+            words: sample_words(&self.first),
             siblings: upstream.iter().filter(is_sibling).chain(newcomers).map(|path| path.to_vec()).collect(),
             paths,
         }
@@ -213,6 +228,23 @@ impl PreparedFile {
         flaws.any(|flaw| flaw.words.iter().all(|word| text.contains_str(word)))
     }
 
+    /// A quick text search for a copy that was edited, so that it has no flaw exactly: it has most of this file's words.
+    pub fn may_be_edited_copy(&self, text: &[u8]) -> bool {
+        let mut absent = self.words.iter().filter(|word| !text.contains_str(word));
+        self.words.len() >= MIN_WORDS && absent.nth(2 * self.words.len() / 5).is_none()
+    }
+
+    /// Whether a file under another name is a copy that has some code that the fix edits, and so needs a proof too.
+    pub fn is_edited_copy(&self, path: &[u8], result: &FileResult) -> bool {
+        // A build wraps its sources, so even fixed code is in no known state there.
+        let is_built = PathKind::of(path) == PathKind::Generated;
+        let has_place = |(place, seen): (&Place, &PlaceResult)| {
+            let is_there = seen.lean != Lean::Missing && !(is_built && seen.lean == Lean::Fixed);
+            is_there && !place.is_import && !place.flaws.is_empty()
+        };
+        result.is_similar && !self.is_sibling(path) && self.places.iter().zip(&result.place_results).any(has_place)
+    }
+
     /// Whether the text has the name of a function that the fix edits.
     pub fn is_mentioned(&self, text: &[u8]) -> bool {
         let mut names = self
@@ -232,6 +264,10 @@ impl PreparedFix {
     /// Upstream's paths for the files that the fix edits.
     pub fn paths(&self) -> Vec<BString> {
         self.files.iter().flat_map(|file| &file.paths).map(|path| path.as_bstr().to_owned()).collect()
+    }
+
+    pub(crate) fn has_upstream_name(&self, path: &[u8]) -> bool {
+        self.upstream_names.binary_search(&name_hash(path)).is_ok()
     }
 
     /// Whether new results were cached since the last call, so that the fix is worth storing again.

@@ -11,7 +11,7 @@ use crate::{
     guess::Lean,
     paths::{family, file_name, is_named_after, is_same_path, is_test_or_backup, same_language_files},
     place::{Place, PlaceResult},
-    prepared::{FileFate, name_hash},
+    prepared::FileFate,
 };
 
 /// If more files than this have the wanted name, as with `index.js`, a text search picks the ones to parse.
@@ -113,6 +113,8 @@ impl Survey {
                     let likely = same_name && (named.len() <= MAX_PARSED_SAME_NAMES || file.is_mentioned(&text));
                     if own || likely || file.may_be_flawed(&text) {
                         texts.push((path, own, same_name, sources.get(&file.paths[0], &text)));
+                    } else {
+                        self.add_if_edited_copy(number, path, &text, sources);
                     }
                 }
                 Err(cause) if cause == Unread::Awaited || !file.is_sibling(path) => {
@@ -141,7 +143,7 @@ impl Survey {
         let families: Vec<_> =
             fix.files.iter().map(|file| Language::of(&file.paths[0]).and(family(&file.paths[0]))).collect();
         let is_foreign = |path: &&BString| {
-            let is_upstreams = || fix.upstream_names.binary_search(&name_hash(path)).is_ok() && !tree.is_renamed(path);
+            let is_upstreams = || fix.has_upstream_name(path) && !tree.is_renamed(path);
             family(path).is_some()
                 && families.contains(&family(path))
                 && match PathKind::of(path) {
@@ -165,7 +167,10 @@ impl Survey {
                 let is_judged = self.copies.iter().any(|found| found.file == number && found.path == *path);
                 if !is_judged && file.may_be_flawed(&text) {
                     let result = fix.read(number, &sources.get(&file.paths[0], &text));
-                    self.copies.push(FoundFile { file: number, path: path.clone(), result, is_copy: false });
+                    let is_copy = file.is_edited_copy(path, &result);
+                    self.copies.push(FoundFile { file: number, path: path.clone(), result, is_copy });
+                } else if !is_judged {
+                    self.add_if_edited_copy(number, path, &text, sources);
                 }
             }
         }
@@ -195,12 +200,26 @@ impl Survey {
                         let is_copy = !has_copy && result.is_similar && !file.is_sibling(path);
                         self.copies.push(FoundFile { file: number, path: path.clone(), result, is_copy });
                     }
+                    Ok(text) if !fix.has_upstream_name(path) || tree.is_renamed(path) => {
+                        self.add_if_edited_copy(number, path, &text, sources)
+                    }
                     Err(cause) if self.swept || cause == Unread::Awaited => self.unread.push((path.clone(), cause)),
                     _ => {}
                 }
             }
         }
         searched
+    }
+
+    /// One renamed variable hides the flaw from an exact search, so a file that resembles the fix's is compared too.
+    fn add_if_edited_copy(&mut self, number: usize, path: &BString, text: &[u8], sources: &ParseCache) {
+        let file = &self.fix.files[number];
+        if !file.is_sibling(path) && file.may_be_edited_copy(text) {
+            let result = self.fix.read(number, &sources.get(&file.paths[0], text));
+            if file.is_edited_copy(path, &result) {
+                self.copies.push(FoundFile { file: number, path: path.clone(), result, is_copy: true });
+            }
+        }
     }
 
     fn has_copy(&self, file: usize) -> bool {

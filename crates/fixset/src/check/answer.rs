@@ -93,9 +93,11 @@ pub fn completed(
     version: Option<&str>,
     commit: Option<Ordinal>,
 ) -> Check {
-    check
-        .doubts
-        .extend(known.is_none().then(|| Doubt::new("fix_not_found", "no commit was found that may be the fix")));
+    let message = match context.generation.summary().boundaries {
+        0 => "no commit was found that may be the fix",
+        _ => "no commit was found that may be the fix, but the history is shallow; try `git fetch --unshallow`",
+    };
+    check.doubts.extend(known.is_none().then(|| Doubt::new("fix_not_found", message)));
     let Some(GrownFix { fix, holders, .. }) = known.filter(|_| sought.chance.is_none()) else {
         check.evidence.retain(|evidence| evidence.source != Source::Git);
         check

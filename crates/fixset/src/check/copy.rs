@@ -180,7 +180,8 @@ fn with_release(
                 check = if proved.clearance.is_some() { proved } else { check };
             }
         }
-        (Inheritance::Guess, _) if check.likely != Status::Unknown => {}
+        // A shallow clone may lack the release that the copy was really taken from.
+        (Inheritance::Guess, _) if check.likely != Status::Unknown || context.generation.summary().boundaries > 0 => {}
         (Inheritance::Guess, Resemblance::LeftOut(paths)) => {
             let message = format!("the copy leaves out {}, and may have that code in another shape", paths.join(", "));
             (check.likely, check.doubts) = (Status::NotAffected, vec![Doubt::new("code_not_found", message)]);

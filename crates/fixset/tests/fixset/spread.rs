@@ -216,3 +216,14 @@ fn no_upgrade_leads_to_a_release_on_any_branch_that_reverted_the_fix() {
     let check = shelf.check(&[shelf.project.resolve(&fix)], "1.1.0");
     assert_eq!(check.upgrade_to.as_deref(), Some("v1.2.0"));
 }
+
+#[test]
+fn a_release_that_reverted_the_fix_is_affected_though_the_code_then_changed() {
+    let shelf = Shelf::new();
+    let fix = shelf.fix();
+    shelf.project.release("1.2.0");
+    shelf.project.git(&["revert", "--no-edit", &fix.to_string()]);
+    shelf.edit("Name the access", "note_access(name)", "note_access(name, 1)");
+    shelf.project.release("1.3.0");
+    assert_eq!(shelf.statuses(fix, ["1.2.0", "1.3.0"]), ["fixed", "affected"]);
+}
