@@ -9,7 +9,7 @@ use patchsleuth_syntax::{ItemKind, bare_name};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Draft, FixedRelease, ParseCache, Recent, ReleaseKind, SourceFile,
+    Draft, FixedRelease, ParseCache, Recent, ReleaseKind, SourceFile, SourceTree,
     draft::{DraftFile, FixCommit},
     found::FileResult,
     guess::Lean,
@@ -266,8 +266,9 @@ impl PreparedFix {
         self.files.iter().flat_map(|file| &file.paths).map(|path| path.as_bstr().to_owned()).collect()
     }
 
-    pub(crate) fn has_upstream_name(&self, path: &[u8]) -> bool {
-        self.upstream_names.binary_search(&name_hash(path)).is_ok()
+    /// Whether the file really has the name of one of upstream's, and is not merely listed under it.
+    pub(crate) fn has_upstream_name(&self, tree: &dyn SourceTree, path: &[u8]) -> bool {
+        self.upstream_names.binary_search(&name_hash(path)).is_ok() && !tree.is_renamed(path)
     }
 
     /// Whether new results were cached since the last call, so that the fix is worth storing again.

@@ -143,7 +143,7 @@ impl Survey {
         let families: Vec<_> =
             fix.files.iter().map(|file| Language::of(&file.paths[0]).and(family(&file.paths[0]))).collect();
         let is_foreign = |path: &&BString| {
-            let is_upstreams = || fix.has_upstream_name(path) && !tree.is_renamed(path);
+            let is_upstreams = || fix.has_upstream_name(tree, path);
             family(path).is_some()
                 && families.contains(&family(path))
                 && match PathKind::of(path) {
@@ -200,7 +200,7 @@ impl Survey {
                         let is_copy = !has_copy && result.is_similar && !file.is_sibling(path);
                         self.copies.push(FoundFile { file: number, path: path.clone(), result, is_copy });
                     }
-                    Ok(text) if !fix.has_upstream_name(path) || tree.is_renamed(path) => {
+                    Ok(text) if !fix.has_upstream_name(tree, path) => {
                         self.add_if_edited_copy(number, path, &text, sources)
                     }
                     Err(cause) if self.swept || cause == Unread::Awaited => self.unread.push((path.clone(), cause)),

@@ -28,8 +28,9 @@ pub fn holders_of(context: &FixContext, fix: &Fix) -> Holders {
         .graph
         .spread_to_children(&mut marks, commits.iter().copied().min().unwrap_or(0), |own, parent| own | parent);
     for (bit, &commit) in commits.iter().enumerate() {
-        for revert in context.graph.all_reverts_of(commit) {
-            context.graph.descendants([revert]).iter().for_each(|later| marks[later as usize] &= !(1 << bit));
+        let reverts = context.graph.all_reverts_of(commit);
+        if !reverts.is_empty() {
+            context.graph.descendants(reverts).iter().for_each(|later| marks[later as usize] &= !(1 << bit));
         }
     }
     Holders { commits, marks }

@@ -28,10 +28,12 @@ pub fn match_lines(commits: &CommitReader, commit: Ordinal, release: Ordinal) ->
         matches.extend(match_edits(&file.path, &file.hunks, &fixed, &released));
     }
     let count = |wanted| matches.iter().filter(|&&own| own == wanted).count();
-    match () {
-        _ if 2 * count(LineMatch::Before) > matches.len() => LineMatch::Before,
-        _ if count(LineMatch::After) == matches.len().max(1) => LineMatch::After,
-        _ => LineMatch::Unclear,
+    if 2 * count(LineMatch::Before) > matches.len() {
+        LineMatch::Before
+    } else if !matches.is_empty() && count(LineMatch::After) == matches.len() {
+        LineMatch::After
+    } else {
+        LineMatch::Unclear
     }
 }
 
